@@ -1,0 +1,12 @@
+from .morphology.filters import filter_shapes as filter_shapes
+from .morphology.sieve import SieveResult as SieveResult
+from .morphology.sieve import sieve as sieve
+from .morphology.table import shape_table as shape_table
+from .morphology.tree import ShapeTree as ShapeTree
+from .morphology.tree import tree_of_shapes as tree_of_shapes
+from .recognition import Library as Library
+from .recognition import TextureClassifier as TextureClassifier
+from .recognition import describe as describe
+from .recognition import distances as distances
+from .segmentation import segment as segment
+from .threads import limit_threads as limit_threads

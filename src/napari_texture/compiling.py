@@ -1,0 +1,68 @@
+"""Numba's compile options, and the two processor instructions that it does not expose."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    # The cache does not tell checked code from unchecked, and needs a folder it can write to.
+    if not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT):
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a serial function that releases the GIL and is cached on disk."""
+    return _compile(function)
+
+
+def float_kernel(function: Function) -> Function:
+    """Compile a kernel whose floating-point sums may be reordered, so that they vectorise."""
+    return _compile(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper that only kernels call, and that becomes part of them."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(error_model="numpy", _nrt=False, **options)(function))
+
+
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        offset = context.cast(builder, arguments[1], index, types.intp)
+        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+        word = cgutils.int32_t
+        prototype = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], prototype)
+        builder.call(function, [address, word(0), word(3), word(1)])  # read, keep, data
+
+    return types.void(array, index), generate
+
+
+@intrinsic
+def _lowest_bit(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return bits(bits), generate
+
+
+prefetch: Callable[[Any, Any], None] = _prefetch
+"""Start loading ``array.flat[index]`` into the cache. Any index is safe."""
+
+lowest_bit: Callable[[Any], int] = _lowest_bit
+"""Return the position of the lowest set bit of an integer other than 0."""

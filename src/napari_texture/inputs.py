@@ -1,0 +1,187 @@
+"""Any array in, one checked form out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+class Unstated(Enum):
+    """The default of ``channel_axis``, for which ``None`` already means "no channels"."""
+
+    UNSTATED = "unstated"
+
+    def __repr__(self) -> str:
+        return "<unstated>"
+
+
+UNSTATED = Unstated.UNSTATED
+ChannelAxis = int | None | Unstated
+Spacing = float | Sequence[float] | None
+
+_RED, _BLUE = 0.2125, 0.0721  # Rec. 709 luminance, as in scikit-image; green has the rest
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A checked image. Its arrays may be the caller's own, so never write to them.
+
+    Attributes
+    ----------
+    channels : ndarray, shape (n_channels, ...)
+        The pixels in their own type and the machine's byte order. A grey image has one channel.
+    valid : ndarray of bool or None
+        False where a pixel is NaN or masked out. None if there is no such pixel.
+    spacing : tuple of float
+        The size of a pixel along each axis.
+    """
+
+    channels: NDArray[Any]
+    valid: NDArray[np.bool_] | None
+    spacing: tuple[float, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one channel."""
+        return self.channels.shape[1:]
+
+    @cached_property
+    def grey(self) -> NDArray[Any]:
+        """The luminance of three or four channels, else their mean; in the image's own type."""
+        if len(self.channels) == 1:
+            return np.ascontiguousarray(self.channels[0])
+        if len(self.channels) in (3, 4):
+            red, base, blue = self.channels[:3]
+            weighted = [(_RED, red), (_BLUE, blue)]
+        else:
+            base, *others = self.channels
+            weighted = [(1 / len(self.channels), channel) for channel in others]
+        # Summing differences keeps grey pixels exact.
+        grey = base.astype(np.promote_types(base.dtype, np.float32), order="C")
+        for weight, channel in weighted:
+            grey += weight * difference(channel, base, grey.dtype)
+        return (grey if base.dtype.kind == "f" else np.rint(grey)).astype(base.dtype)
+
+
+def prepare(
+    image: ArrayLike | Image,
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    channel: int | None = None,
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+) -> Image:
+    """Check an image and the arguments that say how to read it.
+
+    Parameters
+    ----------
+    image : array_like or Image
+        Booleans, integers or floats, with any number of axes. An `Image` keeps its own mask,
+        narrowed by `mask`, and its own spacing unless `spacing` is given.
+    channel_axis : int or None, optional
+        The axis of the colours or channels; None if there is none. Required for three axes of
+        which the last has 3 or 4 entries.
+    channel : int, optional
+        Use this channel alone.
+    mask : array_like, optional
+        Only the pixels where it is not 0 count.
+    spacing : float or sequence of float, optional
+        The size of a pixel along each axis.
+
+    Examples
+    --------
+    >>> prepare(np.zeros((4, 5, 3)), channel_axis=-1, spacing=0.5).spacing
+    (0.5, 0.5)
+    """
+    masks = []
+    if isinstance(image, Image):
+        channels = image.channels
+        spacing = image.spacing if spacing is None else spacing
+        masks += [] if image.valid is None else [image.valid]
+    else:
+        channels = _channels_first(_numbers(image, "image"), channel_axis)
+        if np.ma.isMaskedArray(image):
+            masks.append(~_channels_first(np.ma.getmaskarray(image), channel_axis).any(axis=0))
+    if channel is not None:
+        if not -len(channels) <= index(channel) < len(channels):
+            raise ValueError(f"There is no channel {channel}: the image has {len(channels)}.")
+        channels = channels[channel][np.newaxis]
+    shape = channels.shape[1:]
+    if channels.dtype.kind == "f":
+        masks.append(~np.isnan(channels).any(axis=0))
+    if mask is not None:
+        masks.append(np.nan_to_num(_matching(mask, shape, "mask")) != 0)
+    valid = None if all(m.all() for m in masks) else np.logical_and.reduce(masks)
+    return Image(channels, valid, check_spacing(spacing, len(shape)))
+
+
+def check_spacing(spacing: Spacing, ndim: int) -> tuple[float, ...]:
+    """Return one positive pixel size for each of `ndim` axes; 1 by default."""
+    sizes = np.asarray(1.0 if spacing is None else spacing, dtype=float)
+    if sizes.shape not in ((), (ndim,)):
+        raise ValueError(f"spacing must be one number or one for each of {ndim} axes: {spacing}.")
+    if not np.all(np.isfinite(sizes) & (sizes > 0)):
+        raise ValueError(f"spacing must be positive and finite, not {spacing}.")
+    return tuple(np.broadcast_to(sizes, ndim).tolist())
+
+
+def check_labels(labels: ArrayLike, shape: tuple[int, ...], name: str = "labels") -> NDArray[Any]:
+    """Return `labels` as non-negative integers with the image's `shape`."""
+    array = _matching(labels, shape, name)
+    if array.dtype.kind == "f":
+        if not np.all((array == np.rint(array)) & (np.abs(array) < 2.0**53)):
+            raise ValueError(f"The {name} must be whole numbers, with 0 for no label.")
+        array = array.astype(np.int64)
+    if array.dtype.kind == "i" and array.min() < 0:
+        raise ValueError(f"The {name} must not be negative; use 0 for no label.")
+    return array.astype(np.uint8) if array.dtype == bool else array
+
+
+def difference(first: NDArray[Any], second: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """Return ``first - second`` as `dtype`; 0 where they are equal, even if infinite."""
+    result = np.zeros(np.broadcast_shapes(first.shape, second.shape), dtype)
+    return np.subtract(first, second, out=result, where=first != second, dtype=dtype)
+
+
+def _numbers(data: ArrayLike, name: str) -> NDArray[Any]:
+    if data is None:
+        raise TypeError(f"No {name} was given. Pass an array.")
+    array = np.asarray(data)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(
+            f"The {name} must be an array of booleans, integers or floats, "
+            f"not {type(data).__name__} of {array.dtype}."
+        )
+    if array.ndim == 0:
+        raise ValueError(f"The {name} is a single number. Pass an array with at least one axis.")
+    if array.size == 0:
+        raise ValueError(f"The {name} is empty (shape {array.shape}). Use one that has pixels.")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _matching(data: ArrayLike, shape: tuple[int, ...], name: str) -> NDArray[Any]:
+    array = _numbers(data, name)
+    if array.shape != shape:
+        raise ValueError(
+            f"The shape of the {name}, {array.shape}, is not the image's, {shape}. "
+            f"Use the {name} made for this image."
+        )
+    return array
+
+
+def _channels_first(array: NDArray[Any], channel_axis: ChannelAxis) -> NDArray[Any]:
+    if channel_axis is UNSTATED and array.ndim == 3 and array.shape[-1] in (3, 4):
+        raise ValueError(
+            f"An array of shape {array.shape} may be a colour image or a volume. "
+            "Pass channel_axis=-1 for colour, or channel_axis=None for a volume."
+        )
+    if channel_axis is UNSTATED or channel_axis is None:
+        return array[np.newaxis]
+    if array.ndim < 2 or not -array.ndim <= index(channel_axis) < array.ndim:
+        raise ValueError(f"channel_axis={channel_axis} does not fit the shape {array.shape}.")
+    return np.moveaxis(array, channel_axis, 0)

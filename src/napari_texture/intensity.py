@@ -1,0 +1,50 @@
+"""Bringing any bit depth, gain and offset to a fixed number of grey levels.
+
+More grey levels mean more shapes, so descriptors and pixel features start here.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+_TAIL = 0.001  # the share of pixels at each end, hot or dead, that may be clipped
+_SAMPLE_SIZE = 2**20
+
+
+@dataclass(frozen=True)
+class IntensityRange:
+    """The values that become the darkest and the brightest level."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> Self:
+        """Return the range of the valid, finite values, less the extreme 0.1% at each end."""
+        sample = values.ravel() if valid is None else values[valid]
+        if sample.size > _SAMPLE_SIZE:
+            sample = sample[np.random.default_rng(0).integers(sample.size, size=_SAMPLE_SIZE)]
+        if sample.dtype.kind == "f":
+            sample = sample[np.isfinite(sample)]
+        if sample.size == 0:
+            return cls(0.0, 0.0)
+        # NumPy's stable sort is a radix sort for small integers, and its default is SIMD.
+        ordered = np.sort(sample, kind="stable" if sample.itemsize == 1 else None)
+        tail = int(np.ceil(_TAIL * (ordered.size - 1)))
+        if ordered[tail] >= ordered[-1 - tail]:  # a few specks on a flat ground are the texture
+            tail = 0
+        return cls(float(ordered[tail]), float(ordered[-1 - tail]))
+
+    def normalise(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """Map the range linearly onto 0 to 1, clipping the rest. NaN becomes 0."""
+        if self.high == self.low:
+            return np.zeros(values.shape, np.float32)
+        scaled = np.subtract(values, self.low, dtype=np.promote_types(values.dtype, np.float32))
+        scaled /= self.high - self.low
+        return np.fmin(np.fmax(scaled, 0, out=scaled), 1, out=scaled).astype(np.float32, copy=False)
+
+    def quantise(self, values: NDArray[Any], levels: int = 256) -> NDArray[np.uint8]:
+        """Map the range linearly onto the integers below `levels`, at most 256."""
+        return np.rint(self.normalise(values) * (levels - 1)).astype(np.uint8)

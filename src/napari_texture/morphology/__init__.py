@@ -1,0 +1,1 @@
+"""The tree of shapes and the sieve, their attributes and their filters."""

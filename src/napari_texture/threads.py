@@ -1,0 +1,73 @@
+"""Running serial kernels side by side.
+
+Numba's own ``parallel=True`` aborts the process when two threads enter it under the fallback
+threading layer, so kernels release the GIL and are run from this pool instead.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_SMALLEST_SPAN = 50_000  # below this, waking a thread costs more than it saves
+_limit = ContextVar("thread_limit", default=_CORES)
+
+
+@contextmanager
+def limit_threads(count: int) -> Iterator[None]:
+    """Use at most `count` threads for the calls made inside the ``with`` block."""
+    if count < 1:
+        raise ValueError(f"The number of threads must be at least 1, not {count}.")
+    token = _limit.set(count)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def thread_count() -> int:
+    """Return the number of threads that the caller may use."""
+    return _limit.get()
+
+
+@cache
+def _pool(process: int, workers: int) -> ThreadPoolExecutor:
+    # One pool a process, because a forked child inherits none of the threads.
+    return ThreadPoolExecutor(workers, thread_name_prefix="napari-texture")
+
+
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Return ``[function(item) for item in items]``, computed on several threads.
+
+    The caller takes every item that no worker has started, so nested calls cannot deadlock.
+    """
+    items = list(items)
+    if thread_count() == 1 or len(items) < 2:
+        return [function(item) for item in items]
+    pool = _pool(os.getpid(), thread_count() - 1)
+    futures = {i: pool.submit(copy_context().run, function, items[i]) for i in range(1, len(items))}
+    try:
+        own = {i: function(item) for i, item in enumerate(items) if i == 0 or futures[i].cancel()}
+        return [own[i] if i in own else futures[i].result() for i in range(len(items))]
+    finally:
+        for future in futures.values():
+            future.cancel()
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """Run independent tasks side by side and return their results."""
+    return thread_map(lambda task: task(), tasks)
+
+
+def spans(length: int, cost: int = 1) -> list[slice]:
+    """Cut ``range(length)`` into a slice a thread; each entry is `cost` pixels' worth of work."""
+    count = max(1, min(thread_count(), length, length * cost // _SMALLEST_SPAN))
+    return [slice(*ends) for ends in pairwise(length * i // count for i in range(count + 1))]
