@@ -1,0 +1,107 @@
+"""Comparing an image with a library's examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..progress import Progress
+from ..threads import thread_map
+from .library_examples import Example
+
+_BATCH = 16  # crops described between two reports of progress
+
+
+class Neighbour(NamedTuple):
+    """An example and its distance from the image; 0 is identical."""
+
+    example: Example
+    distance: float
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """What a library says of an image or a region.
+
+    Attributes
+    ----------
+    label : str or None
+        The class; None if the texture is unlike every class.
+    best : str
+        The likeliest class, even for an unknown texture.
+    confidence : float
+        The calibrated probability that `best` is right, given that one of the classes is.
+    """
+
+    label: str | None
+    best: str
+    confidence: float
+    _examples: Sequence[Example] = field(repr=False)
+    _distances: NDArray[np.floating] = field(repr=False)
+
+    @cached_property
+    def neighbours(self) -> list[Neighbour]:
+        """All the library's examples, the most alike first."""
+        order = np.argsort(self._distances, kind="stable")
+        ranked = zip(order.tolist(), self._distances[order].tolist(), strict=True)
+        return [Neighbour(self._examples[index], distance) for index, distance in ranked]
+
+
+class Matcher:
+    """A classifier fitted to examples. Each crop is a sample of its example's class."""
+
+    def __init__(self, examples: Sequence[Example], groups: NDArray[np.integer]) -> None:
+        from .classifier import TextureClassifier
+
+        counts = [len(example.crops) for example in examples]
+        self._examples = examples
+        self._first_crops = np.cumsum([0, *counts[:-1]])
+        # Numbers stand in for the names, which NumPy's strings would not all keep.
+        self._names = list(dict.fromkeys(example.name for example in examples))
+        numbers = {name: number for number, name in enumerate(self._names)}
+        self._classifier = TextureClassifier().fit(
+            np.stack([crop.describe() for example in examples for crop in example.crops]),
+            np.repeat([numbers[example.name] for example in examples], counts),
+            groups=np.repeat(groups, counts),
+        )
+
+    def match(self, descriptors: Sequence[NDArray[np.float32]]) -> list[Match]:
+        """Return the match of each descriptor. An example is as near as its nearest crop."""
+        found = self._classifier.assess(np.stack(descriptors))
+        distances = np.minimum.reduceat(found.distances, self._first_crops, axis=1)
+        names = [self._names[number] for number in found.label]
+        return [
+            Match(name if known else None, name, float(confidence), self._examples, row)
+            for name, known, confidence, row in zip(
+                names, found.known, found.confidence, distances, strict=True
+            )
+        ]
+
+
+def describe_examples(examples: Sequence[Example], progress: Progress) -> None:
+    """Compute the descriptors that the examples still lack."""
+    crops = [crop for example in examples for crop in example.crops if crop.descriptor is None]
+    for start in range(0, len(crops), _BATCH):
+        progress(start / len(crops))
+        thread_map(lambda crop: crop.describe(), crops[start : start + _BATCH])
+
+
+def source_groups(examples: Sequence[Example]) -> NDArray[np.integer]:
+    """Number the source images from 0, and return each example's number.
+
+    Sources are one if they have the same name, as the planes of a stack do, or the same pixels,
+    as the copies of a file do.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sources = DisjointSet(("pixels", example.source_key) for example in examples)
+    for example in examples:
+        if example.source:
+            sources.add(("name", example.source))
+            sources.merge(("pixels", example.source_key), ("name", example.source))
+    numbers: dict[tuple[str, str], int] = {}
+    roots = [sources["pixels", example.source_key] for example in examples]
+    return np.array([numbers.setdefault(root, len(numbers)) for root in roots], int)
