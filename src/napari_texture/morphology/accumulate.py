@@ -1,0 +1,62 @@
+"""The primitives from which attributes and filters are made.
+
+Each is one pass over a parent array in which parents come before their children.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..compiling import kernel
+
+Parents = NDArray[np.int32]
+
+
+def sum_upwards(parent: Parents, values: ArrayLike) -> NDArray[np.float64]:
+    """Return for each shape the sum of `values` over itself and all the shapes inside it."""
+    totals = np.array(values, np.float64, order="C")
+    _add_to_parents(parent, totals.reshape(len(parent), -1))
+    return totals
+
+
+def sum_downwards(parent: Parents, values: ArrayLike) -> NDArray[np.float64]:
+    """Return for each shape the sum of `values` over itself and all the shapes around it."""
+    totals = np.array(values, np.float64, order="C")
+    _add_from_parents(parent, totals.reshape(len(parent), -1))
+    return totals
+
+
+def sum_over_shapes(
+    parent: Parents, smallest_shape: NDArray[np.int32], values: NDArray[Any]
+) -> NDArray[np.float64]:
+    """Return for each shape the sum of per-pixel `values` over all its pixels."""
+    return sum_upwards(parent, np.bincount(smallest_shape.ravel(), values.ravel(), len(parent)))
+
+
+def nearest_kept(parent: Parents, keep: NDArray[np.bool_]) -> Parents:
+    """Return each shape if it is kept, else its nearest kept ancestor, else the root."""
+    nearest = np.zeros(len(parent), np.int32)
+    _inherit(parent, np.require(keep, bool, "CW"), nearest)
+    return nearest
+
+
+@kernel
+def _add_to_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
+    for shape in range(len(parent) - 1, 0, -1):
+        for column in range(totals.shape[1]):
+            totals[parent[shape], column] += totals[shape, column]
+
+
+@kernel
+def _add_from_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
+    for shape in range(1, len(parent)):
+        for column in range(totals.shape[1]):
+            totals[shape, column] += totals[parent[shape], column]
+
+
+@kernel
+def _inherit(parent: Parents, keep: NDArray[np.bool_], nearest: Parents) -> None:
+    for shape in range(1, len(parent)):
+        inherited = nearest[parent[shape]]
+        nearest[shape] = shape if keep[shape] else inherited

@@ -1,0 +1,229 @@
+"""The tree of shapes."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, pairwise, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from ..inputs import UNSTATED, ChannelAxis, Image, prepare
+from ..memory import require_memory
+from ..threads import spans, thread_map
+from . import tree_kernels as kernels
+from .accumulate import nearest_kept
+from .grid import Grid, encode_levels
+from .tree_kernels import Indices
+
+_BYTES_PER_PIXEL = 56
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeTree:
+    """The shapes of an image and how they nest. Shape 0 is the root, the whole image.
+
+    Attributes
+    ----------
+    parent : ndarray of int32
+        The smallest shape around each shape. ``parent[i] < i``, and ``parent[0] == 0``.
+    level : ndarray
+        Each shape's grey level, in the image's dtype.
+    bright : ndarray of bool
+        Whether each shape is brighter than its parent. False for the root.
+    smallest_shape : ndarray of int32
+        For each pixel, the smallest shape that holds it: ``level[smallest_shape]`` is the image.
+    valid : ndarray of bool or None
+        False for NaN and masked pixels, which belong to the root and count in no measurement.
+        None if there are none.
+    """
+
+    parent: NDArray[np.int32]
+    level: NDArray[Any]
+    bright: NDArray[np.bool_]
+    smallest_shape: NDArray[np.int32]
+    valid: NDArray[np.bool_] | None = None
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+
+def tree_of_shapes(
+    image: ArrayLike | Image,
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    channel: int | None = None,
+    mask: ArrayLike | None = None,
+) -> ShapeTree:
+    """Decompose an image into nested bright and dark shapes.
+
+    A bright shape is a fully connected component of ``image >= t``, a dark shape a face-connected
+    component of ``image <= t``, each with its holes filled. The image lies in a frame at the lower
+    median of its border, and the components that hold the frame are the root.
+
+    Parameters
+    ----------
+    image : array_like
+        Booleans, integers or floats, in any number of dimensions. A signal counts as one row.
+    channel_axis : int or None, optional
+        The axis of the colours, whose luminance is used; None if there is none.
+    channel : int, optional
+        Use this channel instead of the luminance.
+    mask : array_like, optional
+        Pixels where it is 0 are, like NaN pixels, outside the image and at the frame's level.
+
+    Returns
+    -------
+    ShapeTree
+
+    Examples
+    --------
+    >>> tree = tree_of_shapes([[0, 0, 0, 0, 0],
+    ...                        [0, 7, 7, 7, 0],
+    ...                        [0, 7, 2, 7, 0],
+    ...                        [0, 7, 7, 7, 0],
+    ...                        [0, 0, 0, 0, 0]])
+    >>> tree.parent.tolist(), tree.level.tolist(), tree.bright.tolist()
+    ([0, 0, 1], [0, 7, 2], [False, True, False])
+    """
+    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask)
+    grid = Grid((1,) * (2 - len(checked.shape)) + checked.shape)
+    valid = None if checked.valid is None else checked.valid.reshape(grid.shape)
+    require_memory(_BYTES_PER_PIXEL * grid.size, "The tree of shapes")
+    values, codes = encode_levels(checked.grey.reshape(grid.shape))
+    frame_code = _border_median(codes, valid)
+    parent, code, smallest_shape = _build(grid, codes, valid, len(values), frame_code)
+    if valid is not None:
+        parent, code, smallest_shape = _drop_missing(parent, code, smallest_shape, valid)
+    level, bright = values.take(code), code > code.take(parent)
+    return ShapeTree(parent, level, bright, smallest_shape.reshape(checked.shape), checked.valid)
+
+
+def _build(
+    grid: Grid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, n_codes: int, frame_code: int
+) -> tuple[NDArray[np.int32], Indices, NDArray[np.int32]]:
+    work = np.empty((8, grid.size), np.uint32)
+    ranks, scratch, corners, links = work[0], work[1:4], work[4:6], work[6:].view(np.int32)
+    order, cells = scratch[0], scratch[1:]
+
+    # The frame gets a key of its own, just below the pixels of its level.
+    keys = grid.inside(ranks)
+    np.add(codes, codes >= frame_code, out=keys, dtype=np.uint32, casting="unsafe")
+    grid.set_frame(ranks, frame_code)
+    if valid is not None:
+        keys[~valid] = frame_code + 1
+    bounds = _sort(ranks, n_codes + 1, order)
+    frame = slice(*bounds[frame_code : frame_code + 2])
+    bounds = np.delete(bounds, frame_code + 1)
+
+    def sweep(side: int) -> None:
+        step = 2 * side - 1
+        moves, detours = _neighbourhood(len(grid.shape), diagonal=side == 0)
+        offsets = moves @ grid.strides
+        kernels.find_links(ranks, offsets, detours, step, cells[side])
+        components = np.empty((grid.size, 3), np.uint32)
+        kernels.sweep(order, offsets, step, cells[side], components, corners[side], links[side])
+        corners[side, frame] = 0
+
+    thread_map(sweep, (0, 1))
+    n_bright, last_free = thread_map(
+        lambda side: kernels.find_shapes(
+            bounds, 2 * side - 1, corners[side], corners[1 - side], links[side], scratch
+        ),
+        (0, 1),
+    )
+    links[1, frame] = ~0
+    scratch[:, 0] = 0, frame_code, frame.start
+    halves = [slice(0, n_bright), slice(last_free + 1, None)]
+    numbers = scratch[0]
+    slots = np.zeros(grid.size + 1, np.uint32)
+    for half in halves:
+        kernels.count_keys(numbers[half], slots[1:])
+    np.cumsum(slots, out=slots)
+    columns = np.empty(slots[-1], np.uint32)
+    kernels.rank_keys(numbers[halves[0]], slots, columns, 0)
+    _rank_back(numbers, slots, columns, last_free)
+    cuts = bounds[np.searchsorted(bounds, [0] + [part.stop for part in spans(grid.size)])]
+    thread_map(
+        lambda ends: kernels.settle_links(corners, links, numbers, *ends), pairwise(cuts.tolist())
+    )
+    shape_of = corners[0].view(np.int32)
+    smallest_shape = np.empty(grid.shape, np.int32)
+    grid.look_up(shape_of, ranks, smallest_shape)
+    return shape_of.take(scratch[2].take(columns)), scratch[1].take(columns), smallest_shape
+
+
+def _rank_back(numbers: Indices, slots: Indices, columns: Indices, last_free: int) -> None:
+    back = numbers[:last_free:-1].copy()
+    kernels.rank_keys(back, slots, columns, 0)
+    numbers[:last_free:-1] = back
+    columns[back] = np.arange(len(numbers) - 1, last_free, -1)
+
+
+def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:
+    """Replace keys by their stable ranks, fill `order`, and return where each key's ranks start."""
+    parts = spans(len(keys)) if n_keys < len(keys) // 16 else [slice(0, len(keys))]
+    counts = np.zeros((len(parts), n_keys), np.uint32)
+    thread_map(lambda i: kernels.count_keys(keys[parts[i]], counts[i]), range(len(parts)))
+    starts = np.zeros(counts.size + 1, np.uint32)
+    np.cumsum(counts.T, out=starts[1:])
+    slots = starts[:-1].reshape(n_keys, -1).T.copy()
+    thread_map(
+        lambda i: kernels.rank_keys(keys[parts[i]], slots[i], order, parts[i].start),
+        range(len(parts)),
+    )
+    return starts[:: len(parts)]
+
+
+@cache
+def _neighbourhood(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indices]:
+    """Return the moves to a pixel's neighbours, and the detours that `find_links` describes."""
+    moves = [move for move in product((0, -1, 1), repeat=ndim) if any(move)]
+    moves = [move for move in moves if diagonal or np.count_nonzero(move) == 1]
+    moves.sort(key=np.count_nonzero)
+    detours = [
+        (1 << later, 1 << earlier)
+        for earlier, later in combinations(range(min(len(moves), kernels.LINK_BITS)), 2)
+        if diagonal and np.abs(np.subtract(moves[earlier], moves[later])).max() == 1
+    ]
+    if not diagonal:
+        faces = len(moves)
+        for earlier, later in combinations(range(faces), 2):
+            between = tuple(np.add(moves[earlier], moves[later]))
+            if any(between) and len(moves) < kernels.LINK_BITS:
+                detours.append((1 << later, 1 << earlier | 1 << len(moves)))
+                detours.append((1 << len(moves), 0))
+                moves.append(between)
+    return np.array(moves), np.array(detours, np.uint32).reshape(-1, 2)
+
+
+def _border_median(codes: NDArray[Any], valid: NDArray[np.bool_] | None) -> int:
+    """Return the lower median of the pixels that have a face towards the outside."""
+    if valid is None:
+        faces = []
+        for _ in range(codes.ndim):
+            faces.append(codes[:: max(1, len(codes) - 1)].ravel())
+            codes = np.moveaxis(codes[1:-1], 0, -1)
+        border = np.concatenate(faces)
+    else:
+        border = codes[valid & ~ndimage.binary_erosion(valid)]
+    middle = (border.size - 1) // 2
+    return int(np.partition(border, middle)[middle] if border.size else codes.flat[0])
+
+
+def _drop_missing(
+    parent: NDArray[np.int32],
+    code: Indices,
+    smallest_shape: NDArray[np.int32],
+    valid: NDArray[np.bool_],
+) -> tuple[NDArray[np.int32], Indices, NDArray[np.int32]]:
+    """Give the missing pixels to the root, and remove the shapes that only they made."""
+    smallest_shape[~valid] = 0
+    keep = np.zeros(len(parent), bool)
+    keep[0] = keep[smallest_shape] = True
+    # A shape whose parent has gone may be level with the next one, and is then a part of that.
+    keep &= code != code[nearest_kept(parent, keep)[parent]]
+    keep[0] = True
+    number = (np.cumsum(keep, dtype=np.int32) - 1)[nearest_kept(parent, keep)]
+    return number[parent[keep]], code[keep], number[smallest_shape]
