@@ -1,0 +1,94 @@
+"""Finding the images in folders."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+PathLike = str | os.PathLike[str]
+
+_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".ras", ".pgm", ".ppm", ".webp", ".gif"}
+_SUFFIXES |= {".tif", ".tiff", ".btf", ".tf8", ".stk", ".lsm", ".svs"}
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")  # they hold files that are named like the images
+
+
+class Listing(NamedTuple):
+    """The images that were found, and the number of other files that were passed over."""
+
+    images: list[Path]
+    strays: int
+
+
+def is_zarr(path: Path) -> bool:
+    """Tell whether `path` is a folder that holds one image as Zarr."""
+    return path.is_dir() and (
+        path.suffix.lower() == ".zarr"
+        or any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+    )
+
+
+def list_images(folder: PathLike) -> Listing:
+    """Return the images in a folder and its subfolders, sorted, and count the other files."""
+    return _list(_entries(folder), {Path(folder).resolve()})
+
+
+def list_classes(folder: PathLike) -> tuple[dict[str, list[Path]], int]:
+    """Return the images of each subfolder by its name, and count all other files."""
+    classes, strays = {}, 0
+    for entry in _entries(folder):
+        images, others = _list([entry], {Path(folder).resolve()})
+        if images and images != [entry]:
+            classes[entry.name] = images
+        else:
+            others += len(images)
+        strays += others
+    if not classes:
+        raise ValueError(
+            f"{folder} has no subfolder with images. "
+            "Put the images of each class in a subfolder that has the class's name."
+        )
+    return classes, strays
+
+
+def gather_images(inputs: PathLike | Iterable[PathLike]) -> Listing:
+    """Return the images that files, folders and wildcards name, each once, in the order given."""
+    images: dict[Path, Path] = {}
+    strays = 0
+    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        path = Path(given)
+        if path.is_dir() and not is_zarr(path):
+            listing = list_images(path)
+        elif not path.exists() and (matches := glob.glob(str(path), recursive=True)):  # noqa: PTH207
+            listing = _list(sorted(map(Path, matches)), set())  # not every shell expands them
+        else:
+            listing = Listing([path], 0)
+        for image in listing.images:
+            images.setdefault(image.resolve(), image)
+        strays += listing.strays
+    if not images:
+        raise ValueError("No image was found. Give PNG, JPEG, BMP, TIFF or OME-Zarr images.")
+    return Listing(list(images.values()), strays)
+
+
+def _entries(folder: PathLike) -> list[Path]:
+    if not Path(folder).is_dir():
+        raise ValueError(f"There is no folder {folder}.")
+    return sorted(Path(folder).iterdir(), key=lambda entry: entry.name)
+
+
+def _list(entries: Iterable[Path], ancestors: set[Path]) -> Listing:
+    images, strays = [], 0
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+            strays += 1
+        elif entry.is_dir() and not is_zarr(entry):
+            if entry.resolve() not in ancestors:  # a link may lead back up
+                inner = _list(_entries(entry), ancestors | {entry.resolve()})
+                images += inner.images
+                strays += inner.strays
+        elif entry.is_dir() or entry.suffix.lower() in _SUFFIXES:
+            images.append(entry)
+        else:
+            strays += 1
+    return Listing(images, strays)

@@ -1,0 +1,137 @@
+"""The size of a pixel, from the metadata of ImageJ, OME, FEI and Zeiss files.
+
+The resolution tags of a plain TIFF, PNG or JPEG say how large to print it, so they are ignored.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+import tifffile
+
+from ..units import canonical_unit, convert
+
+Lengths = Mapping[str, tuple[Any, Any]]
+"""A number and a unit for some of the axes "Z", "Y" and "X", as a file states them."""
+
+_DOTS_PER_INCH = (1, 72, 75, 96, 120, 144, 150, 180, 200, 220, 240, 300, 350, 400, 600, 1200)
+_ZEISS_WIDTH = 1024  # AP_PIXEL_SIZE is stated for an image this wide, whatever was stored
+
+
+@dataclass(frozen=True)
+class PixelSize:
+    """The size of a pixel along "Y", "X" and, where it is known, "Z"; all in one unit."""
+
+    sizes: dict[str, float]
+    unit: str
+
+    @classmethod
+    def of(cls, lengths: Lengths) -> "PixelSize | None":
+        """Keep the positive lengths, in the unit of "X". Return None if "X" is not among them."""
+        known = {}
+        for axis, (size, unit) in lengths.items():
+            with suppress(TypeError, ValueError):
+                if (symbol := canonical_unit(unit)) and 0 < float(size) < math.inf:
+                    known[axis] = (float(size), symbol)
+        if "X" not in known:
+            return None
+        known.setdefault("Y", known["X"])
+        unit = known["X"][1]
+        return cls({axis: convert(*known[axis], unit) for axis in "ZYX" if axis in known}, unit)
+
+    @classmethod
+    def parse(cls, text: str) -> "PixelSize":
+        """Read one size, or sizes along Y and X, or along Z, Y and X, followed by their unit.
+
+        Examples
+        --------
+        >>> PixelSize.parse("47.5 x 4.6 x 4.6 nm")
+        PixelSize(sizes={'Z': 47.5, 'Y': 4.6, 'X': 4.6}, unit='nm')
+        """
+        # A comma is refused: it is a decimal point to some and a separator to others.
+        if match := re.fullmatch(r"(.*[\d.])\s*([^\W\d]+)(?:/(?:px|pixel))?", text.strip()):
+            sizes = re.split(r"\s*[x\u00d7]\s*", match[1], flags=re.IGNORECASE)
+            lengths = {
+                axis: (size, match[2]) for axis, size in zip("XYZ", sizes[::-1], strict=False)
+            }
+            if len(sizes) <= 3 and all(cls.of({"X": length}) for length in lengths.values()):
+                return cls.of(lengths)  # type: ignore[return-value]
+        raise ValueError(
+            f"{text!r} is not a pixel size. Write it as 0.5um, or as Z x Y x X: 47.5x4.6x4.6nm."
+        )
+
+    def to(self, unit: str) -> "PixelSize":
+        """Return the same size in another unit."""
+        sizes = {axis: convert(size, self.unit, unit) for axis, size in self.sizes.items()}
+        return PixelSize(sizes, canonical_unit(unit) or unit)
+
+
+def tiff_pixel_size(tiff: tifffile.TiffFile, series: int = 0) -> PixelSize | None:
+    """Return the pixel size of one image in a TIFF file."""
+    # A calibration made later, in an editor, overrides the microscope's.
+    for lengths_in in (_ome, _imagej, _fei, _zeiss_sem, _zeiss_lsm):
+        with suppress(LookupError, TypeError, ValueError, ElementTree.ParseError):
+            size = PixelSize.of(lengths_in(tiff, series))
+            if size and not _is_for_printing(size):
+                return size
+    return None
+
+
+def _is_for_printing(size: PixelSize) -> bool:
+    # ImageJ and Bio-Formats adopt the resolution of a plain file and save it as a calibration.
+    dots_per_inch = 1 / size.to("inch").sizes["X"]
+    return any(math.isclose(dots_per_inch, usual, rel_tol=2e-4) for usual in _DOTS_PER_INCH)
+
+
+def _ome(tiff: Any, series: int) -> Lengths:
+    pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[series]
+    return {
+        axis: (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
+        for axis in "ZYX"
+    }
+
+
+def _imagej(tiff: Any, series: int) -> Lengths:
+    metadata, page = tiff.imagej_metadata or {}, tiff.pages.first
+
+    def unit_of(axis: str) -> str:
+        name = str(metadata.get(f"{axis}unit", metadata["unit"]))
+        return re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), name)
+
+    across, down = (page.tags[name].value for name in ("XResolution", "YResolution"))
+    return {
+        "X": (_inverse(*across), unit_of("x")),
+        "Y": (_inverse(*down), unit_of("y")),
+        # ImageJ leaves out a spacing of 1.
+        "Z": (abs(metadata.get("spacing", 1 if "slices" in metadata else 0)), unit_of("z")),
+    }
+
+
+def _inverse(numerator: int, denominator: int) -> float:
+    return denominator / numerator if numerator else 0.0
+
+
+def _fei(tiff: Any, series: int) -> Lengths:
+    scan = tiff.fei_metadata["Scan"]
+    return _from_metres(X=scan["PixelWidth"], Y=scan.get("PixelHeight", 0))
+
+
+def _zeiss_sem(tiff: Any, series: int) -> Lengths:
+    metadata = tiff.sem_metadata
+    if "ap_image_pixel_size" in metadata:
+        return {"X": metadata["ap_image_pixel_size"][1:]}
+    _, size, unit = metadata["ap_pixel_size"]
+    return {"X": (size * _ZEISS_WIDTH / tiff.pages.first.imagewidth, unit)}
+
+
+def _zeiss_lsm(tiff: Any, series: int) -> Lengths:
+    return _from_metres(**{axis: tiff.lsm_metadata[f"VoxelSize{axis}"] for axis in "ZYX"})
+
+
+def _from_metres(**sizes: float) -> Lengths:
+    unit = "nm" if sizes["X"] < 1e-7 else "µm"
+    return {axis: (convert(size, "m", unit), unit) for axis, size in sizes.items()}
