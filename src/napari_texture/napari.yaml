@@ -1,0 +1,73 @@
+name: napari-texture
+display_name: Texture
+visibility: public
+categories: [Annotation, Image Processing, Measurement, Segmentation]
+contributions:
+  commands:
+    - id: napari-texture.segment
+      title: Segment textures from strokes
+      python_name: napari_texture.plugin.segment_widget:SegmentWidget
+    - id: napari-texture.shapes
+      title: Explore and filter shapes
+      python_name: napari_texture.plugin.shapes_widget:ShapesWidget
+    - id: napari-texture.sieve
+      title: Sieve into granules
+      python_name: napari_texture.plugin.sieve_widget:SieveWidget
+    - id: napari-texture.measure
+      title: Measure shapes, granules and regions
+      python_name: napari_texture.plugin.measure_widget:MeasureWidget
+    - id: napari-texture.histograms
+      title: Plot texture histograms
+      python_name: napari_texture.plugin.histograms_widget:HistogramsWidget
+    - id: napari-texture.library
+      title: Recognise textures with a library
+      python_name: napari_texture.plugin.library_widget:LibraryWidget
+    - id: napari-texture.sample.mosaic
+      title: Brick, grass and gravel
+      python_name: napari_texture.plugin.sample_data:mosaic
+    - id: napari-texture.sample.equal_statistics
+      title: Two textures with equal mean and deviation
+      python_name: napari_texture.plugin.sample_data:equal_statistics
+    - id: napari-texture.sample.perspective
+      title: A texture in perspective
+      python_name: napari_texture.plugin.sample_data:perspective
+    - id: napari-texture.sample.particles
+      title: Particles and fibres
+      python_name: napari_texture.plugin.sample_data:particles
+  widgets:
+    - command: napari-texture.segment
+      display_name: Segment
+    - command: napari-texture.shapes
+      display_name: Shapes
+    - command: napari-texture.sieve
+      display_name: Sieve
+    - command: napari-texture.measure
+      display_name: Measure
+    - command: napari-texture.histograms
+      display_name: Histograms
+    - command: napari-texture.library
+      display_name: Library
+  sample_data:
+    - command: napari-texture.sample.mosaic
+      key: mosaic
+      display_name: Brick, grass and gravel
+    - command: napari-texture.sample.equal_statistics
+      key: equal_statistics
+      display_name: Two textures with equal mean and deviation
+    - command: napari-texture.sample.perspective
+      key: perspective
+      display_name: A texture in perspective
+    - command: napari-texture.sample.particles
+      key: particles
+      display_name: Particles and fibres
+  menus:
+    napari/layers/segment:
+      - command: napari-texture.segment
+    napari/layers/filter:
+      - command: napari-texture.shapes
+      - command: napari-texture.sieve
+    napari/layers/measure:
+      - command: napari-texture.measure
+      - command: napari-texture.histograms
+    napari/layers/classify:
+      - command: napari-texture.library

@@ -1,0 +1,148 @@
+"""The layers that the widgets make, and reading the regions that users draw."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary, ref
+
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer, Shapes
+from napari.utils.events import Event
+from numpy.typing import NDArray
+
+from .grid import PLACEMENT, Grid, rasterise, resample
+
+AnyLayer = TypeVar("AnyLayer", bound=Layer)
+
+
+@dataclass(frozen=True)
+class _Origin:
+    image: ref[Image]
+    role: str
+    grid: Grid
+
+
+_origins: WeakKeyDictionary[Layer, _Origin] = WeakKeyDictionary()
+
+
+def made_here(layer: Layer) -> bool:
+    """Return whether one of the widgets made this layer."""
+    return layer in _origins
+
+
+def find(viewer: ViewerModel, image: Image | None, role: str) -> Any:
+    """Return the layer that was made of `image` for `role`, or None."""
+    for layer in viewer.layers:
+        origin = _origins.get(layer)
+        if origin and image is not None and origin.image() is image and origin.role == role:
+            return layer
+    return None
+
+
+def show(
+    viewer: ViewerModel,
+    image: Image,
+    grid: Grid,
+    role: str,
+    kind: type[AnyLayer],
+    data: Any,
+    **properties: Any,
+) -> AnyLayer:
+    """Add the layer that plays `role` for `image`, or update the one that does."""
+    layer = find(viewer, image, role)
+    is_raster = issubclass(kind, Image | Labels)
+    ndim = data.ndim - bool(properties.get("rgb")) if is_raster else image.ndim
+    properties |= grid.placement(image, ndim - image.ndim)
+    if type(layer) is kind and layer.ndim == ndim and is_raster:
+        if _origins[layer].grid == grid:  # it has followed its image, and moving costs a redraw
+            properties = {name: properties[name] for name in properties.keys() - PLACEMENT}
+        layer.data = data
+        for name in sorted(properties.keys() - {"rgb", "multiscale", "name"}):
+            setattr(layer, name, properties[name])
+    else:
+        # A layer of points or polygons is replaced, as its properties have one entry for each.
+        if kind is Image:
+            properties.setdefault("rgb", False)
+        properties.setdefault("name", layer.name if layer else f"{image.name} {role}")
+        old, layer = layer, kind(data, **properties, **({} if is_raster else {"ndim": ndim}))
+        with _selection_kept(viewer):
+            position = len(viewer.layers) if old is None else viewer.layers.index(old)
+            _origins[layer] = _Origin(ref(image), role, grid)
+            if old is not None:
+                viewer.layers.remove(old)
+            viewer.layers.insert(position, layer)
+    _origins[layer] = _Origin(ref(image), role, grid)
+    for name in PLACEMENT:
+        getattr(image.events, name).connect(_follow)
+    return layer
+
+
+def grid_of(labels: Labels, image: Image) -> Grid:
+    """Return where `labels` lie on `image`: where they were made, or else by their shape."""
+    full_shape = level_shape(image, 0)
+    origin = _origins.get(labels)
+    made_on = origin and origin.image()
+    if origin and made_on and level_shape(made_on, 0) == full_shape and labels.ndim == image.ndim:
+        return origin.grid
+    shape = level_shape(labels, 0)
+    levels = [level_shape(image, level) for level in range(len(image.level_shapes))]
+    if all(level[-len(shape) :] != shape for level in levels):
+        raise ValueError(
+            f"The shape of “{labels.name}”, {shape}, is not that of “{image.name}”, {full_shape}. "
+            "Choose a layer that was made for this image."
+        )
+    return Grid.over(full_shape[-len(shape) :], shape)
+
+
+def read_labels(layer: Labels | Shapes, image: Image, grid: Grid) -> NDArray[Any]:
+    """Return a copy of what a Labels or Shapes layer holds on a grid over `image`."""
+    if isinstance(layer, Shapes):
+        return rasterise(layer, image, grid)
+    labels = resample(level_data(layer, 0), grid_of(layer, image), grid)
+    if labels is None:
+        raise ValueError(
+            f"“{layer.name}” lies on another plane or part of the image. "
+            "Go back to it, or choose another layer."
+        )
+    return labels
+
+
+def class_names(layer: Layer) -> dict[int, str]:
+    """Return the names that a Labels layer's features give its labels."""
+    features = layer.features
+    if not isinstance(layer, Labels) or "name" not in features:
+        return {}
+    labels = features.get("index", range(len(features)))
+    named = zip(labels, features["name"], strict=True)
+    return {int(label): name for label, name in named if label and name and isinstance(name, str)}
+
+
+def level_data(layer: Image | Labels, level: int) -> Any:
+    """Return one resolution of a layer, without reading it."""
+    return layer.data[level] if layer.multiscale else layer.data
+
+
+def level_shape(layer: Image | Labels, level: int) -> tuple[int, ...]:
+    """Return the shape of one resolution of a layer, without its colour axis."""
+    return tuple(int(length) for length in level_data(layer, level).shape[: layer.ndim])
+
+
+def _follow(event: Event) -> None:
+    """Move the layers made of an image along with it."""
+    for layer, origin in list(_origins.items()):
+        if origin.image() is event.source:
+            placement = origin.grid.placement(event.source, layer.ndim - len(origin.grid.shape))
+            for name, value in placement.items():
+                setattr(layer, name, value)
+
+
+@contextmanager
+def _selection_kept(viewer: ViewerModel) -> Iterator[None]:
+    """Undo napari's selecting of each new layer, which would take the brush from the user."""
+    selection = viewer.layers.selection
+    before = set(selection)
+    yield
+    if kept := before.intersection(viewer.layers):
+        selection.clear()
+        selection.update(kept)

@@ -1,0 +1,65 @@
+"""The size of a layer's pixels: as typed, else as the layer has it, else as its file does."""
+
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from napari.layers import Image
+
+from ..batch.pixel_size import PixelSize
+from ..batch.reading import read_pixel_size
+from ..units import canonical_unit, convert
+from .grid import to_world
+
+_TYPED = "napari-texture pixel size"  # kept in the layer's metadata, so that all widgets see it
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The size of a pixel along some of a layer's axes, and where it was found."""
+
+    sizes: tuple[float, ...]
+    unit: str
+    origin: str
+
+    def __str__(self) -> str:
+        sizes = self.sizes[:1] if len(set(self.sizes)) == 1 else self.sizes
+        return " x ".join(f"{size:.6g}" for size in sizes) + f" {self.unit}"
+
+
+def calibration(layer: Image, axes: dict[int, str]) -> Calibration:
+    """Return the size of the layer's finest pixels along `axes`, each named "Z", "Y" or "X"."""
+    if typed := layer.metadata.get(_TYPED):
+        sizes = tuple(typed["sizes"].get(name, typed["sizes"]["X"]) for name in axes.values())
+        return Calibration(sizes, typed["unit"], "as typed")
+
+    # Rounding takes out the noise that a rotation puts into the last digits.
+    lengths = np.linalg.norm(to_world(layer)[:-1, list(axes)], axis=0)
+    steps = tuple(float(f"{length:.12g}") for length in lengths)
+    units = [canonical_unit(layer.units[axis]) or "" for axis in axes]
+    if all(units):
+        sizes = tuple(convert(step, own, units[-1]) for step, own in zip(steps, units, strict=True))
+        return Calibration(sizes, units[-1], "from the layer")
+    if set(steps) != {1}:
+        return Calibration(steps, "a.u.", "from the layer's scale, which has no unit")
+
+    path = Path(layer.source.path or "")
+    stored = _read(path, path.stat().st_mtime_ns) if path.name and path.exists() else None
+    if stored and stored.sizes.keys() >= set(axes.values()):
+        sizes = tuple(stored.sizes[name] for name in axes.values())
+        return Calibration(sizes, stored.unit, "from the file")
+    return Calibration(steps, "px", "not known")
+
+
+def type_pixel_size(layer: Image, text: str) -> None:
+    """Note a size such as ``0.5 um`` or ``50 x 4.6 x 4.6 nm``; an empty text forgets it."""
+    metadata = {key: value for key, value in layer.metadata.items() if key != _TYPED}
+    if text.strip():
+        metadata[_TYPED] = asdict(PixelSize.parse(text))
+    layer.metadata = metadata
+
+
+@lru_cache(maxsize=64)
+def _read(path: Path, modified: int) -> PixelSize | None:
+    return read_pixel_size(path)

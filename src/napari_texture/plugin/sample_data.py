@@ -1,0 +1,36 @@
+"""The entries of File > Open Sample."""
+
+from typing import Any
+
+from .. import samples
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+
+def mosaic() -> list[LayerData]:
+    """Return the layers of `samples.mosaic`."""
+    return _layers(samples.mosaic(), "mosaic")
+
+
+def equal_statistics() -> list[LayerData]:
+    """Return the layers of `samples.equal_statistics`."""
+    return _layers(samples.equal_statistics(), "equal statistics")
+
+
+def perspective() -> list[LayerData]:
+    """Return the layers of `samples.perspective`."""
+    return _layers(samples.perspective(), "perspective")
+
+
+def particles() -> list[LayerData]:
+    """Return the layers of `samples.particles`."""
+    return _layers(samples.particles(), "particles")
+
+
+def _layers(sample: samples.Sample, name: str) -> list[LayerData]:
+    features = {"index": list(range(len(sample.names) + 1)), "name": ["", *sample.names]}
+    return [
+        (sample.image, {"name": name}, "image"),
+        (sample.truth, {"name": f"{name} truth", "features": features, "visible": False}, "labels"),
+        (sample.strokes, {"name": f"{name} strokes", "features": features}, "labels"),
+    ]

@@ -1,0 +1,104 @@
+"""Writing a widget's last run as a Python script."""
+
+from collections.abc import Mapping
+from textwrap import indent
+from typing import Any
+
+from napari.layers import Labels, Layer
+
+from .grid import Grid
+from .layers import grid_of, level_shape
+from .source import Source
+
+_LOOP_NAMES = "ijklmn"
+
+
+def write_script(source: Source | None, body: str, labels: Mapping[str, Layer | None]) -> str:
+    """Return a script in which `body` sees ``image``, and an array for each entry of `labels`.
+
+    With several images, `body` is run on each, and ``result`` becomes the list of its results.
+    """
+    if source is None:
+        return _with_imports(body)
+    loops, lines = cut_lines(source, labels)
+    step = "\n".join([*lines, body.strip()])
+    if loops:
+        step = indent(f"{step}\nresults.append(result)", "    ")
+        step = f"results = []\n{loops}:\n{step}\nresult = results"
+    return in_console(step)
+
+
+def in_console(code: str) -> str:
+    """Return a script in which `code` can look up ``layers`` by name."""
+    setup = "layers = napari.current_viewer().layers  # run this in napari's console"
+    return _with_imports(f"{setup}\n{code}", "import napari")
+
+
+def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, list[str]]:
+    """Return the ``for`` clause over the images (empty for one) and the lines that cut each."""
+    names = dict(zip(source.other_axes, _LOOP_NAMES, strict=False))
+    looped = [axis for axis in source.other_axes if source.grid.shape[axis] > 1]
+    loops = ""
+    if len(looped) == 1:
+        loops = f"for {names[looped[0]]} in range({source.count})"
+    elif looped:
+        lengths = tuple(source.grid.shape[axis] for axis in looped)
+        loops = f"for {', '.join(names[axis] for axis in looped)} in np.ndindex{lengths}"
+
+    def place(fixed: Any) -> list[Any]:
+        pairs = zip(source.other_axes, fixed, strict=True)
+        return [names[axis] if axis in looped else value for axis, value in pairs]
+
+    index = source.index(place(source.positions[0]))
+    cuts = [_cut(layer, source.level, index) for layer in source.layers]
+
+    def cut_labels(layer: Layer | None) -> str:
+        if layer is None:
+            return "None"
+        whole = Grid.over(level_shape(source.layer, 0), level_shape(source.layer, source.level))
+        is_aligned = isinstance(layer, Labels) and grid_of(layer, source.layer) == whole
+        if is_aligned and source.channel_axis is None:
+            return _cut(layer, 0, index[: layer.ndim])
+        within = dict(zip(source.other_axes, place([0] * len(source.other_axes)), strict=True))
+        read = f"read_labels(layers[{layer.name!r}], layers[{source.layer.name!r}], {source.grid})"
+        return read + _subscript([within.get(axis, ":") for axis in range(source.layer.ndim)])
+
+    arguments = [cuts[0] if len(cuts) == 1 else f"np.stack([{', '.join(cuts)}], axis=-1)"]
+    if source.cut_channel_axis is not None or len(source.axes) == 3:
+        arguments.append(f"channel_axis={source.cut_channel_axis}")
+    if source.mask_layer is not None:
+        arguments.append(f"mask={cut_labels(source.mask_layer)}")
+    if source.unit != "px":
+        arguments.append(f"spacing={source.spacing}")
+    comment = "" if source.unit == "px" else f"  # {source.unit}"
+    lines = [f"image = prepare({', '.join(arguments)}){comment}"]
+    return loops, lines + [f"{name} = {cut_labels(layer)}" for name, layer in labels.items()]
+
+
+def _cut(layer: Any, level: int, index: tuple[Any, ...]) -> str:
+    data = f"layers[{layer.name!r}].data" + (f"[{level}]" if layer.multiscale else "")
+    shape = (layer.data[level] if layer.multiscale else layer.data).shape
+    parts = []
+    for part, length in zip(index, shape, strict=True):
+        if isinstance(part, slice):
+            part = ":" if part == slice(0, length) else f"{part.start}:{part.stop}"
+        parts.append(part)
+    return data + _subscript(parts)
+
+
+def _subscript(parts: list[Any]) -> str:
+    while parts and parts[-1] == ":":
+        parts = parts[:-1]
+    return f"[{', '.join(map(str, parts))}]" if parts else ""
+
+
+def _with_imports(code: str, *imports: str) -> str:
+    lines = [*imports, "import napari_texture as nt"]
+    if "np." in code:
+        lines.append("import numpy as np")
+    if "= prepare(" in code:
+        lines.append("from napari_texture.inputs import prepare")
+    if "read_labels(" in code:
+        lines.append("from napari_texture.plugin.grid import Grid")
+        lines.append("from napari_texture.plugin.layers import read_labels")
+    return "\n".join([*lines, "", code.strip(), ""])

@@ -1,0 +1,210 @@
+"""The Sieve widget."""
+
+import math
+import re
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import ComboBox, LineEdit
+from napari import Viewer
+from napari.layers import Image
+from napari.utils import Colormap
+from numpy.typing import NDArray
+from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
+
+from ..memory import require_memory
+from ..morphology.filters import rebuild_from_granules
+from ..morphology.sieve import SCALES, SieveResult, check_scales, sieve
+from ..progress import Progress
+from . import layers
+from .base import TextureWidget
+from .controls import Choice, note
+from .source import Source
+
+_DIVERGING = Colormap(["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"], name="granules")
+_ROLES = ("granules", "sieved", "rebuilt")
+_SAMPLE_SIZE = 10**6
+
+
+class SieveWidget(TextureWidget):
+    """Splits an image into bands of granules by area, and puts chosen bands together again."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, hint="Press Sieve to sort the image's detail by size.")
+        self._source: Source | None = None
+        self._results: list[SieveResult] = []
+        self._call = ""
+
+        self.scales = LineEdit(
+            label="Scales",
+            value=", ".join(map(str, SCALES)),
+            tooltip="The largest area of each band, in pixels, increasing",
+        )
+        self.kind = ComboBox(
+            label="First remove",
+            choices=[("Bright specks (M-sieve)", "M"), ("Dark specks (N-sieve)", "N")],
+            tooltip="Which go first where bright and dark specks have the same area",
+        )
+        self.sieve_button = self.button("Sieve", self.sieve, primary=True)
+        self.shown = Choice("Show", "Which of the results to look at")
+        self.band_note = note()
+        self.bands = QListWidget()
+        self.bands.setToolTip("Click a band to see it. Untick bands to rebuild the image without.")
+        for control in (self.sieve_button, self.shown, self.band_note, self.bands):
+            self.add(control)
+        self.add(self.scales, folded=True)
+        self.add(self.kind, folded=True)
+        self._forget()
+
+        self.shown.changed.connect(self._reveal)
+        self.bands.currentRowChanged.connect(self._go_to_band)
+        self.bands.itemChanged.connect(self._rebuild)
+        self.listen(self.viewer.dims.events.point, self._name_band)
+        self.listen(self.viewer.layers.events.removed, self._on_removed)
+
+    def sieve(self) -> None:
+        """Add the sieved images and the granules."""
+        source, kind, scales = self.source(), self.kind.value, _parse_scales(self.scales.value)
+
+        def work(progress: Progress) -> tuple[Any, ...]:
+            stacks = len(scales) * math.prod(source.grid.shape) * source.layer.dtype.itemsize
+            require_memory(stacks * (3 if source.count == 1 else 6), "The sieve")
+            results = source.map(
+                lambda image, share: sieve(image, scales, kind=kind, progress=share), progress
+            )
+            granules = source.stack([result.granules for result in results])
+            filtered = source.stack([result.filtered for result in results])
+            return results, filtered, granules, _typical_magnitude(granules)
+
+        def show(outcome: tuple[Any, ...]) -> None:
+            self._results, filtered, granules, limit = outcome
+            is_first = self._layer("granules") is None or self._source != source
+            self._source = source
+            self._call = f"nt.sieve(image, {scales}, kind={kind!r})"
+            self.show_layer(source, "sieved", Image, filtered, **_looks_of(source.layer))
+            self.show_layer(
+                source,
+                "granules",
+                Image,
+                granules,
+                colormap=_DIVERGING,
+                contrast_limits=(-limit, limit),
+            )
+            self._list_bands(source, scales)
+            if is_first:
+                self._go_to_band(2 * len(scales) // 3)
+            self._name_band()
+            self.shown.offer({"granules": "Granules", "sieved": "Sieved image"})
+            self._reveal()
+            self.set_script(source, f"result = {self._call}")
+            self.say("Step through the bands. Red granules are bright, blue ones dark.")
+
+        self.run(work, show, source=source, text="Sieving")
+
+    def _rebuild(self) -> None:
+        source, results = self._source, self._results
+        if source is None:
+            return
+        *ticks, residue = (item.checkState() == Qt.CheckState.Checked for item in self._items())
+        kept = np.flatnonzero(ticks).tolist()
+
+        def work(progress: Progress) -> tuple[NDArray[Any], float]:
+            rebuild = partial(rebuild_from_granules, bands=kept, residue=residue)
+            image = source.stack([rebuild(result) for result in results])
+            return image, _typical_magnitude(image)
+
+        def show(outcome: tuple[NDArray[Any], float]) -> None:
+            image, limit = outcome
+            looks = _looks_of(source.layer)
+            if not residue:  # without the background, the values lie around 0
+                looks["contrast_limits"] = (-limit, limit)
+            self.show_layer(source, "rebuilt", Image, image, **looks)
+            self.shown.offer(
+                {"granules": "Granules", "sieved": "Sieved image", "rebuilt": "Ticked bands"}
+            )
+            self.shown.value = "rebuilt"
+            self._reveal()
+            call = f"nt.rebuild_from_granules({self._call}, {kept}, residue={residue})"
+            self.set_script(source, f"result = {call}")
+            self.say("This is the image made of the ticked bands alone.")
+
+        self.run(work, show, source=source, text="Rebuilding")
+
+    def _layer(self, role: str) -> Any:
+        return layers.find(self.viewer, self._source and self._source.layer, role)
+
+    def _items(self) -> list[Any]:
+        return [self.bands.item(row) for row in range(self.bands.count())]
+
+    def _list_bands(self, source: Source, scales: tuple[int, ...]) -> None:
+        with QSignalBlocker(self.bands):
+            self.bands.clear()
+            for above, upto in zip((0, *scales), (*scales, None), strict=True):
+                item = QListWidgetItem(_describe_band(above, upto, source), self.bands)
+                item.setCheckState(Qt.CheckState.Checked)
+        self.bands.setFixedHeight(min(self.bands.count(), 13) * self.bands.sizeHintForRow(0) + 6)
+        for control in (self.shown, self.band_note, self.bands):
+            control.show()
+
+    def _reveal(self) -> None:
+        for role in _ROLES:
+            if layer := self._layer(role):
+                layer.visible = role == self.shown.value
+
+    def _go_to_band(self, band: int) -> None:
+        if (layer := self._layer("granules")) and 0 <= band < len(layer.data):
+            self.viewer.dims.set_point(self.viewer.dims.ndim - layer.ndim, band)
+
+    def _name_band(self) -> None:
+        layer = self._layer("granules") or self._layer("sieved")
+        if layer is None or layer.ndim > self.viewer.dims.ndim:
+            return
+        band = round(layer.world_to_data(self.viewer.dims.point)[0])
+        if 0 <= band < self.bands.count() - 1:
+            with QSignalBlocker(self.bands):
+                self.bands.setCurrentRow(band)
+            self.band_note.setText(f"On show: granules of {self._items()[band].text()}")
+        else:
+            self.band_note.setText("The slider is past the last band.")
+
+    def _on_removed(self) -> None:
+        if self._source and not (
+            self._source.layer in self.viewer.layers and any(map(self._layer, _ROLES))
+        ):
+            self._forget()
+
+    def _forget(self) -> None:
+        self._source, self._results = None, []
+        for control in (self.shown, self.band_note, self.bands):
+            control.hide()
+
+
+def _parse_scales(text: str) -> tuple[int, ...]:
+    words = re.findall(r"[^\s,;]+", text)
+    if not all(word.isdecimal() for word in words):
+        raise ValueError("Type the scales as whole numbers of pixels, such as 1, 4, 16, 64.")
+    return check_scales([int(word) for word in words])
+
+
+def _describe_band(above: int, upto: int | None, source: Source) -> str:
+    if upto is None:
+        return "larger: the background"
+    areas = dict.fromkeys([above + 1, upto])
+    text = " to ".join(map(str, areas)) + (" px" if len(source.axes) == 2 else " voxels")
+    if source.unit == "px":
+        return text
+    sizes = " to ".join(f"{area * math.prod(source.spacing):.3g}" for area in areas)
+    return f"{text} ({sizes} {source.unit}{'²' if len(source.axes) == 2 else '³'})"
+
+
+def _looks_of(layer: Image) -> dict[str, Any]:
+    return {name: getattr(layer, name) for name in ("colormap", "contrast_limits", "gamma")}
+
+
+def _typical_magnitude(values: NDArray[Any]) -> float:
+    """Return a magnitude that few of the values other than 0 exceed."""
+    sample = np.abs(values.flat[:: values.size // _SAMPLE_SIZE | 1].astype(float))
+    sample = sample[np.isfinite(sample) & (sample > 0)]
+    return float(np.quantile(sample, 0.98)) if sample.size else 1.0

@@ -1,0 +1,51 @@
+"""Fixtures that drive the widgets in a real napari."""
+
+import pytest
+
+PATIENCE = 300_000  # ms; the first run compiles
+
+
+@pytest.fixture
+def viewer(make_napari_viewer):
+    return make_napari_viewer()
+
+
+@pytest.fixture
+def finish(qtbot):
+    """Wait until a widget's work is done and shown."""
+
+    def wait(widget):
+        qtbot.wait(1)
+        qtbot.waitUntil(lambda: not widget.busy, timeout=PATIENCE)
+
+    return wait
+
+
+@pytest.fixture
+def dock(viewer, finish):
+    """Open a widget in the viewer, and let its work end before the viewer closes."""
+    widgets = []
+
+    def open_widget(widget_class):
+        widgets.append(widget_class(viewer))
+        viewer.window.add_dock_widget(widgets[-1], name=f"{widget_class.__name__} {len(widgets)}")
+        return widgets[-1]
+
+    yield open_widget
+    for widget in widgets:
+        widget.cancel()
+        finish(widget)
+
+
+@pytest.fixture
+def run_script(qapp):
+    """Press a widget's "Copy as Python", run what was copied, and return its variables."""
+
+    def run(widget):
+        qapp.clipboard().clear()
+        widget.copy_button.click()
+        variables = {}
+        exec(qapp.clipboard().text(), variables)
+        return variables
+
+    return run
