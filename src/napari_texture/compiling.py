@@ -5,19 +5,25 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+# Casts for kernels. An unsigned index spares Numba's test for a negative one.
+uint8, uint32, int32, int64 = cast(
+    tuple[Callable[[Any], int], ...], (np.uint8, np.uint32, np.int32, np.int64)
+)
+
+
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
-        function
-    )
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**options)(function)
     # The cache does not tell checked code from unchecked, and needs a folder it can write to.
-    if not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT):
+    if not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT):  # type: ignore[attr-defined]
         with suppress(RuntimeError):
             compiled.enable_caching()
     return cast(Function, compiled)
@@ -34,9 +40,8 @@ def float_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper that only kernels call, and that becomes part of them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(error_model="numpy", _nrt=False, **options)(function))
+    """Mark a helper that becomes part of the kernels that call it. It may not allocate."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
 @intrinsic
@@ -61,8 +66,8 @@ def _lowest_bit(typing_context: Any, bits: Any) -> Any:
     return bits(bits), generate
 
 
-prefetch: Callable[[Any, Any], None] = _prefetch
+prefetch = cast(Callable[[Any, Any], None], _prefetch)
 """Start loading ``array.flat[index]`` into the cache. Any index is safe."""
 
-lowest_bit: Callable[[Any], int] = _lowest_bit
+lowest_bit = cast(Callable[[Any], int], _lowest_bit)
 """Return the position of the lowest set bit of an integer other than 0."""

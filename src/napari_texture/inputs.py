@@ -61,11 +61,18 @@ class Image:
         else:
             base, *others = self.channels
             weighted = [(1 / len(self.channels), channel) for channel in others]
-        # Summing differences keeps grey pixels exact.
-        grey = base.astype(np.promote_types(base.dtype, np.float32), order="C")
-        for weight, channel in weighted:
-            grey += weight * difference(channel, base, grey.dtype)
-        return (grey if base.dtype.kind == "f" else np.rint(grey)).astype(base.dtype)
+        # Adding differences to one channel keeps grey pixels exact, whatever their type.
+        real = np.promote_types(base.dtype, np.float32)
+        shift = np.zeros(base.shape, real)
+        with np.errstate(invalid="ignore"):  # opposite infinities leave the base as it is
+            for weight, channel in weighted:
+                shift += weight * difference(channel, base, real)
+            if base.dtype.kind == "f":
+                return np.where(np.isfinite(base) & ~np.isnan(shift), base + shift, base).astype(
+                    base.dtype, order="C"
+                )
+        steps = np.rint(shift).astype(f"i{real.itemsize}")
+        return np.add(base, steps, dtype=steps.dtype, casting="unsafe").astype(base.dtype, "C")
 
 
 def prepare(
@@ -98,7 +105,7 @@ def prepare(
     >>> prepare(np.zeros((4, 5, 3)), channel_axis=-1, spacing=0.5).spacing
     (0.5, 0.5)
     """
-    masks = []
+    masks: list[Any] = []
     if isinstance(image, Image):
         channels = image.channels
         spacing = image.spacing if spacing is None else spacing

@@ -1,10 +1,14 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 from skimage import data
 
 import napari_texture as nt
+from napari_texture.morphology import sieve as sieve_module
 from tests.morphology.definitions import (
     DTYPES,
     extreme_values,
@@ -59,6 +63,21 @@ def test_is_exact_for_every_dtype(dtype):
         exact = -np.diff(np.concatenate([[values[codes]], result.filtered]).astype(object), axis=0)
         np.testing.assert_array_equal(result.granules, exact.astype(result.granules.dtype))
         assert result.granules.dtype.kind == ("i" if dtype.itemsize <= 4 else "f")
+
+
+@settings(seeded, max_examples=500)
+@given(st.integers(0, 2**32))
+@example(1354)  # a zone reaches a parked neighbour's level, and dies before flooding it
+@example(1476)
+def test_parking_long_rims_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(rng.random(rng.integers(1, 24, 2)), rng.choice([0, 0.6, 1, 2]))
+    image = (field * rng.choice([4, 10, 30, 200, 1e6])).astype(int)
+    longest_rim, scales = int(rng.choice([0, 0, 5])), 2 ** np.arange(10)
+    with patch.object(sieve_module, "_PARKING_AREA", np.inf):
+        expected = nt.sieve(image, scales).filtered
+    with patch.multiple(sieve_module, _PARKING_AREA=0, _LONGEST_RIM=longest_rim):
+        np.testing.assert_array_equal(nt.sieve(image, scales).filtered, expected)
 
 
 def test_past_the_image_s_area_the_output_is_flat():

@@ -37,7 +37,7 @@ def sum_over_shapes(
 def nearest_kept(parent: Parents, keep: NDArray[np.bool_]) -> Parents:
     """Return each shape if it is kept, else its nearest kept ancestor, else the root."""
     nearest = np.zeros(len(parent), np.int32)
-    _inherit(parent, np.require(keep, bool, "CW"), nearest)
+    _inherit(parent, np.require(keep, bool, ["C", "W"]), nearest)
     return nearest
 
 

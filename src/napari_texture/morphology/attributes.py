@@ -1,7 +1,7 @@
 """The attributes of shapes, as plain arrays with an entry a shape."""
 
 from functools import cached_property
-from math import gamma, pi
+from math import gamma, pi, prod
 from typing import Literal, get_args
 
 import numpy as np
@@ -57,7 +57,7 @@ class ShapeAttributes:
     @cached_property
     def area(self) -> Floats:
         """The area, or in three dimensions the volume."""
-        return self.pixel_count * np.prod(self.spacing)
+        return self.pixel_count.astype(np.float64) * prod(self.spacing)
 
     @cached_property
     def centroid(self) -> Floats:

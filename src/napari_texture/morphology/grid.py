@@ -4,6 +4,7 @@ A neighbour is then a fixed offset in any number of dimensions, no pixel needs a
 one compiled kernel serves every dtype.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -12,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import kernel
 from ..memory import TooLargeError
 from ..threads import spans, thread_map
 
@@ -68,25 +68,21 @@ class Grid:
         for axis, length in enumerate(self.framed_shape):
             framed.swapaxes(0, axis)[:: length - 1] = value
 
-    def look_up(self, table: NDArray[Any], keys: NDArray[Any], out: NDArray[Any]) -> None:
-        """Write ``table[inside(keys)]`` to the contiguous image `out`."""
+    def fill(
+        self,
+        row_kernel: Callable[..., None],
+        keys: NDArray[Any],
+        table: NDArray[Any],
+        out: NDArray[Any],
+    ) -> None:
+        """Fill the image `out` from `table`, with ``row_kernel(keys, table, rows, lines)``."""
         # Copying needs a compiled signature a width, not one a dtype.
         bits = f"u{table.itemsize}" if table.itemsize <= 8 else "c16"
         lines = out.view(bits).reshape(len(self.rows), -1)
         thread_map(
-            lambda part: _look_up(table.view(bits), keys, self.rows[part], lines[part]),
-            spans(*lines.shape),
+            lambda part: row_kernel(keys, table.view(bits), self.rows[part], lines[part]),
+            spans(len(lines), cost=self.shape[-1] // 16),  # copying a pixel is little work
         )
-
-
-@kernel
-def _look_up(
-    table: NDArray[Any], keys: NDArray[np.uint32], rows: NDArray[np.int64], lines: NDArray[Any]
-) -> None:
-    for row in range(len(rows)):
-        line, line_keys = lines[row], keys[rows[row] :]
-        for column in range(len(line)):
-            line[column] = table[line_keys[column]]
 
 
 def encode_levels(grey: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -100,4 +96,4 @@ def encode_levels(grey: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             codes = (grey - grey.dtype.type(low)).view(f"u{grey.itemsize}")
             return np.arange(high - low + 1).astype(grey.dtype) + grey.dtype.type(low), codes
     values, codes = np.unique(grey, return_inverse=True)
-    return values, codes.reshape(grey.shape)
+    return values, codes.astype(np.uint32).reshape(grey.shape)

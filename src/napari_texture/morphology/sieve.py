@@ -9,15 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, difference, prepare
-from ..memory import require_memory
+from ..memory import TooLargeError, require_memory
 from ..progress import Progress, silent
 from . import sieve_kernels as kernels
 from .grid import Grid, encode_levels
+from .sieve_records import FIRST_RECORD, LANES, LEVEL, OUTSIDE, RIM, ZONE, Words
 
 SCALES = (1, 2, 3, 5, 9, 16, 28, 48, 83, 144, 251)
 """The areas of Southam and Harvey, evenly spaced in their logarithm."""
 
-_BYTES_PER_PIXEL = 48
+_BYTES_PER_PIXEL_AND_AXIS = 32
+_MAX_WORDS = 2**32 - 1
+_PARKING_AREA = 1024  # below it, reading every rim whole is quicker than parking any
+_LONGEST_RIM = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,53 +120,78 @@ def sieve(
     checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask)
     grid, valid = Grid(checked.shape), checked.valid
     output_bytes = (len(scales) + 1) * checked.channels.itemsize
-    require_memory((_BYTES_PER_PIXEL + output_bytes) * grid.size, "The sieve")
+    require_memory(
+        (_BYTES_PER_PIXEL_AND_AXIS * len(grid.shape) + output_bytes) * grid.size, "The sieve"
+    )
     grey = checked.grey
     values, codes = encode_levels(grey)
+    if kind == "N":  # the M-sieve of the negative
+        values, codes = values[::-1].copy(), np.subtract(len(values) - 1, codes, dtype=np.int64)
+    areas = [min(scale, grey.size) for scale in scales]
+    zones = _Zones(grid, codes, valid, areas[-1])
     filtered = np.empty((len(scales), *grid.shape), grey.dtype)
-
-    level = np.zeros(grid.size, np.int32)
-    grid.inside(level)[...] = codes
-    zone = np.arange(grid.size, dtype=np.uint32)
-    grid.set_frame(zone, 0)
+    for done, (area, output) in enumerate(zip(areas, filtered, strict=True), 1):
+        zones.sieve_to(area)
+        grid.fill(kernels.paint, zones.cells, values, output)
+        progress(done / len(scales))
     if valid is not None:
-        grid.inside(zone)[~valid] = 0
-    offsets = np.concatenate([-grid.strides, grid.strides])
-    seeds = np.empty(grid.size, np.uint32)
-    seeds = seeds[: kernels.find_seeds(level, zone, offsets, seeds)]
-    area = np.ones(grid.size, np.uint32)
-    limit = min(scales[-1], grey.size)
-    bucket = np.zeros(limit + 1, np.uint32)
-    arena = np.zeros(grid.size * 40 + 1000, np.uint32)
-    state = np.array([64, 0, 0, 0])
-    rim, stack = np.empty((2, len(offsets) * (3 * limit + 20)), np.uint32)
-    done = 0
-    for i, scale in enumerate(scales):
-        scale = min(scale, limit)
-        sign = 1 if kind == "M" else -1
-        kernels.advance(
-            level,
-            zone,
-            area,
-            offsets,
-            seeds,
-            done + 1,
-            scale,
-            limit,
-            sign,
-            bucket,
-            arena,
-            state,
-            rim,
-            stack,
-        )
-        done = scale
-        grid.look_up(values.take(level, mode="clip"), zone, filtered[i])
-        progress((i + 1) / len(scales))
-    globals()["STATE"] = state, len(seeds)
-    if valid is not None:
-        filtered[:, ~valid] = grey[~valid]
+        np.copyto(filtered, grey, where=~valid)
     return SieveResult(scales, filtered, grey.copy(), valid)
+
+
+class _Zones:
+    """The arrays of a sieve in progress, which `sieve_records.py` describes."""
+
+    def __init__(
+        self, grid: Grid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, last_area: int
+    ) -> None:
+        self.cells = np.zeros((grid.size, 2), np.uint32)
+        zone = self.cells[:, ZONE]
+        zone[:] = np.arange(grid.size, dtype=np.uint32)
+        grid.set_frame(zone, OUTSIDE)
+        if valid is not None:
+            grid.inside(zone)[~valid] = OUTSIDE
+        grid.inside(self.cells[:, LEVEL])[...] = codes
+
+        offsets = np.concatenate([-grid.strides, grid.strides])
+        sides = np.zeros(grid.size, np.uint8)
+        kernels.find_sides(self.cells, offsets, sides)
+        grid.set_frame(sides, kernels.BOTH)
+        seeds = np.flatnonzero(sides != kernels.BOTH)
+
+        self.offsets = tuple(offsets.tolist())
+        self.turn = 0
+        self.longest_rim = _LONGEST_RIM if last_area >= _PARKING_AREA else None
+        self.record_of = np.zeros(grid.size, np.uint32)
+        self.queue = np.zeros((2 * last_area + 2, LANES + 1), np.uint32)
+        self.arena = np.array([FIRST_RECORD], np.uint32)
+        self._reserve(len(seeds) * (RIM + 3 * len(offsets)) + grid.size * len(offsets))
+        kernels.plant(*self._arrays(), seeds, sides)
+
+    def sieve_to(self, area: int) -> None:
+        """Level all extrema of up to `area` pixels."""
+        stop = 2 * area + 2
+        rim_size = len(self.offsets) * (stop + kernels.FLOOD_MARGIN + 1)
+        found, stack = np.empty((2, rim_size), np.uint32)
+        headroom = 8 * rim_size + 2 * RIM  # a record may move twice in a turn, and park its rim
+        while self.turn < stop:
+            self._reserve(headroom)
+            self.turn = kernels.take_turns(
+                *self._arrays(), (self.turn, stop), headroom, self.longest_rim, found, stack
+            )
+
+    def _arrays(self) -> tuple[Words, kernels.Offsets, Words, Words, Words]:
+        return self.cells, self.offsets, self.record_of, self.arena, self.queue
+
+    def _reserve(self, words: int) -> None:
+        used = int(self.arena[0])
+        if used + words <= len(self.arena):
+            return
+        if used + words > _MAX_WORDS:
+            raise TooLargeError("The image is too large to sieve to these scales. Use a crop.")
+        arena = np.zeros(min(2 * used + words, _MAX_WORDS), np.uint32)
+        arena[: min(used, len(self.arena))] = self.arena[:used]
+        self.arena = arena
 
 
 def check_scales(scales: Sequence[int]) -> tuple[int, ...]:

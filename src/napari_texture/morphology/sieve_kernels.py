@@ -1,137 +1,170 @@
-"""The kernels of the sieve."""
+"""The kernels of the sieve; `sieve_records.py` describes their data.
+
+The sieve makes no new extrema: each one grows from one in the image. So each of those is followed
+as a zone that, on its turn, moves to the nearest level on its rim and floods what it finds there.
+A zone dies when it has neighbours on both sides, or when another floods it and carries on for both.
+"""
+
+from typing import Any
 
 import numpy as np
-from numpy import int32, uint32
 from numpy.typing import NDArray
 
-from ..compiling import inline, kernel, prefetch
+from ..compiling import inline, int64, kernel, prefetch, uint8, uint32
+from .sieve_parking import park, raise_alarms, unpark
+from .sieve_records import (
+    AREA,
+    CAPACITY,
+    COUNT,
+    LEVEL,
+    OUTSIDE,
+    OWNER,
+    PARKED,
+    RIM,
+    WAITING,
+    ZONE,
+    Words,
+    allocate,
+    dequeue,
+    enqueue,
+    extend_rim,
+    level_at,
+    read_rim,
+)
 
-Indices = NDArray[np.uint32]
-Levels = NDArray[np.int32]
+Offsets = tuple[int, ...]
+
+BELOW, ABOVE, BOTH = 1, 2, 3  # where a zone's neighbours are
+
+# A flood pauses at twice the present scale and this, so that a speck need not fill a vast plateau.
+FLOOD_MARGIN = 8
 
 
 @kernel
-def find_seeds(level, zone, offsets, seeds):
+def find_sides(cells: Words, offsets: NDArray[np.int64], sides: NDArray[np.uint8]) -> None:
+    """Note where each pixel's neighbours are. All but the first pixels of a plateau get `BOTH`."""
     reach = offsets.max()
-    n = len(level) - 2 * reach
-    count = 0
-    flags = np.empty(1024, np.uint32)
-    for start in range(reach, reach + n, 1024):
-        size = min(1024, reach + n - start)
-        own = level[start : start + size]
-        flags[:] = 0
-        for offset in offsets:
-            other = level[start + offset :]
-            other_zone = zone[start + offset :]
-            equal = uint32(3 if offset < 0 else 0)
-            for i in range(size):
-                side = (
-                    uint32(1) if other[i] > own[i] else (uint32(2) if other[i] < own[i] else equal)
-                )
-                flags[i] |= side if other_zone[i] else uint32(0)
-        for i in range(size):
-            seeds[uint32(count)] = start + i
-            count += (flags[i] != 3) & (zone[uint32(start + i)] != 0)
-    return count
+    for offset in offsets:
+        own, other, found = cells[reach:], cells[reach + offset :], sides[reach:]
+        tie = uint8(BOTH if offset < 0 else 0)
+        for i in range(len(cells) - 2 * reach):
+            lower, higher = other[i, LEVEL] < own[i, LEVEL], other[i, LEVEL] > own[i, LEVEL]
+            side = uint8(BELOW) if lower else uint8(ABOVE) if higher else tie
+            side = side if other[i, ZONE] != OUTSIDE else uint8(0)
+            found[i] |= side if own[i, ZONE] != OUTSIDE else uint8(BOTH)
 
 
 @kernel
-def advance(
-    level, zone, area, offsets, seeds, first, last, limit, sign, bucket, arena, state, rim, stack
-):
-    # record: [zone, next, capacity, count, entries...]
-    top = state[0]
-    k = len(offsets)
-    for scale in range(first, last + 1):
-        for phase in range(2):
-            direction = sign if phase == 0 else -sign
-            record = bucket[scale]
-            bucket[scale] = 0
-            s = 0
-            n_seeds = len(seeds) if scale == 1 and phase == 0 else 0
-            while record or s < n_seeds:
-                if s < n_seeds:
-                    z = seeds[s]
-                    s += 1
-                    here = uint32(1)
-                    arena[here + 3] = k
-                    for j in range(k):
-                        arena[here + 4 + j] = z + offsets[j]
-                else:
-                    here = record
-                    z = arena[here]
-                    record = arena[here + 1]
-                    prefetch(arena, record)
-                a = np.int64(area[z])
-                if a == 0:
+def plant(
+    cells: Words,
+    offsets: Offsets,
+    record_of: Words,
+    arena: Words,
+    queue: Words,
+    seeds: NDArray[np.int64],
+    sides: NDArray[np.uint8],
+) -> None:
+    """Make each seed a live zone of one pixel."""
+    for seed in seeds:
+        record = record_of[seed] = allocate(arena, RIM + 3 * len(offsets))
+        count = 0
+        for offset in offsets:
+            arena[uint32(record + RIM + count)] = seed + offset
+            count += cells[uint32(seed + offset), ZONE] != OUTSIDE
+        arena[uint32(record + OWNER)], arena[uint32(record + AREA)] = seed, 1
+        arena[uint32(record + COUNT)], arena[uint32(record + CAPACITY)] = count, 3 * len(offsets)
+        enqueue(queue, arena, uint32(2 + (sides[seed] == ABOVE)), record)
+
+
+@inline
+def _split_rim(arena: Words, record: int, levels: Words, level: int, stack: Words) -> int:
+    """Move the rim's pixels at `level` onto the stack, and return their number."""
+    rim, count = record + RIM, int64(arena[uint32(record + COUNT)])
+    kept = 0
+    for i in range(count):  # writing both ways is quicker than a branch that cannot be predicted
+        arena[uint32(rim + kept)] = stack[uint32(i - kept)] = arena[uint32(rim + i)]
+        kept += levels[i] != level
+    arena[uint32(record + COUNT)] = kept
+    return count - kept
+
+
+@kernel
+def take_turns(
+    cells: Words,
+    offsets: Offsets,
+    record_of: Words,
+    arena: Words,
+    queue: Words,
+    turns: tuple[int, int],
+    headroom: int,
+    longest_rim: int | None,
+    found: Words,
+    stack: Words,
+) -> int:
+    """Level the extrema of a range of turns, and return the first turn not finished.
+
+    It stops early if fewer than `headroom` words of the arena are free. A record's area is never
+    more than its zone's true one, so no turn comes late. If it is less, the rest of the zone is on
+    the rim at the zone's own level: the move is then no move, and the flood catches up.
+    """
+    for turn in range(*turns):
+        flip = uint32(-(turn & 1))
+        while queue[uint32(turn), WAITING]:
+            if arena[0] + headroom > len(arena):
+                return turn
+            record = dequeue(queue, arena, uint32(turn), cells, record_of)
+            zone = arena[uint32(record + OWNER)]
+            if not record_of[zone]:
+                continue
+            if longest_rim is not None:
+                record = unpark(cells, arena, record_of, record, flip, found)
+            level = uint32(read_rim(cells, arena, record, flip, found) ^ flip)
+            if longest_rim is not None:
+                raise_alarms(cells, arena, record_of, record, level ^ ~flip)
+            depth = _split_rim(arena, record, found, level, stack)
+            if not depth:
+                continue
+            cells[zone, LEVEL] = cells[OUTSIDE, LEVEL] = level  # so the outside is on neither side
+
+            has_rim = (arena[uint32(record + COUNT)] | arena[uint32(record + PARKED)]) != 0
+            below, above = has_rim & (flip == 0), has_rim & (flip != 0)
+            area, count = int64(arena[uint32(record + AREA)]), 0
+            while depth and not (below & above) and area < turn + FLOOD_MARGIN:
+                depth -= 1
+                pixel = stack[uint32(depth)]
+                if cells[pixel, ZONE] == zone:
                     continue
-                state[1] += 1
-                count = np.int64(arena[here + 3])
-                source = arena[here + 4 :]
-                v = level[z]
-                alive = True
-                for turn in range(2):
-                    level[0] = v
-                    depth = 0
-                    kept = 0
-                    low = int32(2**31 - 1)
-                    high = int32(-1)
-                    state[2] += count
-                    for i in range(count):
-                        q = source[i]
-                        o = zone[q]
-                        w = level[o]
-                        rim[uint32(kept)] = q
-                        kept += w != v
-                        stack[uint32(depth)] = q
-                        depth += (w == v) & (o != z) & (o != 0)
-                        low = min(low, w if w != v else int32(2**31 - 1))
-                        high = max(high, w if w != v else int32(-1))
-                    while depth and not (low < v < high) and a <= 2 * scale + 8:
-                        depth -= 1
-                        p = stack[uint32(depth)]
-                        o = zone[p]
-                        if o == z:
-                            continue
-                        area[o] = 0
-                        zone[p] = z
-                        a += 1
-                        state[3] += 1
-                        for j in range(k):
-                            q = uint32(p + offsets[j])
-                            o = zone[q]
-                            w = level[o]
-                            rim[uint32(kept)] = q
-                            kept += w != v
-                            stack[uint32(depth)] = q
-                            depth += (w == v) & (o != z) & (o != 0)
-                            low = min(low, w if w != v else int32(2**31 - 1))
-                            high = max(high, w if w != v else int32(-1))
-                    count = kept
-                    source = rim
-                    if low < v < high or a > limit or (kept == 0 and depth == 0):
-                        alive = False
-                        break
-                    if a > scale or (high < v) != (direction > 0):
-                        break
-                    v = high if high < v else low
-                    level[z] = v
-                if not alive:
-                    area[z] = 0
-                    continue
-                area[z] = a
-                for i in range(depth):
-                    rim[count + i] = stack[i]
-                count += depth
-                if count > arena[here + 2]:
-                    here = uint32(top)
-                    arena[here] = z
-                    arena[here + 2] = count + count // 2 + 4
-                    top += 4 + arena[here + 2]
-                arena[here + 3] = count
-                target = arena[here + 4 :]
-                for i in range(count):
-                    target[i] = rim[i]
-                arena[here + 1] = bucket[a]
-                bucket[a] = here
-    state[0] = top
+                record_of[cells[pixel, ZONE]] = 0
+                cells[pixel, ZONE] = zone
+                area += 1
+                for offset in offsets:
+                    neighbour = found[uint32(count)] = stack[uint32(depth)] = uint32(pixel + offset)
+                    owner = cells[neighbour, ZONE]
+                    other = cells[owner, LEVEL]
+                    count += other != level
+                    depth += (other == level) & (owner != zone) & (owner != OUTSIDE)
+                    below |= other < level
+                    above |= other > level
+
+            due = 2 * area + above
+            if (below & above) or due >= len(queue):
+                record_of[zone] = 0
+                continue
+            for i in range(depth):
+                found[uint32(count + i)] = stack[i]
+            record = extend_rim(arena, record_of, record, found, count + depth)
+            arena[uint32(record + AREA)] = area
+            enqueue(queue, arena, uint32(due), record)
+            if longest_rim is not None:
+                park(cells, arena, record_of, record, uint32(-(due & 1)), longest_rim)
+    return turns[1]
+
+
+@kernel
+def paint(cells: Words, values: NDArray[Any], rows: NDArray[np.int64], lines: NDArray[Any]) -> None:
+    """Write the present value of each pixel of some rows."""
+    for row in range(len(rows)):
+        line, start = lines[row], rows[row]
+        for column in range(len(line)):
+            prefetch(cells, 2 * (start + column) + 1024)
+            line[column] = values[level_at(cells, uint32(start + column))]

@@ -1,4 +1,15 @@
-"""The tree of shapes."""
+"""The tree of shapes, built on the pixel grid itself, without interpolation.
+
+1. Sort the pixels by level, breaking ties by position.
+2. Sweep downwards and upwards, following the components of ``u >= t`` and of ``u <= t``.
+3. Each pixel now has a bright and a dark component. With their holes filled one lies in the other,
+   and the inner one is the pixel's smallest shape. Filling holes does not change a set's first
+   pixel in raster order, its *corner*, so the inner one is the one with the later corner. The same
+   comparison finds each shape's parent, so the two sweeps' trees never need merging.
+4. Number the shapes by corner.
+
+Steps 2 and 3 run on a thread a polarity.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -11,13 +22,16 @@ from scipy import ndimage
 
 from ..inputs import UNSTATED, ChannelAxis, Image, prepare
 from ..memory import require_memory
-from ..threads import spans, thread_map
+from ..threads import limit_threads, spans, thread_map
 from . import tree_kernels as kernels
-from .accumulate import nearest_kept
+from .accumulate import Parents, nearest_kept
 from .grid import Grid, encode_levels
 from .tree_kernels import Indices
 
-_BYTES_PER_PIXEL = 56
+_BYTES_PER_PIXEL = 48
+_BYTES_PER_LEVEL = 24
+_BRIGHT, _DARK = 0, 1
+_STEP = {_BRIGHT: -1, _DARK: 1}  # bright shapes grow as the sweep goes down
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +104,13 @@ def tree_of_shapes(
     checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask)
     grid = Grid((1,) * (2 - len(checked.shape)) + checked.shape)
     valid = None if checked.valid is None else checked.valid.reshape(grid.shape)
-    require_memory(_BYTES_PER_PIXEL * grid.size, "The tree of shapes")
+    most_levels = min(grid.size, 256**checked.channels.itemsize)
+    need = _BYTES_PER_PIXEL * grid.size + _BYTES_PER_LEVEL * most_levels
+    require_memory(need, "The tree of shapes")
     values, codes = encode_levels(checked.grey.reshape(grid.shape))
     frame_code = _border_median(codes, valid)
-    parent, code, smallest_shape = _build(grid, codes, valid, len(values), frame_code)
+    with limit_threads(len(spans(grid.size, cost=2))):
+        parent, code, smallest_shape = _build(grid, codes, valid, len(values), frame_code)
     if valid is not None:
         parent, code, smallest_shape = _drop_missing(parent, code, smallest_shape, valid)
     level, bright = values.take(code), code > code.take(parent)
@@ -102,63 +119,74 @@ def tree_of_shapes(
 
 def _build(
     grid: Grid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, n_codes: int, frame_code: int
-) -> tuple[NDArray[np.int32], Indices, NDArray[np.int32]]:
+) -> tuple[Parents, Indices, NDArray[np.int32]]:
+    """Return each shape's parent and level code, and each pixel's smallest shape."""
+    # One block, whose rows are used again by later steps: fresh memory is slow to touch.
     work = np.empty((8, grid.size), np.uint32)
-    ranks, scratch, corners, links = work[0], work[1:4], work[4:6], work[6:].view(np.int32)
-    order, cells = scratch[0], scratch[1:]
+    ranks, order, cells, shapes = work[0], work[1], work[2:4], work[1:4]
+    corners, links = work[4:6], work[6:].view(np.int32)
 
-    # The frame gets a key of its own, just below the pixels of its level.
-    keys = grid.inside(ranks)
-    np.add(codes, codes >= frame_code, out=keys, dtype=np.uint32, casting="unsafe")
+    # The frame gets a key of its own, so that its ranks are consecutive and act as one pixel.
+    np.add(codes, codes >= frame_code, out=grid.inside(ranks), dtype=np.uint32, casting="unsafe")
     grid.set_frame(ranks, frame_code)
     if valid is not None:
-        keys[~valid] = frame_code + 1
+        grid.inside(ranks)[~valid] = frame_code + 1
     bounds = _sort(ranks, n_codes + 1, order)
     frame = slice(*bounds[frame_code : frame_code + 2])
     bounds = np.delete(bounds, frame_code + 1)
 
     def sweep(side: int) -> None:
-        step = 2 * side - 1
-        moves, detours = _neighbourhood(len(grid.shape), diagonal=side == 0)
-        offsets = moves @ grid.strides
-        kernels.find_links(ranks, offsets, detours, step, cells[side])
-        components = np.empty((grid.size, 3), np.uint32)
+        moves, detours = _neighbourhood(len(grid.shape), diagonal=side == _BRIGHT)
+        offsets, step = moves @ grid.strides, _STEP[side]
+        count = kernels.find_links(ranks, offsets, detours, step, cells[side])
+        components = np.empty((count, 3), np.uint32)
         kernels.sweep(order, offsets, step, cells[side], components, corners[side], links[side])
         corners[side, frame] = 0
 
-    thread_map(sweep, (0, 1))
-    n_bright, last_free = thread_map(
-        lambda side: kernels.find_shapes(
-            bounds, 2 * side - 1, corners[side], corners[1 - side], links[side], scratch
-        ),
-        (0, 1),
-    )
-    links[1, frame] = ~0
-    scratch[:, 0] = 0, frame_code, frame.start
-    halves = [slice(0, n_bright), slice(last_free + 1, None)]
-    numbers = scratch[0]
-    slots = np.zeros(grid.size + 1, np.uint32)
-    for half in halves:
-        kernels.count_keys(numbers[half], slots[1:])
-    np.cumsum(slots, out=slots)
-    columns = np.empty(slots[-1], np.uint32)
-    kernels.rank_keys(numbers[halves[0]], slots, columns, 0)
-    _rank_back(numbers, slots, columns, last_free)
-    cuts = bounds[np.searchsorted(bounds, [0] + [part.stop for part in spans(grid.size)])]
-    thread_map(
-        lambda ends: kernels.settle_links(corners, links, numbers, *ends), pairwise(cuts.tolist())
-    )
-    shape_of = corners[0].view(np.int32)
+    def find_shapes(side: int) -> slice:
+        first = 1 if side == _BRIGHT else 2 + int(np.count_nonzero(is_bright))
+        own, dual = corners[side], corners[1 - side]
+        stop = kernels.find_shapes(bounds, _STEP[side], own, dual, links[side], shapes, first)
+        return slice(first, stop)
+
+    thread_map(sweep, (_BRIGHT, _DARK))
+    is_bright = corners[_BRIGHT] > corners[_DARK]
+    runs = [slice(0, 1), *thread_map(find_shapes, (_BRIGHT, _DARK))]
+    shapes[:, 0], links[_DARK, frame] = (0, frame_code, frame.start), ~0  # the root
+
+    numbers, shape_codes, parent_ranks = shapes
+    columns = _number_by_corner(numbers, runs, *corners)
+    cuts = bounds[np.searchsorted(bounds, [0, *(part.stop for part in spans(grid.size))])].tolist()
+    thread_map(lambda ends: kernels.settle_links(is_bright, links, numbers, *ends), pairwise(cuts))
+    shape_of_rank = links[_DARK].view(np.uint32)
     smallest_shape = np.empty(grid.shape, np.int32)
-    grid.look_up(shape_of, ranks, smallest_shape)
-    return shape_of.take(scratch[2].take(columns)), scratch[1].take(columns), smallest_shape
+    grid.fill(kernels.look_up, ranks, shape_of_rank, smallest_shape)
+    parent = _take(shape_of_rank, _take(parent_ranks, columns)).view(np.int32)
+    return parent, _take(shape_codes, columns), smallest_shape
 
 
-def _rank_back(numbers: Indices, slots: Indices, columns: Indices, last_free: int) -> None:
-    back = numbers[:last_free:-1].copy()
-    kernels.rank_keys(back, slots, columns, 0)
-    numbers[:last_free:-1] = back
-    columns[back] = np.arange(len(numbers) - 1, last_free, -1)
+def _number_by_corner(
+    corners: Indices, runs: list[slice], slots: Indices, order: Indices
+) -> Indices:
+    """Replace the shapes' corners by their numbers, and return the column of each number.
+
+    Shapes with one corner have one polarity and are listed outer first, so a stable sort puts
+    parents before children. It also keeps neighbours close, which speeds up all later passes.
+    """
+    slots[:] = 0
+    for run in runs:
+        kernels.count_keys(corners[run], slots[1:])
+    np.cumsum(slots, out=slots, dtype=np.uint32)
+    for run in runs:
+        kernels.rank_keys(corners[run], slots, order, run.start)
+    return order[: slots[-1]]
+
+
+def _take(table: Indices, keys: Indices) -> Indices:
+    """Return ``table[keys]``, without NumPy's copy of the keys to 64 bits."""
+    taken = np.empty_like(keys)
+    kernels.look_up(keys, table, np.zeros(1, np.int64), taken[np.newaxis])
+    return taken
 
 
 def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:
@@ -167,7 +195,7 @@ def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:
     counts = np.zeros((len(parts), n_keys), np.uint32)
     thread_map(lambda i: kernels.count_keys(keys[parts[i]], counts[i]), range(len(parts)))
     starts = np.zeros(counts.size + 1, np.uint32)
-    np.cumsum(counts.T, out=starts[1:])
+    np.cumsum(counts.T, out=starts[1:], dtype=np.uint32)
     slots = starts[:-1].reshape(n_keys, -1).T.copy()
     thread_map(
         lambda i: kernels.rank_keys(keys[parts[i]], slots[i], order, parts[i].start),
@@ -187,7 +215,7 @@ def _neighbourhood(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indice
         for earlier, later in combinations(range(min(len(moves), kernels.LINK_BITS)), 2)
         if diagonal and np.abs(np.subtract(moves[earlier], moves[later])).max() == 1
     ]
-    if not diagonal:
+    if not diagonal:  # the detour between two faces goes through the diagonal pixel
         faces = len(moves)
         for earlier, later in combinations(range(faces), 2):
             between = tuple(np.add(moves[earlier], moves[later]))
@@ -213,11 +241,11 @@ def _border_median(codes: NDArray[Any], valid: NDArray[np.bool_] | None) -> int:
 
 
 def _drop_missing(
-    parent: NDArray[np.int32],
+    parent: Parents,
     code: Indices,
     smallest_shape: NDArray[np.int32],
     valid: NDArray[np.bool_],
-) -> tuple[NDArray[np.int32], Indices, NDArray[np.int32]]:
+) -> tuple[Parents, Indices, NDArray[np.int32]]:
     """Give the missing pixels to the root, and remove the shapes that only they made."""
     smallest_shape[~valid] = 0
     keep = np.zeros(len(parent), bool)

@@ -5,10 +5,9 @@ levels. The *corner* of a set of pixels is its first pixel in raster order.
 """
 
 import numpy as np
-from numpy import int32, uint32
 from numpy.typing import NDArray
 
-from ..compiling import inline, kernel, lowest_bit, prefetch
+from ..compiling import inline, int32, int64, kernel, lowest_bit, prefetch, uint32
 
 Indices = NDArray[np.uint32]
 Links = NDArray[np.int32]
@@ -43,15 +42,16 @@ def rank_keys(keys: Indices, slots: Indices, order: Indices, start: int) -> None
 @kernel
 def find_links(
     ranks: Indices, offsets: NDArray[np.int64], detours: Indices, step: int, cells: Indices
-) -> None:
+) -> int:
     """Give each pixel's cell a bit for every neighbour that the sweep has to look at.
 
     Those are the neighbours swept before it, less any that a detour through swept pixels already
     joins to another. A row of `detours` is the bit to drop and the bits that make it needless.
-    Most pixels are left with a single link.
+    Most pixels are left with a single link. Returns how many have none, and start a component.
     """
     flip = uint32(0 if step > 0 else 0xFFFFFFFF)
-    swept = np.empty(_BLOCK, uint32)
+    swept = np.empty(_BLOCK, np.uint32)
+    unlinked = 0
     for start in range(0, len(ranks), _BLOCK):
         links = cells[start : start + _BLOCK]
         swept[:] = 0
@@ -67,6 +67,9 @@ def find_links(
             keep, path = ~detours[row, 0], detours[row, 1]
             for i in range(len(links)):
                 links[i] &= keep if uint32(swept[i] & path) == path else uint32(0xFFFFFFFF)
+        for i in range(len(links)):
+            unlinked += links[i] == _UNSWEPT
+    return unlinked
 
 
 @inline
@@ -142,7 +145,13 @@ def sweep(
 
 @kernel
 def find_shapes(
-    bounds: Indices, step: int, corner: Indices, dual_corner: Indices, links: Links, shapes: Indices
+    bounds: Indices,
+    step: int,
+    corner: Indices,
+    dual_corner: Indices,
+    links: Links,
+    shapes: Indices,
+    shape: int,
 ) -> int:
     """List the shapes of one polarity, outer before inner, by going back over its sweep.
 
@@ -151,15 +160,13 @@ def find_shapes(
     that is, whose dual component has an earlier corner. It starts a shape if their levels differ.
 
     `links` comes in as the successors. For a rank of this polarity it leaves as ``~shape``, or as
-    a rank of the other polarity in the same shape. `shapes` gets each shape's corner, level and
-    parent rank, from the front for the downward sweep and from the back for the upward one.
-    Returns the first unused column.
+    a rank of the other polarity in the same shape. The columns of `shapes`, from `shape` to the one
+    returned, get each shape's corner, level and parent rank.
     """
-    shape = 1 if step < 0 else shapes.shape[1] - 1
     n_levels = len(bounds) - 1
     for time in range(n_levels):
         level = uint32(time if step < 0 else n_levels - 1 - time)
-        start, count = bounds[level], bounds[level + 1] - bounds[level]
+        start, count = int64(bounds[level]), int64(bounds[level + 1] - bounds[level])
         for i in range(count):
             rank = uint32(start + i if step < 0 else start + count - 1 - i)
             successor = uint32(links[rank])
@@ -173,25 +180,39 @@ def find_shapes(
             links[rank] = ours if is_ours else int32(parent)
             column = uint32(shape)
             shapes[0, column], shapes[1, column], shapes[2, column] = corner[rank], level, parent
-            shape -= step * (is_ours & (not same_level))
+            shape += is_ours & (not same_level)
     return shape
 
 
 @kernel
-def settle_links(corners: Indices, links: Links, numbers: Indices, start: int, stop: int) -> None:
-    """Leave in ``corners[0]`` the number of the shape of each rank of some whole levels."""
-    merged, dark = links[0], links[1]
-    for rank in range(uint32(start), uint32(stop)):
-        bright_link, dark_link = merged[rank], dark[rank]
-        merged[rank] = bright_link if corners[0, rank] > corners[1, rank] else dark_link
-    for rank in range(uint32(start), uint32(stop)):
-        link = merged[rank]
-        shape = merged[uint32(link if link >= 0 else rank)]
-        if shape >= 0:
+def settle_links(
+    is_bright: NDArray[np.bool_], links: Links, numbers: Indices, start: int, stop: int
+) -> None:
+    """Follow the links of the ranks of some whole levels to their shapes.
+
+    ``links[1]`` leaves as the number of each rank's shape.
+    """
+    merged, result = links[0], links[1]
+    for i in range(start, stop):
+        bright_link, dark_link = merged[uint32(i)], result[uint32(i)]
+        merged[uint32(i)] = bright_link if is_bright[uint32(i)] else dark_link
+    for i in range(start, stop):
+        link = merged[uint32(i)]
+        shape = merged[uint32(link if link >= 0 else i)]
+        if shape >= 0:  # rare: a plateau whose ranks change polarity more than once
             while shape >= 0:
                 shape = merged[shape]
             while link >= 0:
                 following = merged[link]
                 merged[link] = shape
                 link = following
-        corners[0, rank] = numbers[uint32(~shape)]
+        result[uint32(i)] = numbers[uint32(~shape)]
+
+
+@kernel
+def look_up(keys: Indices, table: Indices, rows: NDArray[np.int64], lines: Indices) -> None:
+    """Fill each line with the table's entries for the keys from its row's start on."""
+    for row in range(len(rows)):
+        line, line_keys = lines[row], keys[rows[row] :]
+        for column in range(len(line)):
+            line[column] = table[line_keys[column]]
