@@ -1,11 +1,11 @@
 """Writing tables so that a spreadsheet opens them correctly."""
 
 import os
-from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import pandas as pd
+
+from .atomic import atomic_path
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -27,13 +27,8 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     for position, (_, column) in enumerate(table.items()):
         if not pd.api.types.is_numeric_dtype(column):
             safe.isetitem(position, column.map(_as_text))
-    path = Path(path)
-    unfinished = path.with_name(f".{uuid4().hex}.part")
-    try:
-        safe.to_csv(unfinished, index=False, encoding="utf-8-sig", lineterminator="\r\n")
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with atomic_path(path) as temporary:
+        safe.to_csv(temporary, index=False, encoding="utf-8-sig", lineterminator="\r\n")
 
 
 def _as_text(cell: Any) -> Any:

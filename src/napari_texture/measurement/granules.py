@@ -1,0 +1,56 @@
+"""The table of a sieve's granules."""
+
+import numpy as np
+import pandas as pd
+
+from ..inputs import Spacing, check_spacing
+from ..morphology.sieve import SieveResult
+from ..morphology.table import polarity_column
+from ..progress import Progress, silent
+from .pieces import Pieces
+
+
+def granule_table(
+    result: SieveResult, spacing: Spacing = None, *, progress: Progress = silent
+) -> pd.DataFrame:
+    """Measure every granule: a face-connected piece of one sign in one granule image.
+
+    Parameters
+    ----------
+    result : SieveResult
+    spacing : float or sequence of float, optional
+        The size of a pixel along each axis, which sets the unit of lengths and areas.
+    progress : callable, optional
+        Called with the fraction done.
+
+    Returns
+    -------
+    DataFrame
+        A row a granule, with ``band`` (its position in ``result.granules``), the geometry of
+        `shape_table`, ``perimeter``, ``contrast`` (its mean value), ``polarity`` and
+        ``touches_border``.
+
+    Examples
+    --------
+    >>> import napari_texture as nt
+    >>> result = nt.sieve([5, 5, 5, 9, 5, 5, 5, 3, 3, 5, 5, 5], scales=[1, 2])
+    >>> granule_table(result)[["band", "area", "contrast", "polarity"]]
+       band  area  contrast polarity
+    0     0   1.0       4.0   bright
+    1     1   2.0      -2.0     dark
+    """
+    if not isinstance(result, SieveResult):
+        raise TypeError(f"Pass the result of sieve(image), not {type(result).__name__}.")
+    sizes = check_spacing(spacing, result.image.ndim)
+    tables = []
+    for band, granules in enumerate(result.granules):
+        pieces = Pieces(np.sign(granules).astype(np.int8), result.valid, sizes, connectivity=1)
+        table = pieces.table(
+            perimeter=pieces.boundaries.perimeter,
+            contrast=pieces.total(granules) / np.maximum(pieces.attributes.pixel_count, 1),
+            polarity=polarity_column(pieces.value > 0),
+        )
+        table.insert(0, "band", band)
+        tables.append(table)
+        progress((band + 1) / len(result.scales))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,64 @@
+"""Tables as people read them: units in the headers, and angles in degrees."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+_LENGTHS = re.compile(r"centroid-\d+|.*diameter|axis_\w+_length|mean_width|(\w+_)?d\d0(_by_area)?")
+_BOUNDARIES = {"perimeter": "surface", "boundary_length": "boundary_surface"}
+_ANGLES = ("orientation", "dominant_orientation")
+_GREY = ("contrast", "edge_strength")
+_SUPERSCRIPTS = str.maketrans("23456789", "²³⁴⁵⁶⁷⁸⁹", "1")
+
+
+def with_units(table: pd.DataFrame, unit: str | None, ndim: int = 2) -> pd.DataFrame:
+    """Return a table of measurements as the widgets show and save it.
+
+    Headers name their units, and a volume's areas are called volumes. Angles become degrees: in
+    2D anticlockwise from the horizontal, from 0 to 180; in 3D from the first axis. A named index
+    becomes the first column.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From any of the measuring functions.
+    unit : str or None
+        The unit of the `spacing` that the table was measured with. None means pixels.
+    ndim : int, optional
+        The number of axes of the measured image.
+
+    Examples
+    --------
+    >>> with_units(pd.DataFrame({"area": [2.5], "orientation": [0.0]}), "µm")
+       area (µm²)  orientation (° from horizontal)
+    0         2.5                             90.0
+    """
+    shown = table.reset_index(drop=table.index.name is None)
+    for name in shown.columns.intersection(_ANGLES):
+        shown[name] = degrees(shown[name], ndim)
+    return shown.rename(columns=lambda name: header(name, unit, ndim))
+
+
+def degrees(orientation: ArrayLike, ndim: int) -> NDArray[np.float64]:
+    """Convert orientations as measured to the degrees that `with_units` describes."""
+    angles = np.degrees(np.asarray(orientation, float))
+    return (angles + 90) % 180 if ndim == 2 else angles
+
+
+def header(name: str, unit: str | None, ndim: int) -> str:
+    """Return a column's name followed by its unit, if it has one."""
+    unit = unit or "px"
+    shown = name if ndim < 3 else _BOUNDARIES.get(name, name.replace("area", "volume"))
+    if name == "area":
+        return f"{shown} ({unit}{str(ndim).translate(_SUPERSCRIPTS)})"
+    if name in _BOUNDARIES and ndim > 1:
+        return f"{shown} ({unit}{str(ndim - 1).translate(_SUPERSCRIPTS)})"
+    if _LENGTHS.fullmatch(name):
+        return f"{shown} ({unit})"
+    if name in _ANGLES:
+        return f"{shown} (° from {'horizontal' if ndim == 2 else 'first axis'})"
+    if name in _GREY:
+        return f"{shown} (grey levels)"
+    return f"{shown} (1 = round; 0 = line)" if name == "elongation" else shown

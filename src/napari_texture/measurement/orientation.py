@@ -1,0 +1,142 @@
+"""Which way a texture runs, from the structure tensor of its grey image."""
+
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
+
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..memory import require_memory
+from ..morphology.table import per_axis
+from .pieces import Pieces
+from .smoothing import finite_grey, smooth
+
+_SIGMA = 1.0  # of the Gaussian, in the longest side of a pixel
+_MARGIN = 3 * _SIGMA
+# Scharr's weights across a central difference make its direction all but independent of the grid.
+_ALONG, _ACROSS = np.array([-1, 0, 1]) / 2, np.array([3, 10, 3]) / 16
+_BYTES_PER_PIXEL_AND_AXIS = 40
+
+
+class Gradients:
+    """An image's gradient at the pixels that speak for the pieces they lie in.
+
+    A piece's own outline would add its direction to the texture's, so pixels near it are left
+    out. Not so in a piece that is mostly outline, such as a fibre, whose direction is the point.
+    """
+
+    def __init__(self, image: Image, pieces: Pieces) -> None:
+        self._pieces, self._image = pieces, image
+        self.ndim = len(image.shape)
+        inner = pieces.depth > _MARGIN * max(image.spacing)
+        thin = 2 * pieces.total(inner) < pieces.attributes.pixel_count
+        self._counted = inner | thin[pieces.numbers]
+
+    @cached_property
+    def components(self) -> list[NDArray[np.float32]]:
+        """The gradient along each axis; 0 where a pixel does not count."""
+        grey, known, _ = finite_grey(self._image)
+        sides = np.array(self._image.spacing) / max(self._image.spacing)
+        # The differences smooth too, by a third of a squared pixel along each axis.
+        smoothed = smooth(grey, known, np.sqrt((_SIGMA / sides) ** 2 - 1 / 3))
+        counted = self._counted
+        if known is not None:
+            counted = counted & ndimage.minimum_filter(known, 3)
+        components = []
+        for axis, side in enumerate(sides):
+            slope = smoothed
+            for other in range(self.ndim):
+                slope = ndimage.correlate1d(
+                    slope, _ALONG / side if other == axis else _ACROSS, other
+                )
+            components.append(slope * counted)
+        return components
+
+    @cached_property
+    def tensors(self) -> NDArray[np.float64]:
+        """Each piece's sum of the gradient's outer products."""
+        tensors = np.empty((len(self._pieces), self.ndim, self.ndim))
+        for i, j in combinations_with_replacement(range(self.ndim), 2):
+            products = np.multiply(self.components[i], self.components[j], dtype=np.float64)
+            tensors[:, i, j] = tensors[:, j, i] = self._pieces.total(products)
+        return tensors
+
+
+def orientation_columns(tensors: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
+    """Return the direction in which the grey level changes least, and how clear it is."""
+    ndim = tensors.shape[-1]
+    values, vectors = np.linalg.eigh(tensors)
+    least, most = np.maximum(values[:, 0], 0), values[:, -1]
+    strength = np.divide(most - least, most + least, out=np.zeros_like(most), where=most > 0)
+    direction = np.where(vectors[:, :1, 0] < 0, -vectors[..., 0], vectors[..., 0])
+    direction[strength == 0] = np.nan
+    sideways = direction[:, 1] if ndim == 2 else np.linalg.norm(direction[:, 1:], axis=1)
+    return {
+        "dominant_orientation": np.arctan2(sideways, direction[:, 0]),
+        **(per_axis("dominant_direction", direction) if ndim > 2 else {}),
+        "orientation_strength": strength,
+    }
+
+
+def orientation_rose(
+    image: ArrayLike | Image,
+    labels: ArrayLike | None = None,
+    *,
+    bins: int = 36,
+    channel_axis: ChannelAxis = UNSTATED,
+    channel: int | None = None,
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+) -> pd.DataFrame:
+    """Return the share of each class's edges that runs in each direction.
+
+    A pixel counts by its squared gradient. In a volume, directions are those within its planes,
+    the last two axes.
+
+    Parameters
+    ----------
+    image : array_like
+    labels : array_like of int, optional
+        The classes. By default the whole image is class 1.
+    bins : int, optional
+        The number of directions in half a turn. The first is centred on the horizontal.
+    channel_axis, channel, mask, spacing : optional
+        As in `measure_classes`.
+
+    Returns
+    -------
+    DataFrame
+        ``label``, ``orientation`` (radians, as in ``regionprops``) and ``share``, which adds up to
+        1 in each class that is not flat.
+
+    Examples
+    --------
+    >>> horizontal_stripes = np.indices((32, 32))[0] // 4 % 2
+    >>> orientation_rose(horizontal_stripes, bins=4)["share"].tolist()
+    [1.0, 0.0, 0.0, 0.0]
+    """
+    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
+    if len(checked.shape) < 2 or bins < 1:
+        raise ValueError("A rose needs an image with at least two axes, and at least one bin.")
+    n_bytes = _BYTES_PER_PIXEL_AND_AXIS * len(checked.shape) * checked.grey.size
+    require_memory(n_bytes, "The rose of directions")
+    labels = np.ones(checked.shape, np.uint8) if labels is None else labels
+    pieces = Pieces(check_labels(labels, checked.shape), checked.valid, checked.spacing)
+    classes, class_of_piece = np.unique(pieces.value, return_inverse=True)
+    down, right = Gradients(checked, pieces).components[-2:]
+    sector = np.rint(np.arctan2(right, down) * (bins / np.pi)).astype(np.intp) % bins
+    cells = class_of_piece[pieces.numbers] * bins + sector
+    energy = np.hypot(down, right, dtype=np.float64) ** 2
+    sums = np.bincount(cells.ravel(), energy.ravel(), len(classes) * bins).reshape(-1, bins)[1:]
+    totals = sums.sum(axis=1, keepdims=True)
+    return pd.DataFrame(
+        {
+            "label": np.repeat(classes[1:], bins),
+            "orientation": np.tile((np.arange(bins) / bins - 0.5) * np.pi, len(sums)),
+            "share": np.divide(sums, totals, out=np.zeros_like(sums), where=totals > 0).ravel(),
+        }
+    )

@@ -1,0 +1,171 @@
+"""Granulometry: the size distribution of an image's bright and dark particles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..progress import Progress, silent
+from .particles import find_particles
+
+POLARITIES = ("bright", "dark")
+_PERCENTILES = (10, 50, 90)
+
+
+@dataclass(frozen=True, eq=False)
+class Granulometry:
+    """An image's particles.
+
+    Attributes
+    ----------
+    particles : DataFrame
+        A row a particle, indexed by its label, with the geometry of `shape_table`,
+        ``perimeter``, ``contrast``, ``edge_strength`` and ``polarity``.
+    labels : ndarray of int32
+        Each pixel's particle, from 1; the innermost where one lies in another.
+    """
+
+    particles: pd.DataFrame
+    labels: NDArray[np.int32]
+
+    def summary(self) -> pd.DataFrame:
+        """Return for each polarity the ``count``, and D10, D50 and D90 by count and by area.
+
+        D50 is the smallest equivalent diameter that half of the particles do not exceed, and
+        ``d50_by_area`` the same for half of their area. They are NaN without a particle.
+        """
+        rows = (self.particles["polarity"] != POLARITIES[0]).to_numpy(np.intp)
+        return pd.DataFrame({"polarity": POLARITIES} | _percentiles(self.particles, rows, 2))
+
+    def distribution(self, bins: int | ArrayLike = 24) -> pd.DataFrame:
+        """Return the histogram of equivalent diameters, for each polarity.
+
+        Parameters
+        ----------
+        bins : int or array_like, optional
+            The edges of the bins, or their number: they then span all particles in equal ratios.
+
+        Returns
+        -------
+        DataFrame
+            ``polarity``, ``from_diameter``, ``to_diameter``, ``count`` and ``area``, and their
+            shares of that polarity's total, ``count_share`` and ``area_share``.
+        """
+        diameters = self.particles["equivalent_diameter"]
+        if np.ndim(bins) > 0:
+            edges = np.asarray(bins, float)
+        elif len(diameters):
+            edges = np.geomspace(diameters.min() / 1.05, diameters.max() * 1.05, np.add(bins, 1))
+        else:
+            edges = np.ones(1)
+        tables = []
+        for polarity in POLARITIES:
+            own = self.particles[self.particles["polarity"] == polarity]
+            count = np.histogram(own["equivalent_diameter"], edges)[0]
+            area = np.histogram(own["equivalent_diameter"], edges, weights=own["area"])[0]
+            columns = {
+                "polarity": polarity,
+                "from_diameter": edges[:-1],
+                "to_diameter": edges[1:],
+                "count": count,
+                "area": area,
+                "count_share": count / max(len(own), 1),
+                "area_share": area / (own["area"].sum() or 1),
+            }
+            tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True)
+
+    def within(self, region: ArrayLike) -> "Granulometry":
+        """Return the particles that lie mostly where `region` is not 0. They keep their labels."""
+        inside = self.region_of_particles(check_labels(region, self.labels.shape, "region") > 0)
+        particles = self.particles[inside > 0]
+        return Granulometry(particles, self.labels * np.isin(self.labels, particles.index))
+
+    def region_of_particles(self, regions: ArrayLike) -> NDArray[np.int64]:
+        """Return for each particle the label in `regions` that most of its pixels have."""
+        covered = self.labels > 0
+        under = check_labels(regions, self.labels.shape)[covered].astype(np.int64)
+        pairs = pd.DataFrame({"particle": self.labels[covered], "region": under})
+        commonest_first = pairs.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        winners = commonest_first.reset_index().drop_duplicates("particle").set_index("particle")
+        return winners["region"].reindex(self.particles.index, fill_value=0).to_numpy()
+
+
+def granulometry(
+    image: ArrayLike | Image,
+    *,
+    min_diameter: float | None = None,
+    max_diameter: float = np.inf,
+    sensitivity: float = 1.0,
+    channel_axis: ChannelAxis = UNSTATED,
+    channel: int | None = None,
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+    progress: Progress = silent,
+) -> Granulometry:
+    """Find and measure the bright and the dark particles of an image.
+
+    A particle is a shape whose edge stands out from the noise and the shading. Of the many level
+    lines in a blurred edge, one is taken. Particles cut by the image's border or by missing
+    pixels are left out, since their size is unknown, and particles that touch count as one.
+
+    Parameters
+    ----------
+    image : array_like
+        Booleans, integers or floats, in any number of dimensions.
+    min_diameter, max_diameter : float, optional
+        The range of equivalent diameters, in the unit of `spacing`. By default, particles have
+        at least 9 pixels.
+    sensitivity : float, optional
+        2 accepts edges half as strong as the automatic threshold, 0.5 asks for twice as strong.
+    channel_axis, channel, mask, spacing, progress : optional
+        As in `measure_classes`.
+
+    Returns
+    -------
+    Granulometry
+
+    Examples
+    --------
+    >>> from skimage.filters import gaussian
+    >>> disc = np.hypot(*np.indices((64, 64)) - 31.5) < 10
+    >>> summary = granulometry(gaussian(disc, 2), spacing=0.5).summary()
+    >>> summary[["polarity", "count", "d50"]].round()
+      polarity  count   d50
+    0   bright      1  10.0
+    1     dark      0   NaN
+    """
+    if not 0 < sensitivity < np.inf:
+        raise ValueError(f"The sensitivity must be above 0, not {sensitivity}.")
+    if not 0 <= (min_diameter or 0) <= max_diameter:
+        raise ValueError(
+            f"The smallest diameter, {min_diameter}, must lie between 0 and the largest, "
+            f"{max_diameter}."
+        )
+    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
+    return Granulometry(*find_particles(checked, min_diameter, max_diameter, sensitivity, progress))
+
+
+def size_columns(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> dict[str, Any]:
+    """Return the summaries of groups of particles, as columns from ``bright_count`` on."""
+    columns = {}
+    for polarity in POLARITIES:
+        own = (particles["polarity"] == polarity).to_numpy()
+        for name, values in _percentiles(particles[own], rows[own], n_rows).items():
+            columns[f"{polarity}_{name}"] = values
+    return columns
+
+
+def _percentiles(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> dict[str, Any]:
+    ordered = particles.assign(row=rows, one=1).sort_values("equivalent_diameter")
+    columns = {"count": np.bincount(rows, minlength=n_rows)}
+    for weight, suffix in (("one", ""), ("area", "_by_area")):
+        weights = ordered.groupby("row")[weight]
+        percent = (100 * weights.cumsum() / weights.transform("sum")).round(9)
+        for percentile in _PERCENTILES:
+            reached = ordered[percent >= percentile].groupby("row")["equivalent_diameter"].first()
+            columns[f"d{percentile}{suffix}"] = reached.reindex(range(n_rows)).to_numpy()
+    return columns
