@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PathLike = str | os.PathLike[str]
+Inputs = PathLike | Iterable[PathLike]
 
 _SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".ras", ".pgm", ".ppm", ".webp", ".gif"}
 _SUFFIXES |= {".tif", ".tiff", ".btf", ".tf8", ".stk", ".lsm", ".svs"}
@@ -51,7 +52,7 @@ def list_classes(folder: PathLike) -> tuple[dict[str, list[Path]], int]:
     return classes, strays
 
 
-def gather_images(inputs: PathLike | Iterable[PathLike]) -> Listing:
+def gather_images(inputs: Inputs) -> Listing:
     """Return the images that files, folders and wildcards name, each once, in the order given."""
     images: dict[Path, Path] = {}
     strays = 0

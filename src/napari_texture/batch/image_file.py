@@ -1,5 +1,6 @@
 """An image on disk, whatever its format, and how a part of it becomes a checked image."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Image, prepare
-from .pixel_size import PixelSize
+from ..units import PixelSize
 
 Region = tuple[int | slice, ...]
 CHANNEL_AXES = "CS"  # tifffile's letters for channels and for the samples of a colour
@@ -65,6 +66,16 @@ class ImageFile:
         return tuple(self.stored.shape[position] for position in self._kept)
 
     @property
+    def n_channels(self) -> int:
+        """The number of stored values a pixel."""
+        return math.prod(self.stored.shape) // math.prod(self.shape)
+
+    @property
+    def classes(self) -> dict[int, str]:
+        """The name of each label, if the file has them."""
+        return {int(label): str(name) for label, name in self.record.get("classes", {}).items()}
+
+    @property
     def unit(self) -> str | None:
         """The unit of `spacing`; None if the file states no pixel size."""
         return self.pixel_size.unit if self.pixel_size else None
@@ -80,7 +91,6 @@ class ImageFile:
         region = (*region, *[slice(None)] * (len(self.shape) - len(region)))
         chosen = dict(zip(self._kept, region, strict=True))
         order = [p for p in range(len(self.stored_axes)) if p not in chosen]
-        channel_count = int(np.prod([self.stored.shape[p] for p in order]))
         order += [p for p, part in chosen.items() if isinstance(part, slice)]
         with reading():
             key = tuple(chosen.get(p, slice(None)) for p in range(len(self.stored_axes)))
@@ -88,7 +98,7 @@ class ImageFile:
         spacing = [
             s for s, part in zip(self.spacing, region, strict=True) if isinstance(part, slice)
         ]
-        values = values.reshape(channel_count, *values.shape[values.ndim - len(spacing) :])
+        values = values.reshape(self.n_channels, *values.shape[values.ndim - len(spacing) :])
         channels = self.colours(values) if self.colours else values
         return prepare(channels, channel_axis=0, spacing=spacing)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..units import PixelSize
 from .image_file import ImageFile, UnreadableError
-from .pixel_size import PixelSize
 
 _RECORD = "napari-texture"
 _CHUNK_SIDE = 512
@@ -59,6 +59,7 @@ def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
     import zarr
 
     group = zarr.create_group(path)
+    letters = like.axes[-labels.ndim :]
     datasets: list[dict[str, Any]] = []
     chunks = (*[1] * (labels.ndim - 2), _CHUNK_SIDE, _CHUNK_SIDE)
     blocks = (*chunks[:-2], 4 * _CHUNK_SIDE, 4 * _CHUNK_SIDE)
@@ -70,10 +71,10 @@ def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
             shape=level.shape,
             dtype=level.dtype,
             chunks=chunks,
-            dimension_names=list(like.axes.lower()),
+            dimension_names=list(letters.lower()),
         )
         level.store(array, lock=False, scheduler="synchronous")
-        scale = [*like.spacing[:-2], *(factor * size for size in like.spacing[-2:])]
+        scale = [*like.spacing[-labels.ndim : -2], *(factor * size for size in like.spacing[-2:])]
         datasets.append(
             {"path": name, "coordinateTransformations": [{"type": "scale", "scale": scale}]}
         )
@@ -82,7 +83,7 @@ def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
         level = dask.array.from_array(array, chunks=blocks, name=False)[..., ::2, ::2].rechunk(
             blocks
         )
-    axes = [_axis(letter, like.pixel_size) for letter in like.axes]
+    axes = [_axis(letter, like.pixel_size) for letter in letters]
     ome = {
         "version": "0.5",
         "multiscales": [{"name": like.path.stem, "axes": axes, "datasets": datasets}],

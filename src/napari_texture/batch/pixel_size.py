@@ -5,69 +5,16 @@ The resolution tags of a plain TIFF, PNG or JPEG say how large to print it, so t
 
 import math
 import re
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
 import tifffile
 
-from ..units import canonical_unit, convert
-
-Lengths = Mapping[str, tuple[Any, Any]]
-"""A number and a unit for some of the axes "Z", "Y" and "X", as a file states them."""
+from ..units import Lengths, PixelSize, convert
 
 _DOTS_PER_INCH = (1, 72, 75, 96, 120, 144, 150, 180, 200, 220, 240, 300, 350, 400, 600, 1200)
 _ZEISS_WIDTH = 1024  # AP_PIXEL_SIZE is stated for an image this wide, whatever was stored
-
-
-@dataclass(frozen=True)
-class PixelSize:
-    """The size of a pixel along "Y", "X" and, where it is known, "Z"; all in one unit."""
-
-    sizes: dict[str, float]
-    unit: str
-
-    @classmethod
-    def of(cls, lengths: Lengths) -> "PixelSize | None":
-        """Keep the positive lengths, in the unit of "X". Return None if "X" is not among them."""
-        known = {}
-        for axis, (size, unit) in lengths.items():
-            with suppress(TypeError, ValueError):
-                if (symbol := canonical_unit(unit)) and 0 < float(size) < math.inf:
-                    known[axis] = (float(size), symbol)
-        if "X" not in known:
-            return None
-        known.setdefault("Y", known["X"])
-        unit = known["X"][1]
-        return cls({axis: convert(*known[axis], unit) for axis in "ZYX" if axis in known}, unit)
-
-    @classmethod
-    def parse(cls, text: str) -> "PixelSize":
-        """Read one size, or sizes along Y and X, or along Z, Y and X, followed by their unit.
-
-        Examples
-        --------
-        >>> PixelSize.parse("47.5 x 4.6 x 4.6 nm")
-        PixelSize(sizes={'Z': 47.5, 'Y': 4.6, 'X': 4.6}, unit='nm')
-        """
-        # A comma is refused: it is a decimal point to some and a separator to others.
-        if match := re.fullmatch(r"(.*[\d.])\s*([^\W\d]+)(?:/(?:px|pixel))?", text.strip()):
-            sizes = re.split(r"\s*[x\u00d7]\s*", match[1], flags=re.IGNORECASE)
-            lengths = {
-                axis: (size, match[2]) for axis, size in zip("XYZ", sizes[::-1], strict=False)
-            }
-            if len(sizes) <= 3 and all(cls.of({"X": length}) for length in lengths.values()):
-                return cls.of(lengths)  # type: ignore[return-value]
-        raise ValueError(
-            f"{text!r} is not a pixel size. Write it as 0.5um, or as Z x Y x X: 47.5x4.6x4.6nm."
-        )
-
-    def to(self, unit: str) -> "PixelSize":
-        """Return the same size in another unit."""
-        sizes = {axis: convert(size, self.unit, unit) for axis, size in self.sizes.items()}
-        return PixelSize(sizes, canonical_unit(unit) or unit)
 
 
 def tiff_pixel_size(tiff: tifffile.TiffFile, series: int = 0) -> PixelSize | None:

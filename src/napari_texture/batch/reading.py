@@ -3,15 +3,17 @@
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import tifffile
 
+from ..units import PixelSize
 from .folders import PathLike, is_zarr
 from .image_file import ImageFile, UnreadableError, reading
 from .ome_zarr import open_zarr
 from .pictures import open_picture
-from .pixel_size import PixelSize, tiff_pixel_size
-from .tiff import open_tiff
+from .pixel_size import tiff_pixel_size
+from .tiff import open_tiff, tiff_record
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -40,7 +42,8 @@ def open_image(path: PathLike) -> ImageFile:
 
 def open_labels(path: PathLike) -> ImageFile:
     """Open strokes or a segmentation, whose stored numbers count and not a palette's colours."""
-    return replace(open_image(path), colours=None)
+    file = open_image(path)
+    return file if file.n_channels > 1 else replace(file, colours=None)
 
 
 def read_pixel_size(path: PathLike) -> PixelSize | None:
@@ -54,3 +57,16 @@ def read_pixel_size(path: PathLike) -> PixelSize | None:
         with tifffile.TiffFile(path) as tiff:
             return tiff_pixel_size(tiff)
     return None
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Return the source, classes and settings of a segmentation that this package wrote.
+
+    The result is empty for any other file. No pixels are read.
+    """
+    with suppress(UnreadableError), reading():
+        if is_zarr(path):
+            return open_zarr(path).record
+        with tifffile.TiffFile(path) as tiff:
+            return tiff_record(tiff)
+    return {}

@@ -43,13 +43,16 @@ def open_tiff(path: Path) -> ImageFile:
             axes = f"{axes[: unnamed[-1]]}Z{axes[unnamed[-1] + 1 :]}"
         orientation = int(first.keyframe.tags.valueof("Orientation", 1))
         return ImageFile(
-            path, stored, axes, pixel_size, _colours(tiff, first), _record(tiff), orientation
+            path, stored, axes, pixel_size, _colours(tiff, first), tiff_record(tiff), orientation
         )
 
 
 def write_tiff(path: Path, labels: Any, like: ImageFile, record: dict[str, Any]) -> None:
     """Write `labels`, which may be beyond memory, with the axes and pixel size of `like`."""
-    metadata: dict[str, Any] = {"axes": _ome_axes(like.axes), "Description": json.dumps(record)}
+    metadata: dict[str, Any] = {
+        "axes": _ome_axes(like.axes[-labels.ndim :]),
+        "Description": json.dumps(record),
+    }
     options: dict[str, Any] = {}
     if size := like.pixel_size:
         for axis, length in size.sizes.items():
@@ -173,10 +176,11 @@ def _colours(tiff: Any, series: Any) -> Any:
     return None
 
 
-def _record(tiff: Any) -> dict[str, Any]:
+def tiff_record(tiff: Any) -> dict[str, Any]:
+    """Return the record that `write_tiff` stored; an empty one for any other file."""
     with suppress(TypeError, ValueError, ElementTree.ParseError):
         text = ElementTree.fromstring(tiff.ome_metadata).findtext("{*}Image/{*}Description", "")
-        if "settings" in (record := dict(json.loads(text))):
+        if {"source", "classes", "settings"} <= (record := dict(json.loads(text))).keys():
             return record
     return {}
 

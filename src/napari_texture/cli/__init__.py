@@ -2,13 +2,18 @@
 
 import typer
 
+from . import library
+from .demo import demo
+from .recognise import classify, describe, evaluate
+from .regions import measure, segment
+
 app = typer.Typer(
-    help="See, segment, measure and recognise textures.",
+    help="See, segment, measure and recognise textures. Each command has its own --help.",
     no_args_is_help=True,
+    add_completion=False,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
-
-
-@app.callback()
-def main() -> None:
-    """See, segment, measure and recognise textures."""
+for command in (demo, segment, measure, classify, describe, evaluate):
+    app.command(no_args_is_help=command is not demo)(command)
+app.add_typer(library.app, name="library")

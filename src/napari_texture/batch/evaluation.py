@@ -1,0 +1,125 @@
+"""Testing a library on its own examples, or on a folder of other images."""
+
+import unicodedata
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..progress import Progress, portion, silent
+from ..recognition import Library
+from .examples import add_folder
+from .folders import PathLike, list_classes
+from .recognising import classify_files
+from .records import settings_of
+from .report import Report
+from .running import LOCAL, Workers
+from .stacks import EVERY_PLANE, Reading
+from .tables import Journal
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """How a library did.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each test: its ``source``, its true ``class``, the ``predicted`` class, the
+        ``confidence``, and whether it was ``known``.
+    summary : str
+    report : Report
+        What became of the files that were read.
+    """
+
+    table: pd.DataFrame
+    summary: str
+    report: Report
+
+    def __str__(self) -> str:
+        lines = ["right  tested  class: taken for"]
+        for name, rows in self.table.groupby("class", sort=False):
+            wrong = rows["predicted"][rows["predicted"] != name].value_counts()
+            mistakes = ", ".join(f"{other} ({count})" for other, count in wrong.items())
+            right = len(rows) - wrong.sum()
+            lines.append(f"{right:5}  {len(rows):6}  {name}{': ' if mistakes else ''}{mistakes}")
+        return "\n".join([*lines, "", self.summary])
+
+
+def evaluate(
+    library: Library | PathLike,
+    tests: PathLike | None = None,
+    out: PathLike | None = None,
+    *,
+    reading: Reading = EVERY_PLANE,
+    workers: Workers = LOCAL,
+    progress: Progress = silent,
+) -> Evaluation:
+    """Test a library, and write the table of tests to the CSV `out`.
+
+    Parameters
+    ----------
+    library : Library or path-like
+        A folder, with a subfolder for each class, stands for a library of its images.
+    tests : path-like, optional
+        Another such folder. By default the library is tested on its own examples, leaving out
+        one source image at a time.
+    out, reading, workers, progress : optional
+        As for `describe_files`.
+    """
+    report = Report()
+    if not isinstance(library, Library):
+        folder, library = library, Library()
+        report = add_folder(
+            library, folder, reading=reading, workers=workers, progress=portion(progress, 0, 0.1)
+        )
+    journal = Journal.start(out, [], settings_of(reading, library))
+    progress = portion(progress, 0.1, 1)
+    if tests is None:
+        with workers.limited():
+            validation = library.validate(progress)
+        table, summary = validation.table, str(validation)
+        report.done = report.done or len(table)
+    else:
+        classes, report.strays = list_classes(tests)
+        spelt = {unicodedata.normalize("NFC", name): name for name in library.classes}
+        truth = {
+            str(path): spelt.get(unicodedata.normalize("NFC", name), name)
+            for name, paths in classes.items()
+            for path in paths
+        }
+        tested = classify_files(library, truth, reading=reading, workers=workers, progress=progress)
+        report.done = tested.done
+        report.failures += tested.failures
+        table = _compare(tested.table, truth)
+        summary = _summary(table, library.classes)
+    return Evaluation(journal.write(table), summary, report)
+
+
+def _compare(classified: pd.DataFrame, truth: dict[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "source": classified["file"],
+            "class": classified["file"].map(truth),
+            "predicted": classified["likeliest"],
+            "confidence": classified["confidence"],
+            "known": classified["label"].notna(),
+        }
+    )
+
+
+def _summary(table: pd.DataFrame, classes: list[str]) -> str:
+    familiar = table["class"].isin(classes)
+    own, strangers = table[familiar], table[~familiar]
+    sentences = []
+    if len(own):
+        right = own["class"] == own["predicted"]
+        sentences.append(
+            f"{right.sum():,} of {len(own):,} images ({right.mean():.1%}) are recognised. "
+            f"{(~own['known']).sum():,} of the {len(own):,} would be called unknown."
+        )
+    if len(strangers):
+        sentences.append(
+            f"Of {len(strangers):,} images of classes that the library lacks, "
+            f"{(~strangers['known']).sum():,} are called unknown."
+        )
+    return " ".join(sentences)

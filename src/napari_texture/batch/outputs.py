@@ -1,0 +1,82 @@
+"""Where each input's segmentation goes, so that nothing else is ever overwritten."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ..atomic import atomic_path
+from .image_file import ImageFile
+from .ome_zarr import write_zarr
+from .reading import read_record
+from .tiff import write_tiff
+
+SUFFIXES = {"tiff": ".tif", "zarr": ".ome.zarr"}
+
+
+def source_name(path: Path, folder: Path) -> str:
+    """Name an input as seen from the output folder, so that both can be moved together."""
+    with suppress(ValueError):  # on another drive
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    return path.resolve().as_posix()
+
+
+def outputs_in(folder: Path, suffixes: Sequence[str] = tuple(SUFFIXES.values())) -> dict[str, Path]:
+    """Return the segmentations in a folder by the `source_name` of their inputs."""
+    found = (path for path in sorted(folder.iterdir()) if path.name.endswith(tuple(suffixes)))
+    return {record["source"]: path for path in found if (record := read_record(path))}
+
+
+def assign_outputs(inputs: Sequence[Path], folder: Path, suffix: str) -> list[Path]:
+    """Return ``folder/<stem><suffix>`` for each input, or a longer name where that is taken.
+
+    An input keeps the output that an earlier run gave it. Any other file keeps its place.
+    """
+    earlier = outputs_in(folder, [suffix])
+    protected = {path.resolve() for path in inputs}
+    taken = {
+        _spelling(path.name)
+        for path in folder.iterdir()
+        if path.resolve() in protected or not (path.is_file() and path.stat().st_size == 0)
+    }
+    stems = Counter(_spelling(_stem(path, suffix)) for path in inputs)
+    outputs = []
+    for path in inputs:
+        output = earlier.get(source_name(path, folder))
+        if output is None:
+            is_alone = stems[_spelling(_stem(path, suffix))] == 1
+            names = (f"{stem}{suffix}" for stem in _stems(path, suffix, folder, is_alone))
+            output = folder / next(name for name in names if _spelling(name) not in taken)
+            taken.add(_spelling(output.name))
+        outputs.append(output)
+    return outputs
+
+
+def write_labels(path: Path, labels: Any, like: ImageFile, record: dict[str, Any]) -> None:
+    """Write a segmentation whole or not at all, with the axes and pixel size of its image."""
+    write = write_zarr if path.suffix == ".zarr" else write_tiff
+    with atomic_path(path) as temporary:
+        write(temporary, labels, like, record)
+
+
+def _stem(path: Path, suffix: str) -> str:
+    return path.stem.removesuffix(".ome") if suffix.startswith(".ome") else path.stem
+
+
+def _stems(path: Path, suffix: str, folder: Path, is_alone: bool) -> Iterator[str]:
+    stem, parent = _stem(path, suffix), path.resolve().parent
+    if is_alone:
+        yield stem
+    origin = "labels" if parent == folder.resolve() else parent.name
+    longer = f"{stem}-{path.suffix[1:]}-{origin}"
+    yield longer
+    yield from (f"{longer}-{number}" for number in count(2))
+
+
+def _spelling(name: str) -> str:
+    # Windows and macOS take names for the same that differ only in case or in accents' form.
+    return unicodedata.normalize("NFC", name).casefold()

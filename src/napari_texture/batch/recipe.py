@@ -1,0 +1,185 @@
+"""Segmenting one file: whole if it is one image that fits, else in tiles with one model."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..progress import Progress, portion
+from ..recognition import Library
+from ..segmentation import Segmenter, memory_needed, segment, train, training_windows
+from .records import content_digest, settings_of
+from .running import Workers, reserve_memory
+from .stacks import Reading, Stack, Window
+from .tiles import Tile, TileStore, cut_tiles, tile_shape, tile_side
+
+_SAMPLED_PLANES = 5
+
+
+class Segmented(NamedTuple):
+    """Labels, as an array or a Zarr array, the name of each, and what the user should know."""
+
+    labels: Any
+    classes: dict[int, str]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to segment. The options are those of `segment`, with two more.
+
+    Attributes
+    ----------
+    strokes : Path, optional
+        A label image with the shape of the image, stack or time series.
+    tile_size : int, optional
+        The width of a tile. By default, only images of more than 4096 x 4096 pixels, or of more
+        than fits in memory, are tiled.
+    """
+
+    library: Library | None = None
+    strokes: Path | None = None
+    n_regions: Any = None
+    method: Any = "learned"
+    smoothness: float = 1.0
+    texture_size: float = 1.0
+    leave_unknown: bool = False
+    tile_size: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.strokes is not None:  # a cluster's workers have other current folders
+            object.__setattr__(self, "strokes", Path(self.strokes).absolute())
+        if (self.library is None and self.strokes is None) == (self.n_regions is None):
+            raise ValueError("Say how to segment: by a library or strokes, or a number of regions.")
+        if self.library is not None and not len(self.library):
+            raise ValueError("The library is empty. Add an example of each texture first.")
+
+    def check_count(self, count: int) -> None:
+        """Refuse a number of images that this recipe cannot serve."""
+        if self.strokes is not None and count > 1:
+            raise ValueError("Strokes belong to one image. For many, add them to a library first.")
+
+    @property
+    def unit(self) -> str | None:
+        """The library's unit of length, in which an image's spacing must be given."""
+        examples = () if self.library is None else self.library.examples
+        return next((example.unit for example in examples if example.unit), None)
+
+    def settings(self, reading: Reading) -> dict[str, Any]:
+        """Return everything but the image that the result depends on."""
+        options = dict(vars(self), strokes=content_digest(self.strokes) if self.strokes else None)
+        return settings_of(reading, options.pop("library"), **options)
+
+    def is_whole(self, stack: Stack) -> bool:
+        """Tell whether the stack is a single image that is not cut into tiles."""
+        return len(stack.positions) == 1 and self._side(stack) is None
+
+    def segment(
+        self, stack: Stack, folder: Path, workers: Workers | None, progress: Progress
+    ) -> Segmented:
+        """Segment a stack. Without `workers` it must be whole; else `folder` keeps its tiles."""
+        if workers is None or self.is_whole(stack):
+            return self._whole(stack, progress)
+        return self._tiled(stack, folder, workers, progress)
+
+    def _whole(self, stack: Stack, progress: Progress) -> Segmented:
+        strokes = self._strokes(stack)
+        with reserve_memory(memory_needed(stack.shape, stack.file.n_channels)):
+            result = Segmenter(stack.read(), texture_size=self.texture_size).segment(
+                strokes.labels() if strokes else None,
+                method=self.method,
+                progress=progress,
+                **self._options,
+            )
+        classes = self._classes(result.shares, strokes)
+        return Segmented(result.labels.astype(_dtype(classes)), classes, result.notes)
+
+    def _tiled(self, stack: Stack, folder: Path, workers: Workers, progress: Progress) -> Segmented:
+        strokes, side = self._strokes(stack), self._side(stack)
+        if self.method == "paper":  # it has no model to share
+            label = partial(
+                segment, method=self.method, texture_size=self.texture_size, **self._options
+            )
+            classes, margin, step = self._classes([1, 2], strokes), [0] * len(stack.shape), None
+        else:
+            with workers.limited():
+                model = self._train(stack, strokes, portion(progress, 0, 0.1))
+            label, margin, step = model.segment, model.margin, model.step
+            classes = self._classes(model.labels, strokes)
+        core = stack.shape if side is None else tile_shape(stack, side, step)
+        store = TileStore.open(folder / "x".join(map(str, core)), stack, core, _dtype(classes))
+        tiles = [tile for tile in cut_tiles(stack, core, margin, step) if tile not in store]
+        work = partial(_segment_tile, label, stack, strokes, store)
+        workers.map(work, tiles, portion(progress, 0.1, 1))
+        return Segmented(store.array, classes)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        names = ("library", "n_regions", "smoothness", "leave_unknown")
+        return {name: getattr(self, name) for name in names}
+
+    def _side(self, stack: Stack) -> int | None:
+        """Return the width of a tile, or None if each image is segmented whole."""
+        if self.method == "paper":
+            return None
+        return tile_side(stack, self.tile_size, memory_needed(stack.shape, stack.file.n_channels))
+
+    def _strokes(self, stack: Stack) -> Stack | None:
+        return None if self.strokes is None else stack.with_labels(self.strokes)
+
+    def _train(self, stack: Stack, strokes: Stack | None, progress: Progress) -> Any:
+        painted = strokes.lazy_labels() if strokes else None
+        pieces = training_pieces(len(stack.positions), stack.shape, painted)
+        return train(
+            [stack.read(*piece) for piece in pieces],
+            [strokes.labels(*piece) for piece in pieces] if strokes else None,
+            texture_size=self.texture_size,
+            progress=progress,
+            **self._options,
+        )
+
+    def _classes(self, labels: Any, strokes: Stack | None) -> dict[int, str]:
+        names = {int(label): str(label) for label in labels if label}
+        if strokes is not None:
+            names |= strokes.file.classes
+        if self.library is not None:
+            names |= dict(enumerate(self.library.classes, 1))
+        return dict(sorted(names.items()))
+
+
+def training_pieces(count: int, shape: tuple[int, ...], strokes: Any) -> list[tuple[int, Window]]:
+    """Choose what one model for `count` images of one shape learns from: numbers and windows.
+
+    These are the painted parts, where ``strokes[number]`` has any; else an even sample.
+    """
+    painted = [
+        (number, window)
+        for number in range(0 if strokes is None else count)
+        for window in training_windows(shape, strokes[number])
+        if np.any(strokes[number][window])
+    ]
+    planes = np.unique(np.linspace(0, count - 1, _SAMPLED_PLANES).round().astype(int)).tolist()
+    windows = training_windows(shape)
+    turns = range(max(len(planes), len(windows)))
+    return painted or [(planes[n % len(planes)], windows[n % len(windows)]) for n in turns]
+
+
+def _segment_tile(
+    label: Any,
+    stack: Stack,
+    strokes: Stack | None,
+    store: TileStore,
+    tile: Tile,
+    progress: Progress,
+) -> Tile:
+    with reserve_memory(memory_needed(tile.shape, stack.file.n_channels)):
+        image = stack.read(tile.image, tile.window)
+        painted = strokes.labels(tile.image, tile.window) if strokes else None
+        store.write(tile, label(image, painted, progress=progress))
+    return tile
+
+
+def _dtype(classes: dict[int, str]) -> np.dtype[Any]:
+    return np.min_scalar_type(max(classes, default=0))

@@ -1,0 +1,115 @@
+"""Segmenting many files, or one huge one, into a folder."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..progress import Progress, portion, silent
+from .folders import Inputs, Listing, PathLike, gather_images
+from .outputs import SUFFIXES, assign_outputs, source_name, write_labels
+from .reading import open_image, read_record
+from .recipe import Recipe
+from .records import content_digest, digest
+from .report import Outcome, Report
+from .running import LOCAL, Workers, over_files
+from .stacks import EVERY_PLANE, Reading
+
+
+def segment_files(
+    inputs: Inputs,
+    out: PathLike,
+    *,
+    file_format: str = "tiff",
+    reading: Reading = EVERY_PLANE,
+    workers: Workers = LOCAL,
+    progress: Progress = silent,
+    **how: Any,
+) -> Report:
+    """Segment images, and write each one's labels to ``out/<stem>.tif``.
+
+    An output is whole or absent, and carries its class names, settings and pixel size. One that
+    was made from the same image with the same library and settings is not made again. A file
+    that cannot be used is among the report's failures, and the rest go on.
+
+    Parameters
+    ----------
+    inputs : path-like or iterable of path-like
+        Files, folders or wildcards.
+    out : path-like
+        The folder for the outputs. Where a name is taken, a longer one is used.
+    file_format : {"tiff", "zarr"}, optional
+        OME-TIFF, which is tiled if it is large, or OME-Zarr.
+    reading : Reading, optional
+        The plane, channel and pixel size, and whether stacks are volumes.
+    workers : Workers, optional
+        The threads or the cluster.
+    progress : callable, optional
+        Called with the fraction done.
+    **how
+        ``library``, ``strokes`` or ``n_regions``, and the other options of `Recipe`.
+    """
+    recipe = Recipe(**how)
+    if file_format not in SUFFIXES:
+        raise ValueError(f"The format must be {' or '.join(SUFFIXES)}, not {file_format!r}.")
+    paths, strays = without_outputs(gather_images(inputs))
+    recipe.check_count(len(paths))
+    job = _Job(recipe, reading, recipe.settings(reading))
+    Path(out).mkdir(parents=True, exist_ok=True)
+    outputs = assign_outputs(paths, Path(out), SUFFIXES[file_format])
+    tasks = [(path, output.absolute()) for path, output in zip(paths, outputs, strict=True)]
+    report = Report(strays=strays)
+    report.count(over_files(job.run, tasks, workers, progress))
+    failed = {failure.path for failure in report.failures}
+    report.outputs = {
+        p: output for p, output in zip(paths, outputs, strict=True) if p not in failed
+    }
+    report.notes += [
+        f"{path} is segmented in {output.name}, since its own name is taken."
+        for path, output in report.outputs.items()
+        if not output.name.startswith(f"{path.stem.removesuffix('.ome')}.")
+    ]
+    return report
+
+
+def without_outputs(listing: Listing) -> Listing:
+    """Pass over earlier segmentations, which may well lie among their images."""
+    images = [path for path in listing.images if not read_record(path)]
+    if not images:
+        raise ValueError("These are segmentations already. Give the images that they were made of.")
+    return Listing(images, listing.strays + len(listing.images) - len(images))
+
+
+@dataclass(frozen=True)
+class _Job:
+    recipe: Recipe
+    reading: Reading
+    settings: dict[str, Any]
+
+    def run(
+        self, path: Path, output: Path, workers: Workers | None, progress: Progress
+    ) -> Outcome | None:
+        record = {
+            "source": source_name(path, output.parent),
+            "content": content_digest(path),
+            "settings": self.settings,
+        }
+        if record.items() <= read_record(output).items() and _is_whole(output):
+            return Outcome(is_new=False)
+        stack = self.reading.open(path, self.recipe.unit)
+        unfinished = output.with_name(f".{output.name}.unfinished")
+        if workers is None and not self.recipe.is_whole(stack):
+            return None
+        folder = unfinished / digest(record)
+        result = self.recipe.segment(stack, folder, workers, portion(progress, 0, 0.97))
+        write_labels(output, result.labels, stack.file, record | {"classes": result.classes})
+        shutil.rmtree(unfinished, ignore_errors=True)
+        return Outcome(notes=result.notes)
+
+
+def _is_whole(output: Path) -> bool:
+    try:
+        open_image(output)
+    except ValueError:  # cut by something else, such as a copy
+        return False
+    return True

@@ -1,0 +1,206 @@
+"""The table of `measure_classes` for an image beyond memory, from the sums of its tiles.
+
+Areas, counts and boundary lengths are exact. Distances past a tile's margin come from a sample.
+A particle belongs to the tile that has its centre, and is lost if it reaches past the margin.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse, spatial
+
+from ..inputs import Image
+from ..measurement import granulometry
+from ..measurement.orientation import Gradients, orientation_columns
+from ..measurement.pieces import Pieces
+from ..measurement.sizes import size_columns
+from ..measurement.smoothing import finite_grey
+from ..progress import Progress
+from .running import Workers, reserve_memory
+from .stacks import Stack
+from .tiles import Tile, cut_tiles, tile_shape
+
+BYTES_PER_PIXEL = 200
+_MARGINS = {2: 192, 3: 24}  # by the number of axes, in the shortest side of a pixel
+_DEEP_STRIDE = 251  # one in so many of the pixels far from a boundary is measured
+_CELL = 4  # one boundary pixel is kept in each cell this wide
+
+
+class _Sums(NamedTuple):
+    """What a tile adds. Tables have a column "label"; positions are in the whole image."""
+
+    totals: pd.DataFrame  # a row a label
+    pieces: NDArray[Any]  # each piece's label
+    shared: NDArray[np.int64]  # pixels that a neighbour has too: rows of flat index and piece
+    boundary: NDArray[np.int32]  # positions
+    deep: pd.DataFrame  # positions
+    particles: pd.DataFrame | None
+
+
+def measure_in_tiles(
+    labels: Stack,
+    images: Stack | None,
+    number: int,
+    names: Mapping[int, str],
+    side: int,
+    workers: Workers,
+    progress: Progress,
+) -> pd.DataFrame:
+    """Measure the classes of one of a stack's images, in tiles about `side` pixels wide."""
+    spacing = np.array(labels.spacing)
+    margin = np.ceil(_MARGINS[len(spacing)] * spacing.min() / spacing).astype(int).clip(min=4)
+    reach = float((margin * spacing).min() - spacing.max())
+    tiles = cut_tiles(labels, tile_shape(labels, side), margin.tolist())
+    work = partial(_sum_tile, labels, images, reach)
+    sums = workers.map(work, [tile for tile in tiles if tile.image == number], progress)
+
+    totals = pd.concat([tile.totals for tile in sums]).groupby("label").sum()
+    totals = totals.reindex(sorted({0, *totals.index, *names}), fill_value=0)
+    depth = totals["depth"] + (totals["deep"] * _mean_depth(sums, spacing)).fillna(0)
+    columns = {
+        "label": totals.index,
+        "class": [names.get(label, str(label)) for label in totals.index],
+        "area": totals["pixels"] * spacing.prod(),
+        "area_fraction": totals["pixels"] / max(totals["pixels"].sum(), 1),
+        "count": _count_pieces(sums).reindex(totals.index, fill_value=0),
+        "mean_width": (4 * depth / totals["pixels"]).replace(np.inf, np.nan),
+        "boundary_length": totals["boundary"],
+    }
+    if images is not None:
+        tensors = totals.filter(like="tensor").to_numpy().reshape(-1, len(spacing), len(spacing))
+        particles = pd.concat([tile.particles for tile in sums], ignore_index=True)
+        rows = totals.index.get_indexer(particles["label"])
+        columns |= orientation_columns(tensors) | size_columns(particles, rows, len(totals))
+    return pd.DataFrame(columns, index=totals.index).iloc[1:].reset_index(drop=True)
+
+
+def _sum_tile(
+    labels: Stack, images: Stack | None, reach: float, tile: Tile, progress: Progress
+) -> _Sums:
+    with reserve_memory(BYTES_PER_PIXEL * math.prod(tile.shape)):
+        values = labels.labels(tile.image, tile.window)
+        image = images.read(tile.image, tile.window) if images else None
+        valid = np.ones(values.shape, bool) if not image or image.valid is None else image.valid
+        pieces = Pieces(values, valid, labels.spacing)
+        classes, rows = np.unique(pieces.value, return_inverse=True)
+        row = rows[pieces.numbers[tile.inner]]
+
+        def total(values: NDArray[Any]) -> NDArray[Any]:
+            return np.bincount(row.ravel(), values.ravel(), len(classes))
+
+        depth = pieces.depth[tile.inner]
+        is_deep = (depth > reach) & (row > 0)
+        totals = pd.DataFrame(
+            {
+                "label": classes.astype(np.int64),
+                "pixels": total(valid[tile.inner]),
+                "depth": total(np.where(is_deep, 0, depth)),
+                "deep": total(is_deep),
+            }
+        )
+        progress(0.2)
+        if image:
+            components = [axis[tile.inner] for axis in Gradients(image, pieces).components]
+            weight = finite_grey(image)[2] ** 2  # each tile's gradients are in its own range
+            for n, (first, second) in enumerate(product(components, repeat=2)):
+                totals[f"tensor{n}"] = weight * total(np.multiply(first, second, dtype=np.float64))
+        corner = [axis.start for axis in tile.core]
+        deep = _sample(is_deep, classes.astype(np.int64)[row], corner)
+        boundary = _thin(depth <= max(labels.spacing) / 2, corner)
+        del pieces
+        lengths, piece_labels, shared = _outline(values, valid, labels, tile)
+        totals["boundary"] = totals["label"].map(lengths).fillna(0)
+        progress(0.4)
+        particles = _particles(image, values, tile) if image else None
+        return _Sums(totals, piece_labels, shared, boundary, deep, particles)
+
+
+def _outline(
+    values: NDArray[Any], valid: NDArray[np.bool_], labels: Stack, tile: Tile
+) -> tuple[pd.Series, NDArray[Any], NDArray[np.int64]]:
+    """Return each label's boundary length, each piece's label, and the pixels that are shared.
+
+    The core grows by a pixel at its far ends, so that any two neighbours meet in some tile. The
+    pairs that lie within those ends are the next tile's, and come off by inclusion and exclusion.
+    """
+    choices = [
+        [slice(inner.start, inner.stop + 1), slice(inner.stop, inner.stop + 1)][
+            : 1 + (inner.stop < length)
+        ]
+        for inner, length in zip(tile.inner, values.shape, strict=True)
+    ]
+    parts = [Pieces(values[part], valid[part], labels.spacing) for part in product(*choices)]
+    signs = [math.prod(sign) for sign in product(*[(1, -1)[: len(c)] for c in choices])]
+    lengths = pd.concat(
+        pd.Series(sign * part.boundaries.inner_perimeter, part.value.astype(np.int64))
+        for sign, part in zip(signs, parts, strict=True)
+    )
+    pieces, shared = parts[0], []
+    for axis, end in product(range(values.ndim), (0, -1)):
+        face = pieces.numbers.take([end], axis)
+        # The first pixel of each run is enough, and is the same from either side.
+        present = pieces.value[face].squeeze(axis)
+        starts = np.argwhere(np.expand_dims(present * (np.diff(present, prepend=0) != 0), axis))
+        numbers = face[tuple(starts.T)]
+        starts[:, axis] = end % pieces.numbers.shape[axis]
+        starts += [core.start for core in tile.core]
+        shared.append(np.stack([np.ravel_multi_index(tuple(starts.T), labels.shape), numbers]))
+    return lengths.groupby(level=0).sum(), pieces.value, np.concatenate(shared, axis=1)
+
+
+def _count_pieces(sums: list[_Sums]) -> pd.Series:
+    """Count each label's pieces, as one those that share a pixel."""
+    labels = np.concatenate([tile.pieces for tile in sums])
+    firsts = np.cumsum([0, *(len(tile.pieces) for tile in sums[:-1])])
+    pixel, piece = np.concatenate(
+        [tile.shared + np.array([[0], [first]]) for tile, first in zip(sums, firsts, strict=True)],
+        axis=1,
+    )
+    _, first_seen, same = np.unique(pixel, return_index=True, return_inverse=True)
+    links = (np.ones(len(piece), bool), (piece, piece[first_seen][same]))
+    graph = sparse.coo_array(links, shape=(len(labels), len(labels)))
+    _, whole = sparse.csgraph.connected_components(graph, directed=False)
+    return pd.Series(whole).groupby(labels.astype(np.int64)).nunique()
+
+
+def _sample(chosen: NDArray[np.bool_], label: NDArray[Any], corner: list[int]) -> pd.DataFrame:
+    """Return some of the chosen pixels of each label, and how many each stands for."""
+    pixels = pd.Series(np.flatnonzero(chosen))
+    by_label = pixels.groupby(label[chosen])
+    kept = (by_label.cumcount() % _DEEP_STRIDE == 0).to_numpy()
+    weight = (by_label.cumcount(ascending=False)[kept] + 1).clip(upper=_DEEP_STRIDE)
+    positions = np.transpose(np.unravel_index(pixels[kept], chosen.shape)) + corner
+    return pd.DataFrame(positions).assign(label=label[chosen][kept], weight=weight.to_numpy())
+
+
+def _thin(chosen: NDArray[np.bool_], corner: list[int]) -> NDArray[np.int32]:
+    positions = np.argwhere(chosen)
+    cells = np.ravel_multi_index(tuple(positions.T // _CELL), chosen.shape)
+    return (positions[np.unique(cells, return_index=True)[1]] + corner).astype(np.int32)
+
+
+def _mean_depth(sums: list[_Sums], spacing: NDArray[np.float64]) -> pd.Series:
+    """Return for each label how far from a boundary its deep pixels lie, on average."""
+    deep = pd.concat([tile.deep for tile in sums], ignore_index=True)
+    if deep.empty:
+        return pd.Series(dtype=float)
+    boundary = np.concatenate([tile.boundary for tile in sums]) * spacing
+    positions = deep[list(range(len(spacing)))].to_numpy() * spacing
+    depth = spatial.KDTree(boundary).query(positions)[0] + spacing.min() / 2
+    weights = deep.groupby("label")["weight"].sum()
+    return (deep["weight"] * depth).groupby(deep["label"]).sum() / weights
+
+
+def _particles(image: Image, values: NDArray[Any], tile: Tile) -> pd.DataFrame:
+    found = granulometry(image)
+    centres = np.rint(found.particles.filter(like="centroid").to_numpy() / image.spacing)
+    start, stop = np.transpose([(axis.start, axis.stop) for axis in tile.inner])
+    table = found.particles[["polarity", "equivalent_diameter", "area"]]
+    table = table.assign(label=found.region_of_particles(values))
+    return table[((centres >= start) & (centres < stop)).all(axis=1)]

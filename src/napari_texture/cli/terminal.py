@@ -1,0 +1,51 @@
+"""Progress, results and errors in the terminal."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from ..progress import Progress
+
+if TYPE_CHECKING:
+    from ..batch import Report
+
+
+@contextmanager
+def working(task: str) -> Iterator[Progress]:
+    """Show a progress bar, and end the command with a plain message if the input is bad."""
+    from rich import console, progress
+
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a damaged file is named just once
+    terminal = console.Console(stderr=True)
+    bar = progress.Progress(
+        *progress.Progress.get_default_columns(),
+        console=terminal,
+        transient=True,
+        disable=not terminal.is_terminal,
+    )
+    try:
+        with bar, warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: terminal.out(message, highlight=False)
+            line = bar.add_task(task, total=1)
+            yield lambda fraction: bar.update(line, completed=fraction)
+    except (ValueError, OSError, MemoryError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. The same command goes on from here.", err=True)
+        raise typer.Exit(130) from None
+
+
+def conclude(report: "Report", out: Path | None = None) -> None:
+    """Say what was done. If a file failed, name it and exit with status 1."""
+    for line in (*dict.fromkeys(report.notes), *report.failures):
+        typer.echo(line, err=True)
+    has_results = out is not None and report.done + report.skipped
+    typer.echo(f"{report} See {out}" if has_results else report)
+    if report.failures:
+        raise typer.Exit(1)
