@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from napari import Viewer
+from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, Signal
 from qtpy.QtWidgets import QMessageBox, QWidget
 
 from ..recognition.library import Library
 from ..recognition.library_examples import Example
 from .controls import plain
-from .dialogs import Button, ask_what_to_open, ask_where_to_save
+from .dialogs import Button, ask_what_to_open, ask_where_to_save, confirm
 
 _KIND = {"texlib": "Texture library"}
 
@@ -28,12 +29,22 @@ class OpenLibrary(QObject):
         super().__init__(window)
         self.library = Library()
         self.path: Path | None = None
+        self._written: int | None = None
         window.installEventFilter(self)
 
     @property
     def title(self) -> str:
         """What to call the library."""
         return self.path.name if self.path else "New library"
+
+    def script_lines(self) -> str:
+        """Return the lines that give a copied script this ``library``."""
+        if self.path is not None and not self.library.modified:
+            return f"library = nt.Library.load({str(self.path)!r})"
+        return (
+            "from napari_texture.plugin.open_library import open_library\n"
+            "library = open_library(napari.current_viewer()).library  # not saved yet"
+        )
 
     def extend(self, examples: Iterable[Example]) -> int:
         """Add examples, and return how many of them were new."""
@@ -43,8 +54,8 @@ class OpenLibrary(QObject):
         return len(self.library) - before
 
     def replace(self, library: Library, path: Path | None) -> None:
-        """Make another library the open one. Call `may_drop` first."""
-        self.library, self.path = library, path
+        """Open a library that was just loaded from `path` or saved there. Ask `may_drop` first."""
+        self.library, self.path, self._written = library, path, _last_written(path)
         self.changed.emit()
 
     def may_drop(self, parent: QWidget) -> bool:
@@ -69,6 +80,15 @@ class OpenLibrary(QObject):
         stem = self.path.stem if self.path else "textures"
         return ask_where_to_save(parent, "Save the texture library", stem, **_KIND)
 
+    def destination(self, parent: QWidget) -> Path | None:
+        """Return the file that saving should write; None if the user cancels."""
+        if self.path is not None and _last_written(self.path) in (None, self._written):
+            return self.path
+        question = f"“{self.title}” was changed elsewhere after it was opened here. Replace it?"
+        if self.path is not None and confirm(parent, "Changed texture library", question):
+            return self.path
+        return self.choose_to_save(parent)
+
     def ask_open(self, parent: QWidget) -> bool:
         """Let the user open a library at once, and return whether they did."""
         path = self.choose_to_open(parent)
@@ -79,7 +99,7 @@ class OpenLibrary(QObject):
 
     def ask_save(self, parent: QWidget) -> bool:
         """Save at once, asking for a file if there is none, and return whether it was done."""
-        path = self.path or self.choose_to_save(parent)
+        path = self.destination(parent)
         while path is not None:
             try:
                 self.library.save(path, describe=False)
@@ -107,3 +127,15 @@ def open_library(viewer: Viewer) -> OpenLibrary:
     """Return the viewer's open library, which starts empty."""
     window = viewer.window._qt_window  # napari has no public signal for the window's closing
     return window.findChild(OpenLibrary) or OpenLibrary(window)
+
+
+def source_name(layer: Layer) -> str:
+    """Return what examples call the image they were cut from: its folder and file, or its name."""
+    return "/".join(Path(layer.source.path).parts[-2:]) if layer.source.path else layer.name
+
+
+def _last_written(path: Path | None) -> int | None:
+    try:
+        return path.stat().st_mtime_ns if path else None
+    except OSError:
+        return None

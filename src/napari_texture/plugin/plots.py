@@ -9,8 +9,8 @@ import qtpy  # noqa: F401  pyqtgraph uses the Qt binding that is already importe
 import pyqtgraph as pg
 from napari import Viewer
 from napari.utils.theme import get_theme
-from qtpy.QtCore import QBuffer, QRect, QRectF, Qt, Signal
-from qtpy.QtGui import QColor, QImage, QPaintDevice, QPainter, QWheelEvent
+from qtpy.QtCore import QBuffer, QRectF, Qt, Signal
+from qtpy.QtGui import QColor, QFont, QImage, QPaintDevice, QPainter, QWheelEvent
 from qtpy.QtSvg import QSvgGenerator
 from qtpy.QtWidgets import QWidget
 
@@ -18,7 +18,8 @@ from ..atomic import atomic_path
 from .dialogs import ask_where_to_save
 
 BRIGHT, DARK = "#e69f00", "#3d9be0"  # told apart on both themes and by colour-blind eyes
-_PNG_ZOOM = 4  # enough for print at the size on screen
+_PNG_ZOOM = 2  # lines keep their width in pixels, so more would make them faint
+_FONT_SIZE = 11  # pixels
 
 
 class Plots(pg.GraphicsLayoutWidget):
@@ -29,7 +30,9 @@ class Plots(pg.GraphicsLayoutWidget):
     def __init__(self, viewer: Viewer, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._viewer = viewer
-        self.ci.setContentsMargins(0, 0, 4, 0)
+        self.small_font = QFont(self.font())
+        self.small_font.setPixelSize(_FONT_SIZE)
+        self.ci.setContentsMargins(2, 0, 8, 2)
         self._follow_theme()
         viewer.events.theme.connect(self._follow_theme)
         follower = self._follow_theme
@@ -44,13 +47,15 @@ class Plots(pg.GraphicsLayoutWidget):
         item.hideButtons()
         item.setLogMode(x=log_x)
         for side in ("left", "bottom"):
-            item.getAxis(side).enableAutoSIPrefix(False)
-            item.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3)
-        self.label(item, x=x, y=y, title=title)
-        self._colour(item)
+            axis = item.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.label.setFont(self.small_font)
+            axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3, tickFont=self.small_font)
+        item.getAxis("bottom").setHeight(3 * _FONT_SIZE)
+        self.set_labels(item, x=x, y=y, title=title)
         return item
 
-    def label(
+    def set_labels(
         self,
         item: pg.PlotItem,
         *,
@@ -63,7 +68,9 @@ class Plots(pg.GraphicsLayoutWidget):
             if text is not None:
                 item.setLabel(side, escape(text))
         if title is not None:
-            item.setTitle(escape(title) or None, color=self.foreground)
+            item.setTitle(escape(title) or None, size=f"{_FONT_SIZE}px", bold=True)
+            item.layout.setRowFixedHeight(0, 1.6 * _FONT_SIZE if title else 0)
+            self._colour(item)
 
     def save(self, path: str | Path) -> None:
         """Write the plots as they look: as SVG if the name ends in .svg, else as PNG."""
@@ -74,10 +81,11 @@ class Plots(pg.GraphicsLayoutWidget):
             drawing.setResolution(self.logicalDpiX())
             drawing.setSize(self.viewport().size())
             drawing.setViewBox(self.viewport().rect())
-            self._draw(drawing, self.viewport().rect())
+            self._draw(drawing)
         else:
             picture = QImage(self.viewport().size() * _PNG_ZOOM, QImage.Format.Format_RGB32)
-            self._draw(picture, picture.rect())
+            picture.setDevicePixelRatio(_PNG_ZOOM)
+            self._draw(picture)
             picture.save(buffer, "PNG")
         with atomic_path(path) as temporary:
             temporary.write_bytes(buffer.data().data())
@@ -93,12 +101,15 @@ class Plots(pg.GraphicsLayoutWidget):
         """Leave the wheel to the panel that the plots scroll in."""
         event.ignore()
 
-    def _draw(self, device: QPaintDevice, area: QRect) -> None:
+    def _draw(self, device: QPaintDevice) -> None:
+        area = self.viewport().rect()
         painter = QPainter(device)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.fillRect(area, QColor(self._background_colour))
+        for item in self._plot_items():  # plots that were never on the screen are not laid out
+            item.layout.activate()
         self.scene().prepareForPaint()
-        shown = self.mapToScene(self.viewport().rect()).boundingRect()
+        shown = self.mapToScene(area).boundingRect()
         self.scene().render(painter, QRectF(area), shown, Qt.AspectRatioMode.KeepAspectRatio)
         painter.end()
 
@@ -107,13 +118,16 @@ class Plots(pg.GraphicsLayoutWidget):
         self.foreground = QColor(*theme.text.as_rgb_tuple()).name()
         self._background_colour = QColor(*theme.background.as_rgb_tuple()).name()
         self.setBackground(self._background_colour)
-        for item in self.ci.items:
-            if isinstance(item, pg.PlotItem):
-                self._colour(item)
+        for item in self._plot_items():
+            self._colour(item)
         self.themed.emit()
+
+    def _plot_items(self) -> list[pg.PlotItem]:
+        return [item for item in self.ci.items if isinstance(item, pg.PlotItem)]
 
     def _colour(self, item: pg.PlotItem) -> None:
         for side in ("left", "bottom"):
             item.getAxis(side).setPen(self.foreground)
             item.getAxis(side).setTextPen(self.foreground)
         item.titleLabel.setText(item.titleLabel.text, color=self.foreground)
+        item.titleLabel.setMinimumSize(1, 1)  # or a long title would push the plot out of sight

@@ -78,6 +78,11 @@ class Library:
         contents = self._contents
         return fingerprint(contents.classes, [example.digest for example in contents.examples])
 
+    def examples_of(self, *names: str) -> list[Example]:
+        """Return the examples of these classes."""
+        chosen = self._existing(names)
+        return [example for example in self.examples if example.name in chosen]
+
     def copy(self) -> Self:
         """Return a library that later changes to this one leave alone. No pixels are copied."""
         twin = copy.copy(self)
@@ -174,8 +179,7 @@ class Library:
 
     def remove_class(self, name: str) -> None:
         """Remove a class and all its examples."""
-        names = self._existing([name])
-        self.remove(example for example in self.examples if example.name in names)
+        self.remove(self.examples_of(name))
 
     def fit(self, progress: Progress = silent) -> Self:
         """Describe the examples and fit the classifier now, and not at the first query."""

@@ -33,6 +33,16 @@ class Region(NamedTuple):
         margins = zip(self.box, window, strict=True)
         return np.pad(self.mask, [(b.start - w.start, w.stop - b.stop) for b, w in margins])
 
+    def centre(self) -> tuple[int, ...]:
+        """Return one of the pixels, near their middle, even if they form a ring."""
+        mask, pixel = self.mask, []
+        for axis in self.box:
+            counts = np.count_nonzero(mask.reshape(len(mask), -1), axis=1).cumsum()
+            median = int(np.searchsorted(counts, counts[-1] / 2))
+            mask = mask[median]
+            pixel.append(axis.start + median)
+        return tuple(pixel)
+
     def part(self, inner: Box) -> "Region":
         """Return the pixels in a box given relative to this one."""
         pairs = zip(self.box, inner, strict=True)

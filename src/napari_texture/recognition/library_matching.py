@@ -90,7 +90,7 @@ def describe_examples(examples: Sequence[Example], progress: Progress) -> None:
 
 
 def source_groups(examples: Sequence[Example]) -> NDArray[np.integer]:
-    """Number the source images from 0, and return each example's number.
+    """Return the number of each example's source image, counting from 0.
 
     Sources are one if they have the same name, as the planes of a stack do, or the same pixels,
     as the copies of a file do.

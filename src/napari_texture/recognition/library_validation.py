@@ -87,12 +87,12 @@ def validate(classes: list[str], examples: Sequence[Example], progress: Progress
     rows = {}
     for turn in range(rounds):
         progress(0.3 + 0.7 * turn / rounds)
-        kept = np.flatnonzero(round_of != turn)
-        tested = np.flatnonzero((round_of == turn) & np.isin(names, names[kept]))
-        if len(tested):
+        kept = np.flatnonzero(round_of != turn).tolist()
+        tested = np.flatnonzero((round_of == turn) & np.isin(names, names[kept])).tolist()
+        if tested:
             matcher = Matcher([examples[index] for index in kept], groups[kept])
             matches = matcher.match([examples[index].crops[0].describe() for index in tested])
-            for index, match in zip(tested.tolist(), matches, strict=True):
+            for index, match in zip(tested, matches, strict=True):
                 truth = examples[index].source, examples[index].name
                 rows[index] = *truth, match.best, match.confidence, match.label is not None
     columns = ["source", "class", "predicted", "confidence", "known"]
