@@ -5,6 +5,7 @@ They are built from the brick, grass and gravel photographs that come with sciki
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -129,16 +130,17 @@ def particles() -> Sample:
     for label, count in ((3, 40), (2, 170)):
         placed = 0
         while placed < count:
-            centre = random.uniform(0, _SIDE, 2)
+            row, column = random.uniform(0, _SIDE, 2)
             radius = 3 + 16 * (1 - placed / count) ** 3
             radii = np.array((radius, radius) if label == 2 else (2.5, random.uniform(20, 45)))
             angle = random.normal(0.5, 0.2)
-            room = draw.ellipse(*centre, *(radii + 3), truth.shape, angle)
+            ellipse = partial(draw.ellipse, row, column, shape=truth.shape, rotation=angle)
+            room = ellipse(*(radii + 3))
             if not taken[room].any():
                 taken[room] = True
-                truth[draw.ellipse(*centre, *radii, truth.shape, angle)] = label
+                truth[ellipse(*radii)] = label
                 if placed < 4:
-                    strokes[draw.ellipse(*centre, *(0.7 * radii), truth.shape, angle)] = label
+                    strokes[ellipse(*(0.7 * radii))] = label
                 placed += 1
     phases = ndimage.gaussian_filter(np.choose(truth - 1, [105.0, 195.0, 40.0]), 1)
     grain = 0.12 * (texture("grass") - 118.0)

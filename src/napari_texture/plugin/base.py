@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from magicgui.widgets import Widget
 from napari import Viewer
 from napari.layers import Layer
 from napari.utils.events import Event, EventEmitter
@@ -22,7 +23,7 @@ from .runner import Job, Runner
 from .script import write_script
 from .source import ALL_EXTENTS, Extent, Source
 
-Control = TypeVar("Control")
+Control = TypeVar("Control", bound=QWidget | Widget)
 
 _USERS_PROBLEMS = (ValueError, TypeError, OSError, MemoryError)
 _WIDTH = 48  # characters
@@ -42,6 +43,7 @@ class TextureWidget(QWidget):
         # napari's proxy wraps each layer anew, and layers are told apart by identity here.
         self.viewer: Viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
         self.script = ""
+        self.is_closed = False
         self._first_hint = hint
         self._listeners: list[tuple[EventEmitter, Callable[..., object]]] = []
         self._layer_choices: list[LayerChoice] = []
@@ -190,19 +192,21 @@ class TextureWidget(QWidget):
     def changeEvent(self, event: Any) -> None:
         """Fall silent when napari closes the dock, which orphans the widget but keeps it alive."""
         if event.type() == QEvent.Type.ParentChange:
+            self.is_closed = self.parent() is None
             for emitter, method in self._listeners:
-                if self.parent() is None:
+                if self.is_closed:
                     emitter.disconnect(method)
                 else:
                     emitter.connect(method, position="last")
-            if self.parent() is None:
+            if self.is_closed:
                 self.cancel()
         super().changeEvent(event)
 
     def _lay_out(self) -> None:
-        self._controls, self._folded = QVBoxLayout(), self.options.content().layout()
+        self._controls = QVBoxLayout()
+        self._folded = cast(QVBoxLayout, self.options.content().layout())
         self._folded.setContentsMargins(0, 0, 0, 0)
-        self.options.layout().setContentsMargins(0, 0, 0, 0)
+        cast(QVBoxLayout, self.options.layout()).setContentsMargins(0, 0, 0, 0)
         self.options.setDuration(0)
         self._page = QWidget()
         page = QVBoxLayout(self._page)
@@ -290,5 +294,8 @@ class TextureWidget(QWidget):
             'QPushButton[primary="true"]:enabled:!pressed '
             f"{{ background: {self.colours['current']} }}"
         )
-        self.options.setCollapsedIcon("▸")
-        self.options.setExpandedIcon("▾")
+        toggle = self.options.toggleButton()
+        toggle.setStyleSheet(f"text-align: left; background: none; color: {self.colours['text']}")
+        toggle.ensurePolished()  # the arrows are drawn in the button's colour
+        self.options.setCollapsedIcon("►")
+        self.options.setExpandedIcon("▼")

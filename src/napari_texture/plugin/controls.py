@@ -1,6 +1,7 @@
 """Small controls that the widgets share."""
 
 import html
+import math
 from typing import Any
 
 from magicgui.widgets import Widget
@@ -8,9 +9,10 @@ from magicgui.widgets.bases import ButtonWidget
 from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QWidget
+from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 
 _LABEL_WIDTH = 13  # characters
+_STEPS_TO_DOUBLE = 2
 
 
 def plain(text: str) -> str:
@@ -115,6 +117,37 @@ class LayerChoice(Choice):
         entries: dict[Any, str] = {} if self._none is None else {None: self._none}
         layers = [layer for layer in reversed(viewer.layers) if isinstance(layer, self._kinds)]
         self.offer(entries | {layer: layer.name for layer in layers}, fallback)
+
+
+class FactorSlider(QWidget):
+    """A factor on an automatic value, from ``1 / most`` to `most`, with 1 in the middle."""
+
+    changed = Signal()
+
+    def __init__(self, label: str, most: float, tooltip: str) -> None:
+        super().__init__()
+        self.label = label
+        self.setToolTip(tooltip)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        reach = round(_STEPS_TO_DOUBLE * math.log2(most))
+        self.slider.setRange(-reach, reach)
+        self.slider.setPageStep(1)
+        self._text = QLabel("auto")
+        self._text.setFixedWidth(self.fontMetrics().horizontalAdvance("×0.000"))
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.slider)
+        layout.addWidget(self._text)
+        self.slider.valueChanged.connect(self._on_move)
+
+    @property
+    def value(self) -> float:
+        """The factor, to two digits."""
+        return float(f"{2 ** (self.slider.value() / _STEPS_TO_DOUBLE):.2g}")
+
+    def _on_move(self) -> None:
+        self._text.setText("auto" if self.value == 1 else f"×{self.value:g}")
+        self.changed.emit()
 
 
 def _native(control: QWidget | Widget) -> QWidget:

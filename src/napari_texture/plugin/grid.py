@@ -84,7 +84,7 @@ def resample(labels: Any, own: Grid, grid: Grid) -> NDArray[Any] | None:
         if np.any(np.diff(index) != 1):
             part = part.take(index - index[0], axis)
     result = np.zeros(grid.shape, part.dtype)
-    result[(..., *inside)] = part
+    result[(slice(None),) * missing + tuple(inside)] = part
     return result
 
 
@@ -111,7 +111,8 @@ def _covered(vertices: NDArray[Any], kind: str, shape: tuple[int, ...]) -> NDArr
         pixels = np.hstack([draw.line_nd(*ends, endpoint=True) for ends in pairwise(vertices)])
     else:
         plane = np.sort(np.argsort(np.ptp(vertices, axis=0), kind="stable")[-2:])
-        filled = draw.polygon(*vertices[:, plane].T, shape=np.take(shape, plane))
+        rows, columns = vertices[:, plane].T
+        filled = draw.polygon(rows, columns, shape=np.take(shape, plane))
         pixels = np.repeat(np.rint(vertices[:1].T).astype(np.intp), len(filled[0]), axis=1)
         pixels[plane] = filled
     return pixels[:, np.all((pixels.T >= 0) & (shape > pixels.T), axis=1)]

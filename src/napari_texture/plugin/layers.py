@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, ref
 
@@ -33,11 +33,8 @@ def made_here(layer: Layer) -> bool:
 
 def find(viewer: ViewerModel, image: Image | None, role: str) -> Any:
     """Return the layer that was made of `image` for `role`, or None."""
-    for layer in viewer.layers:
-        origin = _origins.get(layer)
-        if origin and image is not None and origin.image() is image and origin.role == role:
-            return layer
-    return None
+    made = (layer for layer in viewer.layers if image_of(layer, role) is image)
+    return None if image is None else next(made, None)
 
 
 def show(
@@ -66,7 +63,7 @@ def show(
             properties.setdefault("rgb", False)
         properties.setdefault("name", layer.name if layer else f"{image.name} {role}")
         old, layer = layer, kind(data, **properties, **({} if is_raster else {"ndim": ndim}))
-        with _selection_kept(viewer):
+        with selection_kept(viewer):
             position = len(viewer.layers) if old is None else viewer.layers.index(old)
             _origins[layer] = _Origin(ref(image), role, grid)
             if old is not None:
@@ -76,6 +73,17 @@ def show(
     for name in PLACEMENT:
         getattr(image.events, name).connect(_follow)
     return layer
+
+
+def image_of(layer: Layer | None, role: str) -> Image | None:
+    """Return the image for which `layer` plays `role`, or None."""
+    origin = _origins.get(layer) if layer else None
+    return origin.image() if origin and origin.role == role else None
+
+
+def retire(layer: Layer) -> None:
+    """Leave a layer as it is from now on: the next result for its role gets a new one."""
+    _origins[layer] = replace(_origins[layer], role="")
 
 
 def grid_of(labels: Labels, image: Image) -> Grid:
@@ -138,7 +146,7 @@ def _follow(event: Event) -> None:
 
 
 @contextmanager
-def _selection_kept(viewer: ViewerModel) -> Iterator[None]:
+def selection_kept(viewer: ViewerModel) -> Iterator[None]:
     """Undo napari's selecting of each new layer, which would take the brush from the user."""
     selection = viewer.layers.selection
     before = set(selection)

@@ -87,6 +87,8 @@ class ImagePicker(QObject):
             return  # it has just gone, and `list_layers` comes next
         with QSignalBlocker(self.channels), QSignalBlocker(self.extent), QSignalBlocker(self.level):
             self.channels.offer(self._channel_choices(layer) if layer else {})
+            if self.extent.count() < 2:  # that was no choice, so start from the widget's first
+                self.extent.offer({})
             self.extent.offer(self._extent_choices(layer) if layer else {})
             self._offer_levels(layer)
         for choice in (self.extent, self.level, self.channels):
@@ -148,7 +150,7 @@ class ImagePicker(QObject):
 
         size = self._calibration(layer)
         # Sizes in pixels are those of the level that is analysed.
-        spacing = size.sizes if size.unit == "px" else (size.sizes * steps[list(axes)]).tolist()
+        spacing = size.sizes if size.unit == "px" else np.multiply(size.sizes, steps[list(axes)])
         return Source(
             layers=layers,
             arrays=tuple(level_data(each, level) for each in layers),
@@ -157,7 +159,7 @@ class ImagePicker(QObject):
             axes=axes,
             channel_axis=channel if kind == "axis" else None,
             colour=(slice(0, 3) if channel is None else channel) if layer.rgb else None,
-            spacing=tuple(spacing),
+            spacing=tuple(map(float, spacing)),
             unit=size.unit,
             mask_layer=self.mask.value,
             revision=self._revision,
@@ -228,7 +230,7 @@ class ImagePicker(QObject):
         names = {level: " x ".join(map(str, shape)) for level, shape in enumerate(shapes)}
         if list(names.values()) != [self.level.itemText(k) for k in range(self.level.count())]:
             too_large = sum(math.prod(shape[-2:]) > _COMFORTABLE_PLANE for shape in shapes[:-1])
-            self.level.choices = []  # another pyramid: its levels mean something else
+            self.level.offer({})  # another pyramid: its levels mean something else
             self.level.offer(names, too_large)
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 from napari.layers import Image
 
-from ..batch.pixel_size import PixelSize
 from ..batch.reading import read_pixel_size
-from ..units import canonical_unit, convert
+from ..units import PixelSize, canonical_unit, convert
 from .grid import to_world
 
 _TYPED = "napari-texture pixel size"  # kept in the layer's metadata, so that all widgets see it

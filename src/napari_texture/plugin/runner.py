@@ -1,6 +1,6 @@
 """Work in the background, with progress and Cancel."""
 
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -101,7 +101,7 @@ class Runner(QWidget):
                 raise _Cancelled
             job.fraction = fraction
 
-        worker = GeneratorWorker(_results, job, progress)
+        worker: Any = GeneratorWorker(_results, job, progress)
         worker.yielded.connect(self._deliver)
         worker.finished.connect(self._finish)
         self._worker, self._running = worker, job
@@ -133,7 +133,7 @@ class Runner(QWidget):
             self.show()
 
 
-def _results(job: Job, progress: Progress) -> Iterator[Any]:
+def _results(job: Job, progress: Progress) -> Generator[Any, None, None]:
     """Yield what the work returns or yields, or the error that it raises."""
     try:
         with numba_event.install_listener("numba:compile", _CompileListener(job)):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .. import samples
+from ..palette import CLASS_COLOURS
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -27,10 +28,19 @@ def particles() -> list[LayerData]:
     return _layers(samples.particles(), "particles")
 
 
+def open_demo(viewer: Any) -> Any:
+    """Open the mosaic with its strokes, and return the Segment widget, which segments it."""
+    viewer.open_sample("napari-texture", "mosaic")
+    return viewer.window.add_plugin_dock_widget("napari-texture", "Segment")[1]
+
+
 def _layers(sample: samples.Sample, name: str) -> list[LayerData]:
-    features = {"index": list(range(len(sample.names) + 1)), "name": ["", *sample.names]}
+    classes = {
+        "features": {"index": list(range(len(sample.names) + 1)), "name": ["", *sample.names]},
+        "colormap": ["transparent", *CLASS_COLOURS],
+    }
     return [
         (sample.image, {"name": name}, "image"),
-        (sample.truth, {"name": f"{name} truth", "features": features, "visible": False}, "labels"),
-        (sample.strokes, {"name": f"{name} strokes", "features": features}, "labels"),
+        (sample.truth, {"name": f"{name} truth", "visible": False, **classes}, "labels"),
+        (sample.strokes, {"name": f"{name} strokes", "opacity": 1, **classes}, "labels"),
     ]

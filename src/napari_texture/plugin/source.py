@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-from napari import layers
+from napari.layers import Image as ImageLayer
+from napari.layers import Labels, Shapes
 from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import Image, prepare
@@ -66,7 +67,7 @@ class Source:
         Differs between sources whose pixels or masks do.
     """
 
-    layers: tuple[layers.Image, ...]
+    layers: tuple[ImageLayer, ...]
     arrays: tuple[Any, ...] = field(compare=False, repr=False)
     level: int
     region: tuple[slice, ...] = field(hash=False)
@@ -165,7 +166,7 @@ class Source:
         places = [axis - ndim for axis in self.other_axes]
         return np.moveaxis(stacked, range(len(places)), places)
 
-    def labels(self, layer: layers.Labels | layers.Shapes) -> NDArray[Any]:
+    def labels(self, layer: Labels | Shapes) -> NDArray[Any]:
         """Copy what a layer holds on each image, as an array of shape ``(count, *shape)``."""
         labels = read_labels(layer, self.layer, self.grid)
         return labels.transpose(self.other_axes + self.axes).reshape(self.count, *self.shape)
@@ -175,8 +176,13 @@ class Source:
         pixel = np.rint(self.grid.pixels(self.layer.world_to_data(world_position))).astype(int)
         if np.any(pixel < 0) or np.any(pixel >= self.grid.shape):
             return None
-        number = np.ravel_multi_index((0, *pixel[list(self.other_axes)]), (1, *self.other_shape))
-        return int(number), tuple(pixel[list(self.axes)].tolist())
+        return self.nearest_image(world_position), tuple(pixel[list(self.axes)].tolist())
+
+    def nearest_image(self, world_position: ArrayLike) -> int:
+        """Return the number of the image that is nearest to a place in the viewer."""
+        pixel = np.rint(self.grid.pixels(self.layer.world_to_data(world_position))).astype(int)
+        place = (0, *pixel[list(self.other_axes)])
+        return int(np.ravel_multi_index(place, (1, *self.other_shape), mode="clip"))
 
     def points(self, coordinates: ArrayLike, number: int = 0) -> NDArray[np.float64]:
         """Convert coordinates in one image to those of a result layer of points or polygons."""

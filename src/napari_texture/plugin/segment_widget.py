@@ -1,0 +1,335 @@
+"""The Segment widget."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, SpinBox
+from napari import Viewer
+from qtpy.QtCore import QTimer
+
+from ..progress import Progress
+from ..recognition.library_examples import cut_labels
+from ..segmentation import strokes_from_labels
+from . import strokes
+from .base import TextureWidget
+from .classes_panel import ClassesPanel
+from .controls import Choice, FactorSlider, row
+from .grid import resample
+from .open_library import open_library
+from .runner import Job
+from .segment_request import Request, Session, Update
+from .segment_result import ResultLayers
+from .source import Extent, Source
+
+_EXTENTS = (Extent.PLANES, Extent.PLANE, Extent.VOLUME, Extent.VOLUMES)
+_FIRST_STROKE = "Click a class, and paint a stroke on its texture."
+
+
+class Way(Enum):
+    """Where the classes come from."""
+
+    STROKES = "My strokes"
+    REGIONS = "Nothing: find the regions"
+    LIBRARY = "The library, and my strokes"
+    PAPER = "The paper's two-region contour"
+
+
+class NothingToLearnError(ValueError):
+    """The user has more to paint or to open before there can be a result."""
+
+
+class SegmentWidget(TextureWidget):
+    """Segments the active image by texture, and follows the brush."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, hint=_FIRST_STROKE, extents=_EXTENTS)
+        self._session = Session()
+        self._library = open_library(self.viewer)
+        self._image = self.layer
+        self._has_offered_brush = False
+        self._asked: Request | None = None
+        self._prepared: Request | None = None
+        self._errand: Job | None = None  # work that a new stroke waits for, instead of stopping it
+        self._is_waiting = False
+        self._soon = QTimer(self)  # gathers the several events of one action into one run
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._follow)
+        self.classes = ClassesPanel(self)
+        self.result = ResultLayers(self, self.classes)
+        self._add_controls()
+
+        for control in (self.n_regions, self.leave_unknown, self.smoothness, self.live):
+            control.changed.connect(self._schedule)
+        self.classes.painted.connect(self._schedule)
+        self.texture_size.changed.connect(self.image_changed)
+        self.way.changed.connect(self._on_way)
+        self.uncertainty.changed.connect(self._on_uncertainty)
+        self.runner.idle.connect(self._on_idle)
+        self._library.changed.connect(self._on_library)
+        self.classes.recall()
+        self._on_way()
+
+    def _add_controls(self) -> None:
+        self.way = self.add(Choice("Learn from", "Where the classes come from"))
+        self.way.offer({way: way.value for way in Way})
+        self.n_regions = SpinBox(
+            label="Regions", min=1, max=32, value=1, tooltip="How many textures"
+        )
+        self.n_regions.native.setSpecialValueText("as many as it finds")
+        self.open_library_button = self.button(
+            "Open a library…", partial(self._library.ask_open, self)
+        )
+        self.leave_unknown = CheckBox(
+            text="Leave unknown textures blank", tooltip="Areas unlike every class get no label"
+        )
+        self.segment_button = self.button("Segment", self.segment, primary=True)
+        self.live = CheckBox(value=True, text="Live", tooltip="Follow every stroke and undo")
+        self.uncertainty = CheckBox(
+            text="Show where to paint next", tooltip="Light up where the result is least sure"
+        )
+        self.smoothness = FactorSlider("Smoothness", 8, "Lower keeps thin parts; higher, no specks")
+        self.texture_size = FactorSlider("Texture size", 4, "Raise it if the pattern is coarse")
+        self.to_strokes_button = self.button(
+            "Result to strokes",
+            self.result_to_strokes,
+            tooltip="Start new strokes along each region's core, to correct the result with",
+        )
+        self.to_library_button = self.button(
+            "Add to library",
+            self.add_to_library,
+            tooltip="Keep the strokes under their class names, to segment other images by",
+        )
+        for control in (
+            *(self.n_regions, self.open_library_button, self.leave_unknown),
+            *(self.classes.table, self.classes.buttons, self.segment_button),
+            *(row(self.live, self.uncertainty), self.smoothness, self.texture_size),
+            row(self.to_strokes_button, self.to_library_button),
+            row(self.classes.save_button, self.classes.open_button),
+        ):
+            self.add(control)
+        self.add(self.classes.strokes, folded=True)
+        self.add(self.classes.polygons, folded=True)
+
+    @property
+    def busy(self) -> bool:
+        """Whether work is running, or a change has yet to be looked at."""
+        return self.runner.busy or self._soon.isActive()
+
+    def segment(self) -> None:
+        """Segment now, whether or not anything has changed."""
+        try:
+            self._start(self._request(self.source()), reread=True)
+        except NothingToLearnError:
+            if self.way.value is not Way.LIBRARY:
+                self.classes.pick_brush()
+            raise
+
+    def result_to_strokes(self) -> None:
+        """Go on in a new strokes layer that has thin strokes along each region's core."""
+        source, labels, names = self.result.finished()
+        canvas = strokes.canvas(source)
+
+        def work(progress: Progress) -> Any:
+            thin = np.zeros_like(labels)
+            for number in range(source.count):
+                progress(number / source.count)
+                thin[number] = strokes_from_labels(labels[number], spacing=source.spacing)
+            return resample(source.stack(thin), source.grid, canvas)
+
+        def show(data: Any) -> None:
+            self.classes.start(canvas, names, data)
+            self.way.value = Way.STROKES
+            self.classes.pick_brush()
+            self.say("Paint where the result is wrong. Any earlier strokes are kept, hidden.")
+
+        self._run_errand(work, show, source, "Drawing strokes")
+
+    def add_to_library(self) -> None:
+        """Add the strokes to the open library, under their classes' names."""
+        source = self.source(same_part=True)
+        drawing = self.classes.read(source)
+        if not drawing.labels:
+            raise ValueError("There are no strokes to add. Paint a stroke on each texture first.")
+        scribbles, names = drawing.scribbles, self.classes.names
+        about = {"unit": source.unit, "source": source.layer.source.path or source.layer.name}
+
+        def work(progress: Progress) -> list[Any]:
+            examples = []
+            for number in range(source.count):
+                progress(number / source.count)
+                if scribbles[number].any():
+                    examples += cut_labels(source.image(number), scribbles[number], names, **about)
+            return examples
+
+        def show(examples: list[Any]) -> None:
+            self._library.extend(examples)
+            self.say(
+                f"The library now has {len(self._library.library)} examples. For another image, "
+                f"learn from “{Way.LIBRARY.value}”. The Library widget saves it."
+            )
+
+        self._run_errand(work, show, source, "Adding to the library")
+
+    def image_changed(self) -> None:
+        """Take up the new image's strokes, and let go of the last one's features."""
+        if self._errand is None or self._prepared is not None:
+            self.cancel()
+        if self.layer is not self._image:
+            self._image = self.layer
+            self._session.forget()
+            self.result.forget()
+            self.classes.recall()
+        self._asked = self._prepared = None
+        self._schedule()
+
+    def _request(self, source: Source) -> Request:
+        request = Request(
+            source,
+            smoothness=self.smoothness.value,
+            texture_size=self.texture_size.value,
+            uncertainty=self.uncertainty.value,
+        )
+        way = self.way.value
+        if way is Way.REGIONS:
+            count = self.n_regions.value
+            return replace(request, n_regions=count if count > 1 else "auto")
+        drawing = self.classes.read(source)
+        if drawing.labels:
+            request = replace(request, scribbles=drawing.scribbles, contents=drawing.checksum)
+        if way is Way.LIBRARY:
+            library = self._library.library.copy()
+            if not len(library):
+                raise NothingToLearnError(
+                    "The library is empty. Open one, or paint strokes and press Add to library."
+                )
+            numbers = self.classes.number(library.classes, drawing.labels)
+            return request.with_library(library, numbers, self.leave_unknown.value)
+        if way is Way.PAPER:
+            request = replace(request, method="paper", n_regions=None if drawing.labels else 2)
+        if len(drawing.labels) == 1:
+            raise NothingToLearnError("Now click another class, and paint a stroke on its texture.")
+        if not drawing.labels and way is Way.STROKES:
+            raise NothingToLearnError(_FIRST_STROKE)
+        return request
+
+    def _start(self, request: Request, *, reread: bool = False) -> None:
+        before, self._asked, self._errand = self._asked, request, None
+        is_tweak = before and (before.source, before.contents) == (request.source, request.contents)
+        work = partial(
+            self._session.answer,
+            request,
+            preview=not is_tweak,
+            reread=reread,
+            first=request.source.nearest_image(self.viewer.dims.point),
+        )
+        script = request.script(
+            self.classes.drawn, self.classes.polygon_classes, self._library_code()
+        )
+
+        def show(update: Update) -> None:
+            self.result.show(request, update)
+            self.copy_button.setEnabled(update.is_final)
+            if update.is_final:
+                self.script = script
+                self.say(" ".join([*update.notes, self._next_step(request)]))
+
+        drawn = self.classes.strokes.value if request.scribbles is not None else None
+        self.run(work, show, source=request.source, text="Segmenting", watch=[drawn])
+
+    def _schedule(self) -> None:
+        if not self.is_closed:
+            self._soon.start(0)
+
+    def _follow(self) -> None:
+        """Bring the result up to date with whatever has changed, if live."""
+        if self.layer is None or self.is_closed:
+            return
+        with self.explaining():
+            if not self._has_offered_brush:  # later images get a strokes layer on a click
+                self._has_offered_brush = True
+                self.classes.pick_brush()
+            if not self.live.value:
+                return
+            source = self.source(same_part=True)
+            try:
+                request = self._request(source)
+            except NothingToLearnError as error:
+                self.say(str(error))
+                self._prepare(source)
+                return
+            self._is_waiting = self._errand is not None and self._errand is self.runner.job
+            if request != self._asked and not self._is_waiting:
+                self._start(request)
+
+    def _prepare(self, source: Source) -> None:
+        """Take back a result whose strokes are gone, and compute features for those to come."""
+        if self._asked is not None:
+            self.cancel()
+            self.result.clear(source)
+            self._asked = None
+        request = Request(source, texture_size=self.texture_size.value)
+        is_useful = source.count == 1 and self.classes.strokes.value is not None
+        if is_useful and request != self._prepared and self.runner.job is None:
+            work = partial(self._session.prepare, request)
+            self._run_errand(work, lambda _: None, source, "Reading the textures")
+            self._prepared = request
+
+    def _run_errand(
+        self,
+        work: Callable[[Progress], Any],
+        show: Callable[[Any], None],
+        source: Source,
+        text: str,
+    ) -> None:
+        if self.runner.job is not None:  # take it up again afterwards
+            self._asked, self._is_waiting = None, True
+        self.run(work, show, source=source, text=text)
+        self._errand, self._prepared = self.runner.job, None
+
+    def _on_idle(self) -> None:
+        self._errand = None
+        if self._is_waiting:
+            self._is_waiting = False
+            self._schedule()
+
+    def _on_way(self) -> None:
+        way = self.way.value
+        self.n_regions.visible = way is Way.REGIONS
+        self.leave_unknown.visible = way is Way.LIBRARY
+        self.open_library_button.setVisible(way is Way.LIBRARY)
+        if (layer := self.classes.strokes.value) is not None:
+            layer.visible = way is not Way.REGIONS
+        self.classes.show_shares(None, {} if way is Way.REGIONS else None)
+        self._schedule()
+
+    def _on_library(self) -> None:
+        if self.way.value is Way.LIBRARY:
+            self._schedule()
+
+    def _on_uncertainty(self) -> None:
+        if self._asked is not None:
+            request = replace(self._asked, uncertainty=self.uncertainty.value)
+            if request.uncertainty:
+                self._start(request)
+            elif not self.busy:
+                self._asked = request
+        self.result.hide_uncertainty()
+        self._schedule()
+
+    def _library_code(self) -> str:
+        if self._library.path and not self._library.library.modified:
+            return f"library = nt.Library.load({str(self._library.path)!r})"
+        return (
+            "from napari_texture.plugin.open_library import open_library\n"
+            "library = open_library(napari.current_viewer()).library  # it is not saved"
+        )
+
+    def _next_step(self, request: Request) -> str:
+        if request.n_regions is not None:
+            return "To correct or name the regions, press Result to strokes."
+        again = "" if self.live.value else ", then press Segment"
+        return f"Where the result is wrong, paint there{again}."

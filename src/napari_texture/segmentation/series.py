@@ -1,0 +1,124 @@
+"""Segmenting the planes of a stack, or the frames of a film, with one model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..inputs import UNSTATED, ChannelAxis, Image, check_labels, prepare
+from ..progress import Progress, portion, silent
+from . import segment, train, training_windows
+
+Window = tuple[slice, ...]
+
+_SAMPLED_IMAGES = 5
+
+
+def segment_series(
+    images: Sequence[ArrayLike | Image],
+    scribbles: Sequence[ArrayLike] | None = None,
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    progress: Progress = silent,
+    **options: Any,
+) -> NDArray[Any]:
+    """Segment images of one shape with one model, so that strokes on a few serve all.
+
+    Parameters
+    ----------
+    images : sequence of array_like
+        The planes or frames; a stack will do.
+    scribbles : sequence of array_like, optional
+        The strokes on each image. Most may be all 0.
+    channel_axis : int or None, optional
+        The axis of the channels within one image.
+    progress : callable, optional
+        Called with the fraction done.
+    **options
+        ``library``, ``n_regions`` and the other options of `segment`. The paper's method learns
+        nothing, so it takes each image by itself.
+
+    Returns
+    -------
+    ndarray, shape (n_images, ...)
+
+    Examples
+    --------
+    >>> from napari_texture import samples
+    >>> sample = samples.mosaic()
+    >>> images = [sample.image, sample.image[::-1]]
+    >>> segment_series(images, [sample.strokes, 0 * sample.strokes]).shape
+    (2, 512, 512)
+    """
+    if len(images) == 0 or (scribbles is not None and len(scribbles) != len(images)):
+        raise ValueError("Give at least one image and, if there are strokes, an array for each.")
+
+    def read(number: int) -> Image:
+        return prepare(images[number], channel_axis=channel_axis)
+
+    steps = segment_each(read, len(images), scribbles, progress=progress, **options)
+    return np.stack([labels for _, labels in steps])
+
+
+def segment_each(
+    read: Callable[[int], Image],
+    count: int,
+    scribbles: Any = None,
+    *,
+    first: int = 0,
+    method: Any = "learned",
+    progress: Progress = silent,
+    **options: Any,
+) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Yield each image's number and labels, outwards from `first`; see `segment_series`."""
+    read = lru_cache(maxsize=1)(read)
+    shape = read(first).shape
+
+    def painted(number: int) -> Any:
+        return None if scribbles is None else check_labels(scribbles[number], shape, "strokes")
+
+    if method == "learned":
+        pieces = training_pieces(count, shape, scribbles)
+        model = train(
+            [_crop(read(number), window) for number, window in pieces],
+            None if scribbles is None else [painted(number)[window] for number, window in pieces],
+            progress=portion(progress, 0, 0.2),
+            **options,
+        )
+    for done, number in enumerate(sorted(range(count), key=lambda number: abs(number - first))):
+        image, strokes = read(number), painted(number)
+        share = portion(portion(progress, 0.2, 1), done / count, (done + 1) / count)
+        if method == "learned":
+            yield number, model.segment(image, strokes, progress=share)
+        elif strokes is not None and strokes.any():
+            yield number, segment(image, strokes, method=method, progress=share, **options)
+        else:
+            yield (
+                number,
+                segment(image, method=method, progress=share, **options | {"n_regions": 2}),
+            )
+
+
+def training_pieces(count: int, shape: tuple[int, ...], scribbles: Any) -> list[tuple[int, Window]]:
+    """Return the images, and the windows of them, to learn from: the painted, else a sample."""
+    pieces = [
+        (number, window)
+        for number in range(0 if scribbles is None else count)
+        for window in training_windows(shape, scribbles[number])
+        if np.any(scribbles[number][window])
+    ]
+    if pieces:
+        return pieces
+    numbers = np.unique(np.linspace(0, count - 1, _SAMPLED_IMAGES).round().astype(int))
+    windows = training_windows(shape)
+    return [
+        (int(numbers[turn % len(numbers)]), windows[turn % len(windows)])
+        for turn in range(max(len(numbers), len(windows)))
+    ]
+
+
+def _crop(image: Image, window: Window) -> Image:
+    mask = None if image.valid is None else image.valid[window]
+    return prepare(image.channels[:, *window], channel_axis=0, mask=mask, spacing=image.spacing)

@@ -1,0 +1,350 @@
+import threading
+
+import numpy as np
+import pytest
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog
+
+import napari_texture as nt
+from napari_texture import samples
+from napari_texture.plugin import layers
+from napari_texture.plugin.open_library import open_library
+from napari_texture.plugin.sample_data import open_demo
+from napari_texture.plugin.segment_request import Session
+from napari_texture.plugin.segment_widget import SegmentWidget, Way
+from napari_texture.plugin.source import Extent
+from napari_texture.segmentation import Segmenter
+
+IMAGE = np.hstack([samples.texture("brick")[:128, :96], samples.texture("grass")[:128, :96]])
+TRUTH = np.repeat([[1] * 96 + [2] * 96], 128, axis=0)
+
+
+@pytest.fixture
+def widget(viewer, dock, finish):
+    viewer.add_image(IMAGE, name="a")
+    widget = dock(SegmentWidget)
+    finish(widget)
+    return widget
+
+
+@pytest.fixture
+def paint(qtbot, finish):
+    """Click a class in the table, and draw a stroke down a column."""
+
+    def stroke(widget, label, column, plane=(), wait=True):
+        table = widget.classes.table
+        place = table.visualItemRect(table.topLevelItem(table.labels.index(label))).center()
+        qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        layer = widget.viewer.layers.selection.active
+        assert (layer.mode, layer.selected_label) == ("paint", label)
+        with layer.block_history():
+            for row in range(30, 100):
+                layer.paint((*plane, row, column + row // 4 - 16), layer.selected_label)
+        if wait:
+            finish(widget)
+        return layer
+
+    return stroke
+
+
+@pytest.fixture
+def strokes(widget, paint):
+    paint(widget, 1, 45)
+    return paint(widget, 2, 145)
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Hold every segmentation, as a large image would, until this is set."""
+    gate, answer = threading.Event(), Session.answer
+
+    def held(self, request, progress, **options):
+        while not gate.wait(0.005):
+            progress(0.5)
+        yield from answer(self, request, progress, **options)
+
+    monkeypatch.setattr(Session, "answer", held)
+    yield gate
+    gate.set()
+
+
+def result(widget, role="segmentation"):
+    return layers.find(widget.viewer, widget.layer, role)
+
+
+def rename(widget, label, name):
+    table = widget.classes.table
+    table.topLevelItem(table.labels.index(label)).setText(0, name)
+
+
+def rows(widget):
+    table = widget.classes.table
+    items = map(table.topLevelItem, range(table.topLevelItemCount()))
+    return [(item.text(0), item.text(1)) for item in items]
+
+
+def assert_up_to_date(widget, image=IMAGE, **options):
+    expected = nt.segment(image, widget.classes.strokes.value.data, **options)
+    np.testing.assert_array_equal(result(widget).data, expected)
+
+
+def test_the_demo_segments_its_sample_unasked(make_napari_viewer, finish):
+    widget = open_demo(make_napari_viewer(block_plugin_discovery=False))
+    finish(widget)
+    sample = samples.mosaic()
+    assert len(widget.viewer.layers) == 4
+    assert np.mean(result(widget).data == sample.truth) > 0.95
+    assert [name for name, _ in rows(widget)] == list(sample.names)
+
+
+def test_two_strokes_give_the_regions(widget, viewer, paint, run_script):
+    assert viewer.layers.selection.active.mode == "paint"
+    paint(widget, 1, 45)
+    assert "another class" in widget.hint.text()
+    assert result(widget) is None
+    strokes = paint(widget, 2, 145)
+    assert_up_to_date(widget)
+    assert np.mean(result(widget).data == TRUTH) > 0.9
+    assert [layer.name for layer in viewer.layers] == ["a", "a segmentation", "a strokes"]
+    assert viewer.layers.selection.active is strokes
+    assert rows(widget)[0] == ("Class 1", f"{np.mean(result(widget).data == 1):.1%}")
+    np.testing.assert_array_equal(result(widget).get_color(2), strokes.get_color(2))
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+
+
+def test_the_result_follows_undo_redo_and_erasing_with_one_set_of_features(
+    widget, strokes, paint, finish, monkeypatch
+):
+    two_classes = result(widget).data.copy()
+    with monkeypatch.context() as patch:
+        patch.delattr(Segmenter, "__init__")
+        widget.classes.add_button.click()
+        paint(widget, 3, 175)
+        three_classes = result(widget).data.copy()
+        assert 3 in three_classes
+        for step, expected in [
+            (strokes.undo, two_classes),
+            (strokes.redo, three_classes),
+            (widget.classes.clear_button.click, two_classes),
+            (strokes.undo, three_classes),
+            (strokes.undo, two_classes),
+            (strokes.undo, 0),
+        ]:
+            step()
+            finish(widget)
+            np.testing.assert_array_equal(result(widget).data, expected)
+
+
+def test_a_newer_stroke_supersedes_the_running_work(widget, strokes, gate, paint, finish, qtbot):
+    for column in (20, 70):
+        paint(widget, 1, column, wait=False)
+        qtbot.wait(20)
+    shown = []
+    result(widget).events.data.connect(shown.append)
+    gate.set()
+    finish(widget)
+    assert len(shown) == 2  # one coarse result and one final
+    assert_up_to_date(widget)
+
+
+@pytest.mark.parametrize("event", ["cancel", "image", "strokes", "close widget"])
+def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish, qtbot, event):
+    layer = result(widget)
+    paint(widget, 2, 20, wait=False)
+    painted = strokes.data.copy()
+    qtbot.waitUntil(lambda: widget.runner.bar.value() == 50)
+    if event == "cancel":
+        widget.runner.cancel_button.click()
+    elif event == "close widget":
+        viewer.window.remove_dock_widget(widget)
+        strokes.refresh()
+    else:
+        viewer.layers.remove(widget.layer if event == "image" else strokes)
+    gate.set()
+    finish(widget)
+    assert layer.data[64, 20] != 2
+    np.testing.assert_array_equal(strokes.data, painted)
+
+
+def test_closing_the_window_in_mid_run(make_napari_viewer, gate, qtbot):
+    widget = open_demo(make_napari_viewer(block_plugin_discovery=False))
+    runner = widget.runner
+    qtbot.waitUntil(lambda: runner.bar.value() == 50)
+    from superqt.utils import WorkerBase
+
+    widget.viewer.close()
+    WorkerBase.await_workers(5000)  # raises unless the work stops by itself
+    assert runner.job is None
+
+
+def test_without_live_mode_it_waits_for_the_button(widget, viewer, paint, finish, run_script):
+    widget.live.value = False
+    widget.segment_button.click()
+    assert "paint a stroke" in widget.hint.text()
+    paint(widget, 1, 45)
+    paint(widget, 2, 145)
+    assert result(widget) is None
+    widget.smoothness.slider.setValue(-2)
+    widget.texture_size.slider.setValue(2)
+    widget.uncertainty.value = True
+    widget.segment_button.click()
+    finish(widget)
+    assert_up_to_date(widget, smoothness=0.5, texture_size=2)
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+    doubt = result(widget, "uncertainty").data
+    assert doubt[:, 90:102].mean() > doubt[:, 35:55].mean()
+    widget.uncertainty.value = False
+    assert not result(widget, "uncertainty").visible
+
+
+def test_each_image_keeps_its_strokes(widget, viewer, strokes, paint, finish):
+    first = widget.layer
+    viewer.add_image(IMAGE[:, ::-1], name="b")
+    finish(widget)
+    assert len(viewer.layers) == 4
+    paint(widget, 1, 145)
+    assert paint(widget, 2, 45) is not strokes
+    assert_up_to_date(widget, IMAGE[:, ::-1])
+    viewer.layers.selection.active = strokes
+    finish(widget)
+    assert (widget.layer, widget.classes.strokes.value) == (first, strokes)
+    viewer.layers.remove(result(widget))
+    paint(widget, 1, 20)
+    assert_up_to_date(widget)
+
+
+def test_pixels_changed_in_place_are_noticed_on_a_click(viewer, widget, paint, finish):
+    layer = viewer.add_image(IMAGE.copy())
+    paint(widget, 1, 45)
+    paint(widget, 2, 145)
+    layer.data[:, 70:96] = IMAGE[:, 166:]
+    widget.segment_button.click()
+    finish(widget)
+    assert_up_to_date(widget, layer.data)
+
+
+def test_strokes_that_do_not_fit_and_the_result_itself_are_refused(widget, viewer, strokes, finish):
+    for layer, words in [
+        (viewer.add_labels(np.ones((5, 5), int)), "made for this image"),
+        (result(widget), "Choose another"),
+    ]:
+        widget.classes.strokes.value = layer
+        finish(widget)
+        assert words in widget.hint.text()
+
+
+def test_names_and_strokes_survive_saving(widget, viewer, strokes, finish, tmp_path, monkeypatch):
+    name = "<b>=壁</b>"
+    rename(widget, 1, name)
+    rename(widget, 2, name)
+    assert layers.class_names(result(widget)) == {1: name, 2: "Class 2"}
+    for dialog in ("getSaveFileName", "getOpenFileName"):
+        monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(tmp_path / "s.tif"), ""))
+    widget.classes.save_button.click()
+    saved = strokes.data.copy()
+    strokes.paint((5, 5), 1)
+    rename(widget, 1, "other")
+    widget.classes.open_button.click()
+    finish(widget)
+    np.testing.assert_array_equal(widget.classes.strokes.value.data, saved)
+    assert rows(widget)[0][0] == name
+    assert strokes in viewer.layers
+    assert strokes.data[5, 5] == 1
+    assert_up_to_date(widget)
+
+    viewer.add_image(IMAGE[1:])
+    widget.classes.open_button.click()
+    assert "s.tif is no label image of the shape" in widget.hint.text()
+
+
+def test_polygons_take_the_picked_class(widget, viewer, finish, run_script):
+    polygons = viewer.add_shapes()
+    widget.classes.polygons.value = polygons
+    for label, left in [(2, 120), (1, 20), (2, 160)]:
+        widget.classes.table.picked.emit(label)
+        polygons.add_rectangles([[(40, left), (80, left + 20)]])
+    finish(widget)
+    assert np.unique(result(widget).data).tolist() == [1, 2]
+    assert np.mean(result(widget).data == TRUTH) > 0.85
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+
+
+def test_regions_without_strokes_become_strokes_to_correct(widget, strokes, finish, run_script):
+    painted = strokes.data.copy()
+    widget.way.value = Way.REGIONS
+    widget.n_regions.value = 2
+    finish(widget)
+    regions = result(widget).data.copy()
+    np.testing.assert_array_equal(regions, nt.segment(IMAGE, n_regions=2))
+    np.testing.assert_array_equal(run_script(widget)["result"], regions)
+    assert [name for name, _ in rows(widget)] == ["Region 1", "Region 2"]
+    widget.to_strokes_button.click()
+    finish(widget)
+    thin = widget.classes.strokes.value.data
+    np.testing.assert_array_equal(thin[thin > 0], regions[thin > 0])
+    np.testing.assert_array_equal(strokes.data, painted)
+    assert_up_to_date(widget)
+
+
+def test_the_papers_method_with_and_without_strokes(widget, paint, finish, run_script):
+    widget.way.value = Way.PAPER
+    finish(widget)
+    expected = nt.segment(IMAGE, n_regions=2, method="paper")
+    np.testing.assert_array_equal(result(widget).data, expected)
+    paint(widget, 1, 45)
+    paint(widget, 2, 145)
+    assert_up_to_date(widget, method="paper")
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+
+
+def test_a_library_segments_another_image_and_classes_match_by_name(
+    widget, viewer, strokes, paint, finish, run_script
+):
+    rename(widget, 1, "brick")
+    rename(widget, 2, "grass")
+    widget.to_library_button.click()
+    finish(widget)
+    library = open_library(viewer).library
+    assert library.classes == ["brick", "grass"]
+
+    other = IMAGE[::-1, ::-1]
+    viewer.add_image(other, name="b")
+    widget.way.value = Way.LIBRARY
+    finish(widget)
+    np.testing.assert_array_equal(result(widget).data, nt.segment(other, library=library))
+
+    names = {"index": [7, 4], "name": ["brick", "grass"]}
+    widget.classes.strokes.value = viewer.add_labels(np.zeros(other.shape, int), features=names)
+    paint(widget, 7, 145)
+    assert np.mean(result(widget).data == np.where(TRUTH == 1, 4, 7)) > 0.85
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+
+
+def test_strokes_on_two_planes_segment_a_stack(viewer, dock, paint, finish, run_script):
+    stack = np.stack([IMAGE, IMAGE[::-1], IMAGE[:, ::-1]])
+    viewer.add_image(stack, scale=(10, 1, 1))
+    widget = dock(SegmentWidget)
+    assert widget.picker.extent.value is Extent.PLANES
+    paint(widget, 1, 45, plane=[0])
+    paint(widget, 2, 145, plane=[1])
+    assert np.mean(result(widget).data == [TRUTH, TRUTH, 3 - TRUTH]) > 0.85
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+    viewer.dims.set_point(0, 20)
+    assert not widget.runner.busy
+    widget.picker.extent.value = Extent.VOLUME
+    finish(widget)
+    assert_up_to_date(widget, stack, spacing=(10, 1, 1))
+
+
+def test_colour_a_mask_and_nan(viewer, dock, paint):
+    colour = np.stack([IMAGE, IMAGE, IMAGE // TRUTH], axis=-1) / 255
+    colour[:5] = np.nan
+    mask = np.ones(IMAGE.shape, bool)
+    mask[-9:] = False
+    viewer.add_image(colour, rgb=True)
+    widget = dock(SegmentWidget)
+    widget.picker.mask.value = viewer.add_labels(mask)
+    paint(widget, 1, 45)
+    paint(widget, 2, 145)
+    assert_up_to_date(widget, colour, channel_axis=-1, mask=mask)
+    assert np.flatnonzero(result(widget).data[:, 0]).tolist() == list(range(5, 119))
