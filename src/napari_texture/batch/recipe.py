@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..inputs import Image
 from ..progress import Progress, portion
 from ..recognition import Library
-from ..segmentation import Segmenter, memory_needed, segment, train, training_windows
+from ..segmentation import Segmenter, memory_needed, segment, train
+from ..segmentation.series import training_pieces
 from .records import content_digest, settings_of
 from .running import Workers, reserve_memory
-from .stacks import Reading, Stack, Window
+from .stacks import Reading, Stack
 from .tiles import Tile, TileStore, cut_tiles, tile_shape, tile_side
-
-_SAMPLED_PLANES = 5
 
 
 class Segmented(NamedTuple):
@@ -53,6 +53,8 @@ class Recipe:
             object.__setattr__(self, "strokes", Path(self.strokes).absolute())
         if (self.library is None and self.strokes is None) == (self.n_regions is None):
             raise ValueError("Say how to segment: by a library or strokes, or a number of regions.")
+        if self.method == "paper" and (self.library is not None or self.n_regions not in (None, 2)):
+            raise ValueError("The paper's method finds two regions, alone or from two strokes.")
         if self.library is not None and not len(self.library):
             raise ValueError("The library is empty. Add an example of each texture first.")
 
@@ -99,10 +101,13 @@ class Recipe:
     def _tiled(self, stack: Stack, folder: Path, workers: Workers, progress: Progress) -> Segmented:
         strokes, side = self._strokes(stack), self._side(stack)
         if self.method == "paper":  # it has no model to share
-            label = partial(
-                segment, method=self.method, texture_size=self.texture_size, **self._options
+            options = {"smoothness": self.smoothness, "texture_size": self.texture_size}
+            label = partial(_by_paper, options)
+            painted = range(len(stack.positions)) if strokes else ()
+            labels = {1, 2}.union(
+                *(np.unique(strokes.labels(n)).tolist() for n in painted if strokes)
             )
-            classes, margin, step = self._classes([1, 2], strokes), [0] * len(stack.shape), None
+            classes, margin, step = self._classes(labels, strokes), [0] * len(stack.shape), None
         else:
             with workers.limited():
                 model = self._train(stack, strokes, portion(progress, 0, 0.1))
@@ -149,21 +154,10 @@ class Recipe:
         return dict(sorted(names.items()))
 
 
-def training_pieces(count: int, shape: tuple[int, ...], strokes: Any) -> list[tuple[int, Window]]:
-    """Choose what one model for `count` images of one shape learns from: numbers and windows.
-
-    These are the painted parts, where ``strokes[number]`` has any; else an even sample.
-    """
-    painted = [
-        (number, window)
-        for number in range(0 if strokes is None else count)
-        for window in training_windows(shape, strokes[number])
-        if np.any(strokes[number][window])
-    ]
-    planes = np.unique(np.linspace(0, count - 1, _SAMPLED_PLANES).round().astype(int)).tolist()
-    windows = training_windows(shape)
-    turns = range(max(len(planes), len(windows)))
-    return painted or [(planes[n % len(planes)], windows[n % len(windows)]) for n in turns]
+def _by_paper(options: dict[str, Any], image: Image, strokes: Any, progress: Progress) -> Any:
+    if strokes is None or not strokes.any():
+        strokes, options = None, {"n_regions": 2, **options}
+    return segment(image, strokes, method="paper", progress=progress, **options)
 
 
 def _segment_tile(

@@ -1,0 +1,113 @@
+import re
+import shlex
+import subprocess
+import sys
+
+import imageio.v3 as iio
+import pandas as pd
+import pytest
+import tifffile
+from numpy.testing import assert_array_equal
+from typer.testing import CliRunner
+
+import napari_texture as nt
+from napari_texture import samples
+from napari_texture.cli import app
+from tests.batch.material import pair, save, strokes
+
+COMMANDS = ["segment", "measure", "classify", "describe", "evaluate"]
+COMMANDS += [f"library {name}" for name in ("add", "show", "rename", "merge", "remove")]
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("brick", "gravel"):
+        for n in range(2):
+            save(
+                tmp_path / "examples" / name / f"{n}.tif",
+                samples.texture(name)[128 * n :][:128, :128],
+            )
+    save(tmp_path / "images" / "a.tif", pair()[0], 0.5)
+    iio.imwrite(tmp_path / "images" / "b.PNG", pair(shift=50)[0])
+
+
+def test_help_loads_nothing_heavy():
+    code = (
+        "import sys; from napari_texture.cli import app\n"
+        "app(['segment', '--help'], standalone_mode=False)\n"
+        "sys.exit(' '.join({'numba', 'sklearn', 'pandas', 'dask'} & set(sys.modules)) or 0)"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(command):
+    assert re.search(rf"example:\s+napari-texture {command} ", run(f"{command} --help").output)
+
+
+def test_from_examples_to_measurements():
+    assert "4 images done" in run("library add a.texlib examples").stdout
+    run("segment images --library a.texlib --out labels")
+    library = nt.Library.load("a.texlib")
+    expected = nt.segment(pair(shift=50)[0], library=library)
+    assert_array_equal(tifffile.imread("labels/b.tif"), expected)
+    assert "2 already done" in run("segment images --library a.texlib --out labels").stdout
+    run("measure images --labels labels --pixel-size 2mm --out phases.csv")
+    table = pd.read_csv("phases.csv")
+    assert table["class"].tolist() == ["brick", "gravel"] * 2
+    assert table["area (mm²)"][2] == 4 * (expected == 1).sum()
+
+
+def test_classify_describe_and_evaluate():
+    run("library add a.texlib examples")
+    run("classify a.texlib examples/gravel/0.tif examples/brick --out a.csv --threads 1")
+    table = pd.read_csv("a.csv")
+    assert list(table)[:3] == ["file", "label", "confidence"]
+    assert table["label"].tolist() == ["gravel", "brick", "brick"]
+    run("describe images --method sieve --out b.csv")
+    assert pd.read_csv("b.csv").filter(like="feature").shape == (2, 30)
+    for line in ("a.texlib", "examples", "a.texlib examples --out c.csv"):
+        assert "4 of 4" in run(f"evaluate {line}").stdout
+    assert len(pd.read_csv("c.csv")) == 4
+
+
+def test_changing_a_library(tmp_path):
+    save(tmp_path / "s.tif", strokes())
+    run("library add a.texlib images/a.tif --strokes s.tif --name [red]x --name y")
+    run("library add a.texlib examples/brick --name z")
+    run("library rename a.texlib y w")
+    assert "    2         3  v" in run("library merge a.texlib w z --into v").stdout
+    assert run("library remove a.texlib v").stdout.split()[3:] == ["1", "1", "[red]x"]
+
+
+def test_a_damaged_file_goes_to_standard_error_and_the_rest_go_on(tmp_path):
+    (tmp_path / "images" / "[b]ad.png").write_text("no image")
+    result = run("segment images --regions 2 --out labels", status=1)
+    assert "[b]ad.png: It is not a PNG" in result.stderr
+    assert result.stdout.startswith("2 images done, 1 failed.")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("segment images --out labels", "Say how to segment"),
+        ("segment images --regions two --out labels", "whole number"),
+        ("segment images --regions 2 --pixel-size 0,5um --out labels", "Write it as 0.5um"),
+        ("classify images/a.tif images --out a.csv", "a.tif"),
+        ("classify absent.texlib images --out a.csv", "absent.texlib"),
+        ("library add a.texlib images", "subfolder"),
+        ("describe images --plane 3 --out a.csv", "no plane 3"),
+        ("describe images --channel 1 --out a.csv", "no channel 1"),
+        ("describe images --3d --out a.csv", "no volume"),
+    ],
+)
+def test_a_mistake_gets_a_plain_message(line, message):
+    assert message in run(line, status=1).stderr
