@@ -1,0 +1,5 @@
+"""Describing textures, comparing them, and naming them from a library of examples."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

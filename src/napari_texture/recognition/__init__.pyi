@@ -1,0 +1,15 @@
+from .classifier import Assessment as Assessment
+from .classifier import TextureClassifier as TextureClassifier
+from .comparison import distances as distances
+from .curves import Curve as Curve
+from .curves import texture_curves as texture_curves
+from .descriptors import DESCRIPTOR_VERSION as DESCRIPTOR_VERSION
+from .descriptors import describe as describe
+from .library import Example as Example
+from .library import Library as Library
+from .library import Match as Match
+from .methods import METHODS as METHODS
+from .methods import Method as Method
+from .retrieval import geodesic_distances as geodesic_distances
+from .retrieval import recall_curve as recall_curve
+from .retrieval import retrieve as retrieve

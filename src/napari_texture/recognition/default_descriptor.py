@@ -1,0 +1,50 @@
+"""The default descriptor: shapes, granules, local patterns and colour."""
+
+import numpy as np
+
+from ..inputs import Image
+from ..intensity import IntensityRange
+from ..memory import require_memory
+from ..progress import Progress
+from ..threads import together
+from .colour_features import colour_features
+from .granule_features import granule_tables
+from .layout import Singles, pack
+from .pattern_features import pattern_tables
+from .pooling import Sample
+from .shape_features import shape_tables
+
+_LEVELS = 64
+_BYTES_PER_PIXEL = 160
+
+
+def default_descriptor(image: Image, progress: Progress) -> Singles:
+    """Return the vector that `layout` describes."""
+    require_memory(_BYTES_PER_PIXEL * image.channels[0].size, "Describing the image")
+    image = _without_single_axes(image)
+    tones = _tones(image)
+    smooth = Image(tones[np.newaxis], image.valid, image.spacing)
+    stepped = Image(np.rint(smooth.channels).astype(np.uint8), image.valid, image.spacing)
+    deviation = float((tones if image.valid is None else tones[image.valid]).std()) or 1.0
+    sample = Sample.of(image)
+    progress(0.1)
+    shapes, granules, patterns = together(
+        lambda: shape_tables(stepped, deviation, sample),
+        lambda: granule_tables(stepped, deviation, sample),
+        lambda: pattern_tables(smooth, deviation, sample),
+    )
+    tables = {"shapes": shapes, "granules": granules, "patterns": patterns}
+    return pack(tables, colour_features(image, sample))
+
+
+def _tones(image: Image) -> Singles:
+    return IntensityRange.of(image.grey, image.valid).normalise(image.grey) * (_LEVELS - 1)
+
+
+def _without_single_axes(image: Image) -> Image:
+    """Make a volume of one plane an image, and a signal a row. Only the proportions of a pixel stay."""
+    axes = [(size, step) for size, step in zip(image.shape, image.spacing, strict=True) if size > 1]
+    shape, spacing = zip(*[(1, min(image.spacing))] * (2 - len(axes)), *axes, strict=True)
+    valid = None if image.valid is None else image.valid.reshape(shape)
+    proportions = tuple(step / min(spacing) for step in spacing)
+    return Image(image.channels.reshape(-1, *shape), valid, proportions)
