@@ -1,3 +1,4 @@
+from .denoising import Edges as Edges
 from .granules import granule_table as granule_table
 from .headers import with_units as with_units
 from .orientation import orientation_rose as orientation_rose

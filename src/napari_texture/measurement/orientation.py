@@ -39,7 +39,7 @@ class Gradients:
     @cached_property
     def components(self) -> list[NDArray[np.float32]]:
         """The gradient along each axis; 0 where a pixel does not count."""
-        grey, known, _ = finite_grey(self._image)
+        grey, known, scale = finite_grey(self._image)
         sides = np.array(self._image.spacing) / max(self._image.spacing)
         # The differences smooth too, by a third of a squared pixel along each axis.
         smoothed = smooth(grey, known, np.sqrt((_SIGMA / sides) ** 2 - 1 / 3))
@@ -53,7 +53,7 @@ class Gradients:
                 slope = ndimage.correlate1d(
                     slope, _ALONG / side if other == axis else _ACROSS, other
                 )
-            components.append(slope * counted)
+            components.append(slope * counted * scale)
         return components
 
     @cached_property

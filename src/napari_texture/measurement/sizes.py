@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..progress import Progress, silent
+from .denoising import Edges
 from .particles import find_particles
 
 POLARITIES = ("bright", "dark")
@@ -100,6 +101,7 @@ def granulometry(
     min_diameter: float | None = None,
     max_diameter: float = np.inf,
     sensitivity: float = 1.0,
+    edges: Edges | None = None,
     channel_axis: ChannelAxis = UNSTATED,
     channel: int | None = None,
     mask: ArrayLike | None = None,
@@ -121,6 +123,8 @@ def granulometry(
         at least 9 pixels.
     sensitivity : float, optional
         2 accepts edges half as strong as the automatic threshold, 0.5 asks for twice as strong.
+    edges : Edges, optional
+        The smoothing and threshold, if not ``Edges.of`` this image: for tiles, or for a series.
     channel_axis, channel, mask, spacing, progress : optional
         As in `measure_classes`.
 
@@ -146,7 +150,9 @@ def granulometry(
             f"{max_diameter}."
         )
     checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
-    return Granulometry(*find_particles(checked, min_diameter, max_diameter, sensitivity, progress))
+    return Granulometry(
+        *find_particles(checked, edges, min_diameter, max_diameter, sensitivity, progress)
+    )
 
 
 def size_columns(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> dict[str, Any]:

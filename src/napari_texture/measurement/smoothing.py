@@ -8,19 +8,22 @@ from scipy import ndimage
 
 from ..inputs import Image
 
+_SAMPLE_SIZE = 1000
+
 
 def finite_grey(image: Image) -> tuple[NDArray[np.float32], NDArray[np.bool_] | None, float]:
-    """Return the grey image scaled into 0 to 1, where it is valid and finite, and the scale.
+    """Return the grey image over its range, where it is valid and finite, and that range.
 
-    Scaling first keeps the detail of large integers, and squares from overflowing.
+    A typical value is taken off first, so that float32 keeps the detail of large numbers.
     """
     grey = image.grey
     known = np.isfinite(grey) if image.valid is None else np.isfinite(grey) & image.valid
     values = grey[known]
-    low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
-    scale = high - low or 1.0
-    scaled = np.zeros(grey.shape, np.float32)
-    scaled[known] = np.subtract(values, low, dtype=np.float64) / scale
+    scaled, scale = np.zeros(grey.shape, np.float32), 1.0
+    if values.size:
+        scale = float(values.max()) - float(values.min()) or 1.0
+        typical = np.median(values[:: values.size // _SAMPLE_SIZE + 1].astype(np.float64))
+        scaled[known] = np.subtract(values, typical, dtype=np.float64) / scale
     return scaled, None if known.all() else known, scale
 
 

@@ -39,7 +39,7 @@ def filter_shapes(tree: ShapeTree, keep: ArrayLike, *, rule: Rule = "direct") ->
     Examples
     --------
     >>> import napari_texture as nt
-    >>> tree = nt.tree_of_shapes(np.pad([[5, 5, 7, 5]], 1))
+    >>> tree = nt.tree_of_shapes(np.pad(np.uint8([[5, 5, 7, 5]]), 1))
     >>> area = nt.shape_table(tree)["area"]
     >>> filter_shapes(tree, keep=area > 1)[1].tolist()
     [0, 5, 5, 5, 5, 0]

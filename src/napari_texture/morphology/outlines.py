@@ -1,6 +1,7 @@
 """Drawing shapes: many as a raster, a few as polygons."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from ..compiling import kernel
 from ..threads import spans, thread_map
 from .accumulate import nearest_kept
+from .attributes import ShapeAttributes
 from .boundaries import Boundaries
-from .selection import check_selection, shape_labels
+from .selection import best_of_nested, check_selection, check_tree, shape_labels
 from .tree import ShapeTree
 
 BRIGHT, DARK = 1, 2
@@ -61,6 +63,40 @@ def shape_outlines(tree: ShapeTree, keep: ArrayLike) -> NDArray[np.uint8]:
     chosen = check_selection(tree, keep)
     painter = OutlinePainter(Boundaries(tree))
     return painter.draw(painter.polarity * chosen)
+
+
+def band_outlines(
+    tree: ShapeTree, limits: Sequence[float] = AREA_BANDS, *, all_shapes: bool = False
+) -> list[NDArray[np.uint8]]:
+    """Return an image like that of `shape_outlines` for each band of areas.
+
+    Parameters
+    ----------
+    tree : ShapeTree
+    limits : sequence of float, optional
+        The largest area, in pixels, of each band but the last.
+    all_shapes : bool, optional
+        Draw every shape. By default, of the nested shapes of one polarity in a band only the best
+        contrasted is drawn, since on a busy texture nearly every pixel is on some outline.
+
+    Examples
+    --------
+    >>> import napari_texture as nt
+    >>> tree = nt.tree_of_shapes(np.pad(np.ones((4, 4)), 1))
+    >>> [int(outlines.sum()) for outlines in band_outlines(tree)]
+    [0, 12, 0, 0, 0]
+    """
+    check_tree(tree)
+    boundaries, area = Boundaries(tree), ShapeAttributes(tree).pixel_count
+    painter = OutlinePainter(boundaries)
+    images = []
+    for above, up_to in area_bands(limits):
+        drawn = (area > above) & (area <= up_to)
+        if not all_shapes:
+            best = partial(best_of_nested, tree.parent, merit=boundaries.edge_strength)
+            drawn = best(drawn & tree.bright) | best(drawn & ~tree.bright)
+        images.append(painter.draw(painter.polarity * drawn))
+    return images
 
 
 def area_bands(limits: Sequence[float] = AREA_BANDS) -> list[tuple[float, float]]:

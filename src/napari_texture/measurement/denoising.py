@@ -1,0 +1,111 @@
+"""Smoothing an image no more than its noise needs, and telling its edges from that noise."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from ..inputs import Image
+from .smoothing import finite_grey, smooth
+
+Known = NDArray[np.bool_] | None
+
+_SIGMAS = (0.0, 0.6, 0.8, 1.0, 1.4, 2.0, 2.8)  # in pixels
+_CLEAR = 15  # the strong edges' step over the noise's, at which smoothing is enough
+_SIGNIFICANT = 5  # standard deviations
+_FAINTEST, _SUREST = 0.05, 0.25  # the threshold's usual range, in steps of the strong edges
+_MEDIAN_MAGNITUDE = 0.6745  # of a normal variable, in standard deviations
+
+
+class Edges(NamedTuple):
+    """How to tell an image's edges from its noise. The tiles of one image should share it.
+
+    Attributes
+    ----------
+    sigma : float
+        The width of the smoothing Gaussian, in the shortest side of a pixel.
+    threshold : float
+        The grey step between neighbours, after smoothing, from which an edge counts.
+    """
+
+    sigma: float
+    threshold: float
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        """Choose the least smoothing that makes the strong edges clear, and a threshold.
+
+        The threshold is always above white noise. It is also above all else that most of the
+        image shows, such as shading, grain or rounding; unless that is as strong as the edges
+        themselves, as in an image that is full of particles.
+        """
+        grey, known, scale = finite_grey(image)
+        noise, rounding = _white_noise(grey, known), _grey_level(grey, known)
+        grey = without_hot_pixels(grey, known)
+        for sigma in _SIGMAS:
+            sigmas = sigma_per_axis(sigma, image.spacing)
+            steps = _steps(smooth(grey, known, sigmas), known)
+            if not steps.any():
+                return cls(sigma, scale)
+            typical, strong = np.quantile(steps, [0.5, 0.999])
+            noise_step = noise * _gain(sigmas)
+            if strong >= _CLEAR * noise_step:
+                break
+        strong = strong or steps.max()
+        ground = max(_SIGNIFICANT * typical / _MEDIAN_MAGNITUDE, 2 * rounding)
+        ground = np.clip(ground, _FAINTEST * strong, _SUREST * strong)
+        return cls(sigma, float(max(_SIGNIFICANT * noise_step, ground)) * scale)
+
+
+def sigma_per_axis(sigma: float, spacing: tuple[float, ...]) -> NDArray[np.float64]:
+    """Return the widths in pixels of a Gaussian that is round in physical space."""
+    return sigma * min(spacing) / np.array(spacing)
+
+
+def _grey_level(grey: NDArray[Any], known: Known) -> float:
+    """Return the step to which the image was rounded; 0 for a drawing in a few greys."""
+    steps = _steps(grey, known)
+    finest = float(steps.min(where=steps > 0, initial=1))
+    return finest if finest < 1 / 32 else 0.0
+
+
+def _white_noise(grey: NDArray[Any], known: Known) -> float:
+    """Estimate the noise's deviation from what second differences along all axes leave.
+
+    Photon noise grows with the brightness, so the bright areas count on their own too.
+    """
+    rest = grey
+    for axis in range(grey.ndim):
+        if grey.shape[axis] > 2:
+            rest = ndimage.correlate1d(rest, np.array([1, -2, 1]) / np.sqrt(6), axis)
+    whole = ... if known is None else ndimage.minimum_filter(known, 3)
+    rest, floor = np.abs(rest[whole]), ndimage.minimum_filter(grey, 3)[whole]
+    if rest.size == 0:
+        return 0.0
+    bright = floor >= (floor.min() + floor.max()) / 2
+    return float(max(np.median(rest), np.median(rest[bright]))) / _MEDIAN_MAGNITUDE
+
+
+def without_hot_pixels(grey: NDArray[Any], known: Known) -> NDArray[Any]:
+    """Clip each pixel to the range of its neighbours."""
+    around = np.ones((3,) * grey.ndim, bool)
+    around[(1,) * grey.ndim] = False
+    low = ndimage.minimum_filter(grey, footprint=around, mode="mirror")
+    clipped = np.clip(grey, low, ndimage.maximum_filter(grey, footprint=around, mode="mirror"))
+    return clipped if known is None else clipped * known
+
+
+def _gain(sigmas: NDArray[Any]) -> float:
+    """Return the deviation of the step between neighbours in smoothed white noise of 1."""
+    impulse = np.pad([1.0], 12)
+    profiles = [ndimage.gaussian_filter(impulse, sigma) for sigma in np.sort(sigmas)]
+    profiles[0] = np.diff(profiles[0])
+    return float(np.prod([np.linalg.norm(profile) for profile in profiles]))
+
+
+def _steps(grey: NDArray[Any], known: Known) -> NDArray[Any]:
+    """Return the sizes of the grey steps between known pixels that face each other."""
+    values = grey if known is None else np.where(known, grey, np.nan)
+    steps = np.concatenate([np.diff(values, axis=axis).ravel() for axis in range(grey.ndim)])
+    return np.abs(steps if known is None else steps[~np.isnan(steps)])
