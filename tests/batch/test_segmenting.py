@@ -75,6 +75,12 @@ def test_no_input_and_no_other_file_is_overwritten_and_no_output_is_an_input(tmp
     assert [path.read_bytes() for path in mine] == before
 
 
+def test_an_output_that_serves_as_strokes_is_not_overwritten(tmp_path):
+    path = save(tmp_path / "a.tif", pair(64)[0])
+    first = segment_files(path, tmp_path / "out", n_regions=2).outputs[path]
+    assert segment_files(path, tmp_path / "out", strokes=first).outputs[path] != first
+
+
 def test_a_damaged_file_is_named_and_the_rest_go_on(tmp_path):
     good, cut = (save(tmp_path / name, pair(64)[0]) for name in ("good.tif", "cut.tif"))
     cut.write_bytes(cut.read_bytes()[:999])

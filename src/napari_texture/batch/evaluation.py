@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from .records import settings_of
 from .report import Report
 from .running import LOCAL, Workers
 from .stacks import EVERY_PLANE, Reading
-from .tables import Journal
+from .tables import Journal, printable
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +84,13 @@ def evaluate(
         classes, report.strays = list_classes(tests)
         spelt = {unicodedata.normalize("NFC", name): name for name in library.classes}
         truth = {
-            str(path): spelt.get(unicodedata.normalize("NFC", name), name)
+            printable(path): spelt.get(unicodedata.normalize("NFC", name), name)
             for name, paths in classes.items()
             for path in paths
         }
-        tested = classify_files(library, truth, reading=reading, workers=workers, progress=progress)
+        tested = classify_files(
+            library, chain(*classes.values()), reading=reading, workers=workers, progress=progress
+        )
         report.done = tested.done
         report.failures += tested.failures
         table = _compare(tested.table, truth)

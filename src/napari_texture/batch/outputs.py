@@ -31,13 +31,16 @@ def outputs_in(folder: Path, suffixes: Sequence[str] = tuple(SUFFIXES.values()))
     return {record["source"]: path for path in found if (record := read_record(path))}
 
 
-def assign_outputs(inputs: Sequence[Path], folder: Path, suffix: str) -> list[Path]:
+def assign_outputs(
+    inputs: Sequence[Path], folder: Path, suffix: str, strokes: Path | None
+) -> list[Path]:
     """Return ``folder/<stem><suffix>`` for each input, or a longer name where that is taken.
 
-    An input keeps the output that an earlier run gave it. Any other file keeps its place.
+    An input keeps the output that an earlier run gave it. Any other file keeps its place, and
+    so does an output that now serves as `strokes`.
     """
     earlier = outputs_in(folder, [suffix])
-    protected = {path.resolve() for path in inputs}
+    protected = {path.resolve() for path in (*inputs, strokes) if path}
     taken = {
         _spelling(path.name)
         for path in folder.iterdir()
@@ -47,7 +50,7 @@ def assign_outputs(inputs: Sequence[Path], folder: Path, suffix: str) -> list[Pa
     outputs = []
     for path in inputs:
         output = earlier.get(source_name(path, folder))
-        if output is None:
+        if output is None or output.resolve() in protected:
             is_alone = stems[_spelling(_stem(path, suffix))] == 1
             names = (f"{stem}{suffix}" for stem in _stems(path, suffix, folder, is_alone))
             output = folder / next(name for name in names if _spelling(name) not in taken)

@@ -6,6 +6,7 @@ The resolution tags of a plain TIFF, PNG or JPEG say how large to print it, so t
 import math
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -35,11 +36,16 @@ def _is_for_printing(size: PixelSize) -> bool:
 
 
 def _ome(tiff: Any, series: int) -> Lengths:
-    pixels = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[series]
+    pixels = _ome_images(tiff.ome_metadata)[series]
     return {
         axis: (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
         for axis in "ZYX"
     }
+
+
+@lru_cache(maxsize=1)  # a plate has thousands of series in one text
+def _ome_images(text: str) -> list[ElementTree.Element]:
+    return ElementTree.fromstring(text).findall("{*}Image/{*}Pixels")
 
 
 def _imagej(tiff: Any, series: int) -> Lengths:

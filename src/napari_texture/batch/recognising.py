@@ -86,7 +86,7 @@ def _tabulate(
 
 
 def _description(method: Any, image: Image) -> dict[str, Any]:
-    return {f"feature_{n}": value for n, value in enumerate(describe(image, method).tolist())}
+    return {"feature": describe(image, method)}
 
 
 def _classification(library: Library, image: Image) -> dict[str, Any]:

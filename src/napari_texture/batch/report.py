@@ -84,8 +84,9 @@ def attempt(work: Callable[..., Any], path: Path, *arguments: Any) -> Any:
     """Return ``work(path, *arguments)``, or its `Failure`, so that the other files go on."""
     try:
         return work(path, *arguments)
-    except (ValueError, OSError, MemoryError) as error:
-        return Failure(path, str(error) or "There is not enough memory.")
+    except Exception as error:
+        is_plain = isinstance(error, ValueError | TypeError | OSError) and str(error)
+        return Failure(path, str(error) if is_plain else repr(error))
 
 
 def counted(number: int, noun: str) -> str:

@@ -56,7 +56,7 @@ def segment_files(
     recipe.check_count(len(paths))
     job = _Job(recipe, reading, recipe.settings(reading))
     Path(out).mkdir(parents=True, exist_ok=True)
-    outputs = assign_outputs(paths, Path(out), SUFFIXES[file_format])
+    outputs = assign_outputs(paths, Path(out), SUFFIXES[file_format], recipe.strokes)
     tasks = [(path, output.absolute()) for path, output in zip(paths, outputs, strict=True)]
     report = Report(strays=strays)
     report.count(over_files(job.run, tasks, workers, progress))

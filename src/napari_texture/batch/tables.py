@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..atomic import atomic_path
@@ -57,13 +58,15 @@ class Journal:
         if self.folder is None:
             return compute()
         contents = [content_digest(file) for file in (path, *others)]
-        entry = self.folder / f"{digest([self.settings, contents])}.json"
+        entry = self.folder / f"{digest([self.settings, str(path), contents])}.json"
         if entry.exists():
             return Outcome(json.loads(entry.read_bytes()), is_new=False)
         if outcome := compute():
             entry.parent.mkdir(exist_ok=True)
             with atomic_path(entry) as temporary:
-                temporary.write_text(json.dumps(outcome.value), encoding="ascii")
+                temporary.write_text(
+                    json.dumps(outcome.value, default=np.ndarray.tolist), encoding="ascii"
+                )
         return outcome
 
     def finish(self, listing: Listing, outcomes: list[Any], columns: list[str]) -> Report:
@@ -75,11 +78,14 @@ class Journal:
             if not isinstance(outcome, Failure)
         ]
         rows = [
-            {"file": str(name), **row}
+            {"file": printable(name), **row}
             for name, own in zip(names, report.count(outcomes), strict=True)
             for row in own
         ]
         table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["file", *columns])
+        if "feature" in table:  # a vector a row, which would be many times larger as columns
+            vectors = pd.DataFrame(np.array(table.pop("feature").tolist(), np.float32))
+            table = table.join(vectors.add_prefix("feature_"))
         # The axes of stacks have one letter. They follow the file, and are whole numbers or absent.
         places = [name for name in table if len(name) == 1]
         table = table[list(dict.fromkeys(["file", *places, *table]))]
@@ -96,3 +102,8 @@ class Journal:
             if is_final:
                 shutil.rmtree(self.folder, ignore_errors=True)
         return table
+
+
+def printable(path: Path) -> str:
+    """Return a file's name as text that can be saved, even if its bytes are not UTF-8."""
+    return str(path).encode(errors="backslashreplace").decode()

@@ -37,7 +37,7 @@ def working(task: str) -> Iterator[Progress]:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
-        typer.echo("Interrupted. The same command goes on from here.", err=True)
+        typer.echo("Interrupted. Nothing is half-written: repeat the command to finish.", err=True)
         raise typer.Exit(130) from None
 
 
