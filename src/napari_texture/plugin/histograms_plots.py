@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from textwrap import wrap
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from napari import Viewer
@@ -42,16 +43,6 @@ class CurvePlots(Plots):
         self._arguments: tuple[Any, ...] = ([], ())
         self.setFixedHeight(_DOCK_HEIGHT)
         self.themed.connect(self._redraw)
-
-    @classmethod
-    def figure(cls, viewer: Viewer, traces: Sequence[Trace]) -> Self:
-        """Return all the plots side by side, off the screen, for saving."""
-        figure = cls(viewer)
-        figure.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        figure.setFixedSize(*_FIGURE_SIZE)
-        figure.show()
-        figure.draw(traces, SHAPES + GRANULES, _FIGURE_COLUMNS)
-        return figure
 
     def draw(self, traces: Sequence[Trace], keys: Sequence[str], columns: int = 1) -> None:
         """Replace the plots by those named by `keys`."""
@@ -126,3 +117,17 @@ class CurvePlots(Plots):
         faint = QColor(colour)
         faint.setAlphaF(0.3)
         return faint
+
+
+def save_figure(viewer: Viewer, traces: Sequence[Trace], path: Path) -> None:
+    """Save all the plots side by side, at a size that does not depend on the dock's."""
+    figure = CurvePlots(viewer)
+    figure.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+    figure.setFixedSize(*_FIGURE_SIZE)
+    figure.show()  # only then is it laid out
+    try:
+        figure.draw(traces, SHAPES + GRANULES, _FIGURE_COLUMNS)
+        figure.save(path)
+    finally:
+        figure.hide()
+        figure.deleteLater()

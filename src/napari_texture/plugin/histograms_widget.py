@@ -22,7 +22,7 @@ from ..spreadsheet import write_csv
 from .base import TextureWidget
 from .controls import Choice, row
 from .dialogs import ask_where_to_save
-from .histograms_plots import GRANULES, SHAPES, CurvePlots, Trace
+from .histograms_plots import GRANULES, SHAPES, CurvePlots, Trace, save_figure
 from .open_library import open_library
 from .region_names import NO_REGIONS, region_colours, region_names
 from .source import Source
@@ -103,7 +103,7 @@ class HistogramsWidget(TextureWidget):
         """Save all the plots as one figure."""
         path = ask_where_to_save(self, "Save the plots", "histograms", png="Picture", svg="Drawing")
         if path is not None:
-            CurvePlots.figure(self.viewer, self.traces).save(path)
+            save_figure(self.viewer, self.traces, path)
             self.say(f"Saved {path.name}.")
 
     def save_numbers(self) -> None:

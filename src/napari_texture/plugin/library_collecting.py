@@ -14,7 +14,7 @@ from .. import batch
 from ..batch.report import counted
 from ..progress import Progress
 from ..recognition.library import Library
-from ..recognition.library_examples import Example, cut_labels
+from ..recognition.library_examples import Example, cut_example, cut_labels
 from .controls import Labelled, plain, row
 from .dialogs import ask_for_folder, confirm
 from .library_gallery import Gallery
@@ -79,8 +79,7 @@ class ExamplesPage(Page):
         source, layer = self.widget.source(), self.widget.regions.value
         name = self.name.currentText().strip()
         if layer is None:
-            everything = np.broadcast_to(np.uint8(1), (source.count, *source.shape))
-            self._add(source, everything, {1: name or source.layer.name})
+            self._add(source, None, {0: name or source.layer.name})
         else:
             labels = source.labels(layer)
             names = region_names(layer, _selected_labels(layer, _painted(labels)))
@@ -136,19 +135,18 @@ class ExamplesPage(Page):
             self.shared.changed.emit()
             self.widget.say(f"Removed {amount}.")
 
-    def _add(self, source: Source, labels: NDArray[Any], names: dict[int, str]) -> None:
-        origin = source_name(source.layer)
+    def _add(self, source: Source, labels: NDArray[Any] | None, names: dict[int, str]) -> None:
+        """Add the named labels; with no labels, each whole image under the name of label 0."""
+        about: dict[str, Any] = {"unit": source.unit, "source": source_name(source.layer)}
 
         def work(progress: Progress) -> list[Example]:
             examples = []
-            for number, plane in enumerate(labels):
+            for number in range(source.count):
                 progress(number / source.count)
-                if (wanted := np.isin(plane, list(names))).any():
-                    image = source.image(number)
-                    if image.valid is None or image.valid[wanted].any():
-                        examples += cut_labels(image, plane, names, unit=source.unit, source=origin)
-            if not examples:
-                raise ValueError("All those pixels are NaN or outside the mask. Choose others.")
+                if labels is None:
+                    examples.append(cut_example(source.image(number), names[0], **about))
+                elif np.isin(labels[number], list(names)).any():
+                    examples += cut_labels(source.image(number), labels[number], names, **about)
             return examples
 
         def show(examples: list[Example]) -> None:

@@ -16,7 +16,7 @@ from ..recognition.library_crops import Region, whole
 from ..recognition.library_examples import Example
 from .controls import plain
 
-_SIDE = 64  # of a picture on the screen
+_SIDE = 56  # of a picture on the screen
 _LEAST_SHOWN, _MOST_SHOWN = 32, 256  # pixels of the example, a side
 _MARGIN_BRIGHTNESS = 0.35
 _ROOT = QModelIndex()
@@ -117,7 +117,7 @@ class _Model(QAbstractListModel):
 
 
 def _cell_size(view: QListView) -> QSize:
-    return QSize(_SIDE + 6, _SIDE + view.fontMetrics().height() + 8)
+    return QSize(_SIDE + 4, _SIDE + view.fontMetrics().height() + 8)
 
 
 def _picture(example: Example) -> QPixmap:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
 from ..recognition.library import Library
 from ..recognition.library_validation import Validation
@@ -42,6 +42,10 @@ class ValidatePage(Page):
         self.matrix.setHorizontalHeader(header := QHeaderView(Qt.Orientation.Horizontal))
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         header.setMinimumSectionSize(self.fontMetrics().horizontalAdvance("0000"))
+        self.matrix.setVerticalHeader(names := QHeaderView(Qt.Orientation.Vertical))
+        names.setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.matrix.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.matrix.setMinimumHeight(6 * names.defaultSectionSize())
         self.gallery = Gallery()
         self.gallery.setFixedHeight(self.gallery.minimumHeight())
         self.stack(
@@ -92,7 +96,6 @@ class ValidatePage(Page):
             cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
             cell.setToolTip(plain(f"{count} of {total} “{names[true]}” taken for “{names[taken]}”"))
             self.matrix.setItem(true, taken, cell)
-            self.matrix.setRowHeight(true, metrics.height() + 6)
         table = validation.table
         self._show_examples(table["class"] != table["predicted"])
 

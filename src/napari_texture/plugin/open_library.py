@@ -42,8 +42,9 @@ class OpenLibrary(QObject):
         if self.path is not None and not self.library.modified:
             return f"library = nt.Library.load({str(self.path)!r})"
         return (
+            "from napari import current_viewer\n"
             "from napari_texture.plugin.open_library import open_library\n"
-            "library = open_library(napari.current_viewer()).library  # not saved yet"
+            "library = open_library(current_viewer()).library  # not saved yet"
         )
 
     def extend(self, examples: Iterable[Example]) -> int:

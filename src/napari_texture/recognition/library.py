@@ -141,7 +141,7 @@ class Library:
         if len({example.ndim for example in (*self.examples[:1], *given)}) > 1:
             raise ValueError(
                 "Flat images and volumes cannot be compared, so they need separate libraries. "
-                "For a colour image, pass channel_axis."
+                "(In Python, a colour image needs channel_axis.)"
             )
         if self._digests is None:
             self._digests = {example.digest for example in self.examples if example.source}
@@ -292,7 +292,8 @@ class Library:
         if len(prepared.shape) != ndim:
             raise ValueError(
                 f"The library's examples have {ndim} axes, but the image has the shape "
-                f"{prepared.shape}. Use an image like them; for colour, pass channel_axis."
+                f"{prepared.shape}. Compare planes with planes, and volumes with volumes. "
+                "(In Python, a colour image needs channel_axis.)"
             )
         return prepared
 

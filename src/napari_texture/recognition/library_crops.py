@@ -1,6 +1,6 @@
 """Choosing which pixels of an image to keep for a region."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 from math import ceil, prod
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ Box = tuple[slice, ...]
 _FLAT = 96, 1024  # the margin, and the side of a crop with its margins, in pixels
 _VOLUME = 48, 160
 _CROPS = 4  # an example keeps at most as many pixels as this many full crops
+_LARGEST_PLAIN_LABEL = 2**16
 
 
 class Region(NamedTuple):
@@ -69,11 +70,14 @@ def labelled_regions(
 
     if valid is not None:
         labels = labels * valid
-    values = np.unique(labels[labels > 0])
-    # Ranks in place of labels, because find_objects makes an entry for every smaller number.
-    ranks = np.searchsorted(values, labels, side="right")
-    for value, box in zip(values.tolist(), find_objects(ranks), strict=True):
-        yield value, Region(box, labels[box] == value)
+    values: Sequence[int] = range(1, int(labels.max()) + 1)
+    numbered = labels
+    if labels.max() > _LARGEST_PLAIN_LABEL:  # find_objects makes an entry for every smaller one
+        present = np.unique(labels[labels > 0])
+        values, numbered = present.tolist(), np.searchsorted(present, labels, side="right")
+    for value, box in zip(values, find_objects(numbered), strict=True):
+        if box is not None:
+            yield value, Region(box, labels[box] == value)
 
 
 def plan_crops(

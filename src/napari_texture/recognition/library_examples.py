@@ -146,7 +146,7 @@ def cut_labels(
     regions = labelled_regions(check_labels(labels, prepared.shape), prepared.valid)
     named = [(names[label], region) for label, region in regions if label in names]
     if not named:
-        raise ValueError("No pixel has one of the named labels. Paint a stroke or a region first.")
+        raise ValueError("No named label lies on a usable pixel. Paint a stroke or a region first.")
     return _cut(prepared, named, unit, source)
 
 

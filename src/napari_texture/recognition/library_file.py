@@ -225,11 +225,12 @@ class _Reader:
 
     def descriptors(self, cached: Any, crops: list[Crop]) -> None:
         from .descriptors import DESCRIPTOR_VERSION
+        from .layout import LENGTH
 
         if cached["method"] == DESCRIPTOR_VERSION:
             described = [crops[index] for index in cached["crops"]]
             vectors = self._array(_DESCRIPTORS)
-            if vectors.shape[:-1] == (len(described),) and np.isfinite(vectors).all():
+            if vectors.shape == (len(described), LENGTH) and np.isfinite(vectors).all():
                 for crop, vector in zip(described, vectors, strict=True):
                     crop.descriptor = vector
 

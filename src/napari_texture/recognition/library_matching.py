@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,29 @@ class Neighbour(NamedTuple):
     distance: float
 
 
+class _Ranking(Sequence[Neighbour]):
+    """Examples by distance. Making 10,000 neighbours at once would cost more than the query."""
+
+    def __init__(self, examples: Sequence[Example], distances: NDArray[np.floating]) -> None:
+        self._examples, self._distances = examples, distances
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} neighbours, from {self[0]}>"
+
+    def __getitem__(self, rank: Any) -> Any:
+        if isinstance(rank, slice):
+            return [self[each] for each in range(len(self))[rank]]
+        index = int(self._order[rank])
+        return Neighbour(self._examples[index], float(self._distances[index]))
+
+    @cached_property
+    def _order(self) -> NDArray[np.intp]:
+        return np.argsort(self._distances, kind="stable")
+
+
 @dataclass(frozen=True, eq=False)
 class Match:
     """What a library says of an image or a region.
@@ -34,20 +57,14 @@ class Match:
         The likeliest class, even for an unknown texture.
     confidence : float
         The calibrated probability that `best` is right, given that one of the classes is.
+    neighbours : sequence of Neighbour
+        All the library's examples, the most alike first.
     """
 
     label: str | None
     best: str
     confidence: float
-    _examples: Sequence[Example] = field(repr=False)
-    _distances: NDArray[np.floating] = field(repr=False)
-
-    @cached_property
-    def neighbours(self) -> list[Neighbour]:
-        """All the library's examples, the most alike first."""
-        order = np.argsort(self._distances, kind="stable")
-        ranked = zip(order.tolist(), self._distances[order].tolist(), strict=True)
-        return [Neighbour(self._examples[index], distance) for index, distance in ranked]
+    neighbours: Sequence[Neighbour] = field(repr=False)
 
 
 class Matcher:
@@ -74,7 +91,7 @@ class Matcher:
         distances = np.minimum.reduceat(found.distances, self._first_crops, axis=1)
         names = [self._names[number] for number in found.label]
         return [
-            Match(name if known else None, name, float(confidence), self._examples, row)
+            Match(name if known else None, name, float(confidence), _Ranking(self._examples, row))
             for name, known, confidence, row in zip(
                 names, found.known, found.confidence, distances, strict=True
             )
