@@ -1,0 +1,5 @@
+"""Dividing an image into textures: pixel features, region models and the active contour."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,16 @@
+from .calibration import Calibration as Calibration
+from .classifier import Classifier as Classifier
+from .classifier import fit_classifier as fit_classifier
+from .contours import find_contours as find_contours
+from .examples import PixelSizeWarning as PixelSizeWarning
+from .features import PixelFeatures as PixelFeatures
+from .features import memory_needed as memory_needed
+from .features import pixel_features as pixel_features
+from .model import Model as Model
+from .model import Segmentation as Segmentation
+from .segmenter import Segmenter as Segmenter
+from .segmenter import segment as segment
+from .series import segment_series as segment_series
+from .strokes import strokes_from_labels as strokes_from_labels
+from .training import train as train
+from .windows import training_windows as training_windows

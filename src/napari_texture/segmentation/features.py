@@ -1,0 +1,266 @@
+"""Pixel features: measures of shapes, granules and differences, pooled at several widths."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
+from ..memory import require_memory
+from ..progress import Progress, silent
+from ..threads import thread_map
+from .calibration import Calibration
+from .grids import Floats, Mask, blur, grid_shape, shrink, spread
+from .measures import KINDS, MEASURES, Patch
+
+NARROW, MEDIUM, BOUNDED, WIDE = range(4)
+"""The poolings of each measure, in their order. `BOUNDED` is wide but stops at edges."""
+
+_WIDTHS = {NARROW: 0.7, MEDIUM: 2.0, BOUNDED: 8.0, WIDE: 5.0}  # in cells
+_EDGE_RESISTANCE = 10.0
+_COLOUR_EMPHASIS = 3.0  # the few measures of colour must be heard among a hundred of texture
+_BYTES_PER_PIXEL = 190
+_BYTES_PER_CHANNEL = 12
+_SAMPLE_SIZE = 4096
+_GAP = 8  # cells between joined grids
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Features on a grid of cells.
+
+    Attributes
+    ----------
+    values : ndarray, shape (n_poolings, ..., n_measures)
+    emphasis : ndarray, shape (n_measures,)
+        How much each measure counts, once all have the same deviation.
+    valid : ndarray of bool
+        Whether a cell has any valid pixel.
+    resistance : ndarray
+        The relative cost of a boundary in each cell: about 1, and less on an edge.
+    spacing : ndarray
+        The sides of a cell, in the unit of all widths and distances: a cell of the full grid.
+    """
+
+    values: Floats
+    emphasis: Floats
+    valid: Mask
+    resistance: Floats
+    spacing: NDArray[np.float64]
+
+    def rows(self, cells: NDArray[np.intp], widest: int = WIDE) -> Floats:
+        """Return the features up to the `widest` pooling at flat indices, by cell and pooling."""
+        flat = self.values.reshape(len(self.values), -1, self.values.shape[-1])
+        return np.stack([pooled.take(cells, axis=0) for pooled in flat[: widest + 1]], axis=1)
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The unit of each feature: its deviation, or less if it is emphasised."""
+        rows = self.rows(sample(self.valid, _SAMPLE_SIZE))
+        return (rows.std(axis=0) + 1e-3) / self.emphasis
+
+    def blur(self, values: NDArray[Any], width: float) -> Floats:
+        """Smooth arrays on this grid with a Gaussian."""
+        return blur(values, width / self.spacing)
+
+    def thinning(self, most: int) -> tuple[int, ...]:
+        """Return the steps at which about `most` cells are left, as near to cubes as can be."""
+        steps = np.ones(self.valid.ndim, int)
+        side = self.spacing.min()
+        while prod(grid_shape(self.valid.shape, steps)) > most:
+            side += self.spacing.min()
+            steps = np.maximum(1, np.rint(side / self.spacing)).astype(int)
+        return tuple(steps.tolist())
+
+    def thinned(self, steps: Sequence[int]) -> "Cells":
+        """Return the middle cell of each block of `steps` cells."""
+        if max(steps) == 1:
+            return self
+        middles = np.ix_(
+            *(
+                np.minimum(np.arange(0, size, step) + step // 2, size - 1)
+                for size, step in zip(self.valid.shape, steps, strict=True)
+            )
+        )
+        values = np.stack([pooled[middles] for pooled in self.values])
+        resistance = shrink(self.resistance, steps)
+        return Cells(values, self.emphasis, self.valid[middles], resistance, self.spacing * steps)
+
+    @staticmethod
+    def joined(grids: Sequence["Cells"]) -> "Cells":
+        """Return one grid that holds all of `grids`, apart from each other."""
+        if len(grids) == 1:
+            return grids[0]
+        return Cells(
+            join([grid.values for grid in grids], 0, axes=range(1, grids[0].valid.ndim + 1)),
+            grids[0].emphasis,
+            join([grid.valid for grid in grids], False),
+            join([grid.resistance for grid in grids], 1),
+            grids[0].spacing,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PixelFeatures:
+    """The features of an image, from `pixel_features`.
+
+    Attributes
+    ----------
+    image : Image
+    calibration : Calibration
+    cells : Cells
+        The features, on cells of ``calibration.steps`` pixels.
+    grey : ndarray
+        The working image, from 0 to 1, to whose edges the contours snap.
+    kinds : tuple of str
+    """
+
+    image: Image
+    calibration: Calibration
+    cells: Cells
+    grey: Floats
+    kinds: tuple[str, ...]
+
+
+def pixel_features(
+    image: ArrayLike | Image,
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    mask: ArrayLike | None = None,
+    spacing: Spacing = None,
+    texture_size: float = 1.0,
+    calibration: Calibration | None = None,
+    kinds: Collection[str] = KINDS,
+    progress: Progress = silent,
+) -> PixelFeatures:
+    """Describe the texture around every pixel.
+
+    Parameters
+    ----------
+    image, channel_axis, mask, spacing, texture_size, progress
+        As for `segment`.
+    calibration : Calibration, optional
+        That of another image, to make the features comparable with its. It replaces `spacing`
+        and `texture_size`.
+    kinds : collection of str, optional
+        Which of "shapes", "granules", "differences", "intensity" and "colour" to measure.
+
+    Returns
+    -------
+    PixelFeatures
+
+    Examples
+    --------
+    >>> from skimage import data
+    >>> pixel_features(data.brick()).cells.valid.shape
+    (128, 128)
+    """
+    checked = prepare(image, channel_axis=channel_axis, mask=mask, spacing=spacing)
+    if not set(kinds) <= set(MEASURES) or not set(kinds) - {"colour"}:
+        raise ValueError(f"kinds must be among {KINDS}, with one for grey: {kinds}.")
+    require_memory(checked.channels.size * _BYTES_PER_CHANNEL, "Segmenting this image")
+    calibration = calibration or Calibration.of([checked], texture_size)
+    calibration.check(checked)
+    working_shape = grid_shape(checked.shape, calibration.zoom)
+    require_memory(memory_needed(working_shape, len(checked.channels)), "Segmenting this image")
+    progress(0.0)
+    patch = Patch(
+        *calibration.working_image(checked), calibration.pixel_spacing, calibration.pooling
+    )
+    names = [
+        name for name in MEASURES if name in kinds and (name != "colour" or calibration.channels)
+    ]
+    done: list[str] = []
+
+    def measure(name: str) -> Floats:
+        progress(0.8 * len(done) / len(names))
+        values = MEASURES[name](patch)
+        done.append(name)
+        return values
+
+    parts = thread_map(measure, names)
+    emphasis = np.repeat(
+        np.array([_COLOUR_EMPHASIS if name == "colour" else 1 for name in names], np.float32),
+        [part.shape[-1] for part in parts],
+    )
+    values = np.empty((len(_WIDTHS), *parts[0].shape[:-1], len(emphasis)), np.float32)
+    np.concatenate(parts, axis=-1, out=values[BOUNDED])
+    parts.clear()
+    progress(0.8)
+    cells = _pool(values, emphasis, patch, np.array(calibration.spacing))
+    progress(1.0)
+    return PixelFeatures(checked, calibration, cells, patch.planes[0].copy(), tuple(kinds))
+
+
+def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
+    """Return about how many bytes it takes to segment an image whole, at its own resolution."""
+    return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1))
+
+
+def sample(where: Mask, count: int) -> NDArray[np.intp]:
+    """Return the flat indices of at most `count` of the true cells, evenly spread."""
+    cells = np.flatnonzero(where)
+    if len(cells) <= count:
+        return cells
+    # Multiples of the golden ratio fall in step with no row length.
+    return cells[np.sort(np.arange(count) * 0.6180339887 % 1 * len(cells)).astype(np.intp)]
+
+
+def join(arrays: Sequence[NDArray[Any]], fill: Any, axes: range | None = None) -> NDArray[Any]:
+    """Lay arrays along the first of their spatial `axes`, with `fill` between and beside them."""
+    if len(arrays) == 1:
+        return arrays[0]
+    first = (axes or range(1))[0]
+    shape = np.max([array.shape for array in arrays], axis=0)
+    shape[first] = sum(array.shape[first] + _GAP for array in arrays)
+    result = np.full(shape, fill, arrays[0].dtype)
+    corner = np.zeros_like(shape)
+    for array in arrays:
+        result[tuple(map(slice, corner, corner + array.shape))] = array
+        corner[first] += array.shape[first] + _GAP
+    return result
+
+
+def _pool(values: Floats, emphasis: Floats, patch: Patch, spacing: NDArray[np.float64]) -> Cells:
+    """Fill `values` with the poolings of the cell means, which are in ``values[BOUNDED]``."""
+    resistance, barrier = _edges(patch, spacing)
+
+    def pooled(means: Floats, pooling: int) -> Floats:
+        sigmas = _WIDTHS[pooling] / spacing
+        if pooling == BOUNDED:
+            spread(means, barrier, sigmas.tolist())
+            return means
+        return blur(means, (*sigmas, 0))
+
+    cover = np.ones((*resistance.shape, 1), np.float32)
+    if patch.valid is not None:
+        cover[..., 0] = shrink(patch.valid, patch.pooling)
+    valid = cover[..., 0] > 1e-4
+    for pooling in (NARROW, MEDIUM, WIDE, BOUNDED):
+        values[pooling] = pooled(values[BOUNDED], pooling)
+        if patch.valid is not None:
+            values[pooling] /= np.maximum(pooled(cover, pooling), 1e-9)
+    return Cells(values, emphasis, valid, resistance, spacing)
+
+
+def _edges(patch: Patch, spacing: NDArray[np.float64]) -> tuple[Floats, Floats]:
+    """Return the cost of a boundary in each cell, and the length of the step to the next cell.
+
+    Both judge an edge against its surroundings, so that a tile finds what the whole image would.
+    """
+    smooth = blur(patch.planes[0], 1.5 / patch.spacing)
+    squares = np.zeros_like(smooth)
+    for axis, side in enumerate(patch.spacing.tolist()):
+        if smooth.shape[axis] > 1:
+            squares += np.gradient(smooth, side, axis=axis) ** 2
+    # The solver and the filter both look from a cell to the next: half a cell further on.
+    squares = np.pad(squares, [(0, step // 2) for step in patch.pooling], "edge")
+    squares = squares[tuple(slice(step // 2, None) for step in patch.pooling)]
+    slope, energy = shrink(np.sqrt(squares), patch.pooling), shrink(squares, patch.pooling)
+    salience = slope / (blur(slope, 2 / spacing) + 0.002)
+    barrier = 1 + _EDGE_RESISTANCE * energy / (blur(energy, 16 / spacing) + 1e-6)
+    return 1.7 / (1 + 1.2 * salience**2), barrier

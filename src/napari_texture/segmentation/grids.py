@@ -1,0 +1,145 @@
+"""Resampling and smoothing, between pixels and the coarser cells on which classes are learned.
+
+Every function works on the last axes of its array, so that classes may come first.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import ceil, prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import float_kernel
+
+Floats = NDArray[np.float32]
+Steps = Sequence[float] | NDArray[Any]  # a number for each axis
+Mask = NDArray[np.bool_]
+Taps = tuple[NDArray[np.uint32], Floats]  # for each output, the inputs and their weights
+
+
+def grid_shape(shape: Sequence[int], steps: Steps) -> tuple[int, ...]:
+    """Return the number of cells along each axis; the last ones may be cut short."""
+    return tuple(ceil(size / step - 1e-6) for size, step in zip(shape, steps, strict=True))
+
+
+def shrink(values: NDArray[Any], steps: Steps) -> Floats:
+    """Return the mean of each cell of `steps` entries; a step below 1 interpolates.
+
+    >>> shrink(np.array([1, 3, 5, 7, 9]), (2,))
+    array([2., 6., 9.], dtype=float32)
+    """
+    shape = grid_shape(values.shape[-len(steps) :], steps)
+    for axis in range(-len(steps), 0):
+        if steps[axis] != 1:
+            values = _combine(values, axis, _box(values.shape[axis], steps[axis], shape[axis]))
+    return values.astype(np.float32, copy=False)
+
+
+def enlarge(values: NDArray[Any], steps: Steps, shape: Sequence[int]) -> Floats:
+    """Undo `shrink`: interpolate between the centres of cells, at the entries of `shape`.
+
+    >>> enlarge(np.array([0, 4]), (2,), (4,))
+    array([0., 1., 3., 4.], dtype=float32)
+    """
+    for axis in range(-1, -len(steps) - 1, -1):  # the last axis is the slowest, so it goes first
+        if steps[axis] != 1:
+            values = _combine(values, axis, _box(values.shape[axis], 1 / steps[axis], shape[axis]))
+    return values.astype(np.float32, copy=False)
+
+
+def repeat(values: NDArray[Any], steps: Steps, shape: Sequence[int]) -> NDArray[Any]:
+    """Give each entry of `shape` the value of the cell that holds its centre."""
+    for axis in range(-1, -len(steps) - 1, -1):
+        if steps[axis] != 1:
+            cells = ((np.arange(shape[axis]) + 0.5) / steps[axis]).astype(np.intp)
+            values = values.take(cells, axis, mode="clip")
+    return values
+
+
+def blur(values: NDArray[Any], sigmas: Steps) -> Floats:
+    """Return the Gaussian mean around each entry, over the entries that exist."""
+    for axis, sigma in enumerate(sigmas, -len(sigmas)):
+        if sigma > 0.25 and values.shape[axis] > 1:
+            values = _combine(values, axis, _bell(values.shape[axis], float(sigma)))
+    return values.astype(np.float32, copy=False)
+
+
+def spread(values: Floats, resistance: Floats, sigmas: Steps) -> None:
+    """Smooth `values`, whose last axis is not spatial, in place without crossing edges.
+
+    This is the domain transform of Gastal and Oliveira (2011): a recursive filter for which the
+    step from a cell to the next is `resistance` times as long.
+    """
+    for narrowing in (1, 2):  # the second pass hides the stripes of the first
+        for axis, sigma in enumerate(sigmas):
+            lines = (prod(resistance.shape[:axis]), resistance.shape[axis], -1)
+            carried = np.exp(resistance * np.float32(-np.sqrt(2) * narrowing / sigma))
+            _carry(values.reshape(*lines, values.shape[-1]), carried.reshape(lines))
+
+
+@lru_cache(64)
+def _box(size: int, step: float, count: int) -> Taps:
+    width = max(step, 1)
+    starts = ((np.arange(count) + 0.5) * step - width / 2)[:, np.newaxis]
+    taps = ceil(width) + bool((starts % 1).any())
+    sources = np.floor(starts) + np.arange(taps)
+    overlaps = np.minimum(sources + 1, starts + width) - np.maximum(sources, starts)
+    return _taps(sources, overlaps.clip(0), size)
+
+
+@lru_cache(64)
+def _bell(size: int, sigma: float) -> Taps:
+    radius = min(int(2.5 * sigma + 0.5), size - 1)
+    offsets = np.arange(-radius, radius + 1)
+    sources = np.arange(size)[:, np.newaxis] + offsets
+    return _taps(sources, np.exp(-0.5 * (offsets / sigma) ** 2), size)
+
+
+def _taps(sources: NDArray[Any], weights: NDArray[Any], size: int) -> Taps:
+    weights = weights * ((sources >= 0) & (sources < size)) + 1e-12
+    weights /= weights.sum(axis=1, keepdims=True)
+    return sources.clip(0, size - 1).astype(np.uint32), weights.astype(np.float32)
+
+
+def _combine(values: NDArray[Any], axis: int, taps: Taps) -> Floats:
+    before, after = values.shape[:axis], values.shape[axis:][1:]
+    lines = np.require(values, np.float32, "CW").reshape(prod(before), -1, prod(after))
+    result = np.zeros((prod(before), len(taps[0]), prod(after)), np.float32)
+    _weighted_sums(lines, *taps, result)
+    return result.reshape(*before, -1, *after)
+
+
+@float_kernel
+def _weighted_sums(
+    lines: Floats, sources: NDArray[np.uint32], weights: Floats, result: Floats
+) -> None:
+    """Add ``weights[i] @ lines[block, sources[i]]`` to ``result[block, i]``."""
+    count, taps = sources.shape
+    for block in range(lines.shape[0]):
+        if lines.shape[2] == 1:
+            for tap in range(taps):
+                for i in range(count):
+                    result[block, i, 0] += weights[i, tap] * lines[block, sources[i, tap], 0]
+            continue
+        for i in range(count):
+            for tap in range(taps):
+                source, weight = sources[i, tap], weights[i, tap]
+                for j in range(lines.shape[2]):
+                    result[block, i, j] += weight * lines[block, source, j]
+
+
+@float_kernel
+def _carry(lines: Floats, carried: Floats) -> None:
+    """Move each entry towards the one before it on axis 1, then towards the one after it."""
+    blocks, size, width, depth = lines.shape
+    for block in range(blocks):
+        for turn in range(2 * size - 2):
+            link = turn if turn < size - 1 else 2 * size - 3 - turn
+            source, target = (link, link + 1) if turn < size - 1 else (link + 1, link)
+            for j in range(width):
+                share = carried[block, link, j]
+                known, new = lines[block, source, j], lines[block, target, j]
+                for f in range(depth):
+                    new[f] += share * (known[f] - new[f])

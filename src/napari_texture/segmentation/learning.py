@@ -1,0 +1,147 @@
+"""Learning the classes from a few examples, and then from the regions that these lead to.
+
+Images want opposite things. A mosaic has a few compact regions, which should be smoothed hard and
+learned again once found; a micrograph has thin phases, which survive neither. So a first, lightly
+smoothed segmentation is examined, and two numbers from it steer the rest: how *bulky* the regions
+are, and how much the textures *recur* away from their strokes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..progress import Progress, silent
+from .classifier import Classifier, Samples, from_examples
+from .contours import costs_of, regions_of
+from .features import BOUNDED, MEDIUM, NARROW, Cells
+from .grids import Floats
+from .regions import bulkiness, clear_winners, core, distances, holding
+from .strangers import Familiarity
+from .strokes import NONE, Classes
+
+LIGHT, HEAVY = 0.7, 2.0
+"""The cost of a cell's width of boundary around thin and around bulky regions."""
+
+ROUNDS = 3
+_SURE_WIDTH = 3.0  # cells over which evidence is averaged before it is called sure
+_SURE_LEAD = 0.5  # of the way from the decision boundary to the class's mean
+_RECURRING_LEAD = 0.4
+_RECURRING_SHARE = (0.01, 0.04)  # of the image, surely of a class but cut off from its strokes
+_FIRST_PULL, _LATER_PULL = (
+    0.5,
+    0.15,
+)  # the cost of being e times as far from a class as from another
+_NEAR, _FAR = 5.0, 64.0  # cells; distances count between these
+_STROKE_PULL, _STROKE_REACH = 0.0, 4.0
+_BORDER = 2.0  # cells along a boundary, which mix two textures and are not learned from
+_SHRINKAGE = 0.05
+_TEMPERATURE = 3.0  # neighbouring cells repeat each other's evidence about this many times
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """All that was learned. Nothing in it refers to a place in the image.
+
+    Attributes
+    ----------
+    voices : tuple of (float, Classifier)
+        Classifiers, each with its share of the say.
+    boundary : float
+        The cost of a cell's width of boundary.
+    familiarity : Familiarity or None
+        If given, it adds a last class, for what is unlike all the others.
+    """
+
+    voices: tuple[tuple[float, Classifier], ...]
+    boundary: float
+    familiarity: Familiarity | None = None
+
+    def costs(self, cells: Cells, painted: Classes) -> Floats:
+        """Return the cost of each class in each cell."""
+        costs = np.sum([share * _costs(voice, cells) for share, voice in self.voices], axis=0)
+        if self.familiarity is not None:
+            costs = self.familiarity.with_unknown(costs, cells)
+        if _STROKE_PULL:
+            costs -= _STROKE_PULL * np.exp(-distances(painted, len(costs), cells) / _STROKE_REACH)
+        return costs
+
+
+def learn(
+    cells: Cells,
+    painted: Classes,
+    examples: Samples,
+    count: int,
+    *,
+    anywhere: bool = False,
+    rounds: int = ROUNDS,
+    progress: Progress = silent,
+) -> Rule:
+    """Learn `count` classes from `examples`, and adapt them to the image.
+
+    The classes are expected near the `painted` cells, unless `anywhere` is true or the image
+    itself says otherwise.
+    """
+    classifier = from_examples(examples, count, cells)
+    scores = classifier.scores(cells)
+    losses = cells.blur(classifier.margins(scores), _SURE_WIDTH)
+    sure = clear_winners(losses, _RECURRING_LEAD, cells)
+
+    sharp = from_examples(examples.up_to(MEDIUM), count, cells)
+    found = regions_of(_costs(sharp, cells), cells, painted, LIGHT)
+    anchors = np.where(painted == NONE, sure, painted) if anywhere else painted
+    bulk = bulkiness(found, holding(found, anchors), cells)
+    DEBUG.append(bulk)
+    voices = []
+    if bulk < 1:
+        voices.append((1 - bulk, from_examples(examples.up_to(BOUNDED), count, cells)))
+    if bulk > 0:
+        cut_off = (holding(found, painted) == NONE) & (sure == found) & cells.valid
+        share = cut_off.sum() / cells.valid.sum()
+        recurrence = 1.0 if anywhere else float(np.interp(share, _RECURRING_SHARE, [0, 1]))
+        for done in range(rounds):
+            progress((done + 1) / (rounds + 1))
+            classifier = _grow(classifier, cells, painted, examples, recurrence, first=done == 0)
+        voices.append((bulk, classifier))
+    return Rule(tuple(voices), boundary_cost(bulk))
+
+
+DEBUG = []
+
+
+def boundary_cost(bulk: float) -> float:
+    """Return the cost of a boundary that suits regions of some `bulkiness`."""
+    return LIGHT + bulk * (HEAVY - LIGHT)
+
+
+def from_regions(samples: Samples, count: int, cells: Cells) -> Classifier:
+    """Fit a bold classifier to whole regions.
+
+    It sees the narrowest pooling only: with wider ones it would learn where the regions lie.
+    """
+    return Classifier.fit(samples.up_to(NARROW), count, cells.scale, _SHRINKAGE, _TEMPERATURE)
+
+
+def _grow(
+    classifier: Classifier,
+    cells: Cells,
+    painted: Classes,
+    examples: Samples,
+    recurrence: float,
+    first: bool,
+) -> Classifier:
+    """Segment, favouring the classes that are surely near, and learn from the regions found."""
+    scores = classifier.scores(cells)
+    costs = costs_of(classifier.probabilities(scores))
+    sure = clear_winners(cells.blur(classifier.margins(scores), _SURE_WIDTH), _SURE_LEAD, cells)
+    seeds = np.where(painted == NONE, sure, painted)
+    if recurrence < 1:
+        away = np.minimum(distances(seeds, len(costs), cells), _FAR) + _NEAR
+        costs += (1 - recurrence) * (_FIRST_PULL if first else _LATER_PULL) * np.log(away)
+    found = regions_of(costs, cells, painted, HEAVY / 2 if first else HEAVY)
+    trusted = core(holding(found, seeds if recurrence > 0.5 else painted), _BORDER, cells)
+    samples = Samples.joined([Samples.of(cells, trusted, NARROW), examples])
+    return from_regions(samples, len(costs), cells)
+
+
+def _costs(classifier: Classifier, cells: Cells) -> Floats:
+    return costs_of(classifier.probabilities(classifier.scores(cells)))

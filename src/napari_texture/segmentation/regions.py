@@ -1,0 +1,63 @@
+"""Questions about a map of classes on the grid of cells."""
+
+from math import prod
+
+import numpy as np
+from scipy import ndimage
+from skimage.measure import label
+
+from .features import Cells
+from .grids import Floats
+from .strokes import NONE, Classes
+
+# A class's area over the cube of its half-width, in cells, is below the first figure for regions
+# that are wide or round, and above the second for networks, bands and swarms of small pieces.
+_BULKY, _THIN = 1.0, 2.5
+
+
+def clear_winners(losses: Floats, lead: float, cells: Cells) -> Classes:
+    """Return the class of least loss where it leads every other by more than `lead`."""
+    close = losses <= losses.min(axis=0) + lead
+    alone = (close.sum(axis=0, dtype=np.uint8) == 1) & cells.valid
+    return np.where(alone, close.argmax(axis=0), NONE)
+
+
+def holding(found: Classes, seeds: Classes) -> Classes:
+    """Keep the connected pieces that hold a seed of their own class."""
+    pieces = label(found + 1)
+    held = np.zeros(pieces.max() + 1, bool)
+    held[pieces[seeds == found]] = True
+    return np.where(held[pieces], found, NONE)
+
+
+def core(found: Classes, depth: float, cells: Cells) -> Classes:
+    """Keep the cells that are more than `depth` from another class."""
+    size, small = 2 * np.rint(depth / cells.spacing).astype(int) + 1, found.astype(np.int8)
+    uniform = ndimage.minimum_filter(small, size) == ndimage.maximum_filter(small, size)
+    return np.where(uniform, found, NONE)
+
+
+def distances(seeds: Classes, count: int, cells: Cells) -> Floats:
+    """Return each cell's distance from the seeds of each class; infinite if there is none."""
+    result = np.full((count, *seeds.shape), np.inf, np.float32)
+    for k in np.unique(seeds[seeds != NONE]):
+        result[k] = ndimage.distance_transform_edt(seeds != k, cells.spacing)
+    return result
+
+
+def bulkiness(found: Classes, counted: Classes, cells: Cells) -> float:
+    """Return 1 if the `counted` pieces of `found` are compact, 0 if they are thin, or between."""
+    side = cells.spacing.min()
+    inside = core(found, side, cells) != NONE
+    if inside.all() or (counted == NONE).all():
+        return 1.0
+    depth = ndimage.distance_transform_edt(inside, cells.spacing) + side
+    ratios = []
+    for k in np.unique(counted[counted != NONE]):
+        depths = depth[counted == k]
+        half_width = np.percentile(depths, 90)
+        # A volume is judged by its section, and so is a stack too shallow to show a thickness.
+        thickness = np.minimum(cells.spacing * found.shape, 2 * half_width)
+        area = len(depths) * prod(cells.spacing) / prod(np.sort(thickness)[:-2])
+        ratios.append(area / half_width**3)
+    return float(np.interp(np.log(ratios).mean(), np.log([_BULKY, _THIN]), [1, 0]))
