@@ -89,7 +89,8 @@ class Recipe:
     def _whole(self, stack: Stack, progress: Progress) -> Segmented:
         strokes = self._strokes(stack)
         with reserve_memory(memory_needed(stack.shape, stack.file.n_channels)):
-            result = Segmenter(stack.read(), texture_size=self.texture_size).segment(
+            segmenter = Segmenter(stack.read(), **self._scale(stack))
+            result = segmenter.segment(
                 strokes.labels() if strokes else None,
                 method=self.method,
                 progress=progress,
@@ -125,6 +126,11 @@ class Recipe:
         names = ("library", "n_regions", "smoothness", "leave_unknown")
         return {name: getattr(self, name) for name in names}
 
+    def _scale(self, stack: Stack) -> dict[str, Any]:
+        # Only a spacing that is passed tells a pixel of 1 µm from one of unknown size.
+        spacing = stack.spacing if stack.pixel_size else None
+        return {"spacing": spacing, "texture_size": self.texture_size}
+
     def _side(self, stack: Stack) -> int | None:
         """Return the width of a tile, or None if each image is segmented whole."""
         if self.method == "paper":
@@ -140,8 +146,8 @@ class Recipe:
         return train(
             [stack.read(*piece) for piece in pieces],
             [strokes.labels(*piece) for piece in pieces] if strokes else None,
-            texture_size=self.texture_size,
             progress=progress,
+            **self._scale(stack),
             **self._options,
         )
 
