@@ -9,6 +9,7 @@ from .measurement import with_units as with_units
 from .morphology.attributes import ShapeAttributes as ShapeAttributes
 from .morphology.filters import filter_shapes as filter_shapes
 from .morphology.filters import rebuild_from_granules as rebuild_from_granules
+from .morphology.outlines import band_outlines as band_outlines
 from .morphology.outlines import shape_outlines as shape_outlines
 from .morphology.outlines import shape_polygons as shape_polygons
 from .morphology.selection import enclosing_shapes as enclosing_shapes
