@@ -49,16 +49,22 @@ def degrees(orientation: ArrayLike, ndim: int) -> NDArray[np.float64]:
 
 def header(name: str, unit: str | None, ndim: int) -> str:
     """Return a column's name followed by its unit, if it has one."""
-    unit = unit or "px"
     shown = name if ndim < 3 else _BOUNDARIES.get(name, name.replace("area", "volume"))
+    suffix = unit_of(name, unit, ndim)
+    return f"{shown} ({suffix})" if suffix else shown
+
+
+def unit_of(name: str, unit: str | None, ndim: int) -> str:
+    """Return the unit of a column, given that of lengths; empty for a plain number."""
+    unit = unit or "px"
     if name == "area":
-        return f"{shown} ({unit}{str(ndim).translate(_SUPERSCRIPTS)})"
+        return unit + str(ndim).translate(_SUPERSCRIPTS)
     if name in _BOUNDARIES and ndim > 1:
-        return f"{shown} ({unit}{str(ndim - 1).translate(_SUPERSCRIPTS)})"
+        return unit + str(ndim - 1).translate(_SUPERSCRIPTS)
     if _LENGTHS.fullmatch(name):
-        return f"{shown} ({unit})"
+        return unit
     if name in _ANGLES:
-        return f"{shown} (° from {'horizontal' if ndim == 2 else 'first axis'})"
+        return "° from horizontal" if ndim == 2 else "° from first axis"
     if name in _GREY:
-        return f"{shown} (grey levels)"
-    return f"{shown} (1 = round; 0 = line)" if name == "elongation" else shown
+        return "grey levels"
+    return "1 round; 0 line" if name == "elongation" else ""

@@ -54,9 +54,8 @@ def shape_table(
     {'area': 2.0, 'aspect_ratio': 2.0, 'contrast': 1.0, 'polarity': 'bright'}
     """
     check_tree(tree)
-    extra = [extra] if isinstance(extra, str) else list(extra)
     if not set(extra) <= set(EXTRA_COLUMNS):
-        raise ValueError(f"The extra columns must be among {EXTRA_COLUMNS}, not {extra}.")
+        raise ValueError(f"extra must be a list of some of {EXTRA_COLUMNS}, not {extra!r}.")
     attributes, boundaries = ShapeAttributes(tree, spacing), Boundaries(tree, spacing)
     require_memory(_BYTES_PER_SHAPE_AND_AXIS * attributes.ndim * len(tree), "The table of shapes")
     _, touching = together(lambda: attributes.pixel_count, lambda: touches_border(tree))

@@ -1,0 +1,36 @@
+"""Putting together the tables and labels of a source's images."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..measurement.headers import with_units
+from .source import Source
+
+
+def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Join a table of each image, with units. With several, leading columns say which it is."""
+    shown = [with_units(table, source.unit, len(source.axes)) for table in tables]
+    table = pd.concat(shown, ignore_index=True)
+    positions = np.repeat(source.positions, [len(each) for each in shown], axis=0)
+    for k in reversed(range(len(source.other_axes))):
+        if source.other_shape[k] > 1:
+            table.insert(0, f"axis-{source.other_axes[k]}", positions[:, k])
+    return table
+
+
+def stack_labels(source: Source, labels: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Stack each image's consecutive labels, numbered on from image to image."""
+    before = np.cumsum([0, *(each.max() for each in labels[:-1])]).tolist()
+    return source.stack(
+        [each + (each > 0) * np.int32(n) for each, n in zip(labels, before, strict=True)]
+    )
+
+
+def label_features(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the features of labels 1, 2, ..., after the empty row that napari expects for 0."""
+    features = table.set_axis(range(1, len(table) + 1)).reindex(range(len(table) + 1))
+    return features.reset_index()

@@ -1,0 +1,103 @@
+"""Showing a DataFrame of any length."""
+
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtWidgets import QHeaderView, QTableView
+
+from .controls import plain
+
+_MOST_ROWS = 20  # in sight
+_ROWS_TO_FIT = 50  # that set the columns' widths
+
+
+class TableView(QTableView):
+    """A read-only table that formats only the cells in sight. A click on a header sorts it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = pd.DataFrame()
+        self._model = _Model(self)
+        self.setModel(self._model)
+        self.setStyleSheet("QTableView, QHeaderView { font-size: 11px }")
+        self.setWordWrap(False)
+        self.setCornerButtonEnabled(False)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self._top = cast(QHeaderView, self.horizontalHeader())
+        self._side = cast(QHeaderView, self.verticalHeader())
+        self._top.setResizeContentsPrecision(_ROWS_TO_FIT)
+        self._side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self._side.setMinimumSectionSize(1)
+        self._side.setDefaultSectionSize(self.fontMetrics().height() + 4)
+
+    def set_table(self, table: pd.DataFrame, *, sideways: bool = False) -> None:
+        """Show a table. `sideways` suits a few long rows: the first column becomes the header."""
+        self.table = table
+        shown = table.astype(object).set_index(table.columns[0]).T if sideways else table
+        self.setSortingEnabled(False)
+        self._model.show(shown, named_rows=sideways)
+        self._top.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(not sideways)
+        self._side.setVisible(sideways)
+        self._top.setStretchLastSection(False)  # or the last column would keep its old width
+        self.resizeColumnsToContents()
+        self._top.setStretchLastSection(True)
+        rows = min(len(shown), _MOST_ROWS) + 1  # one more for the scroll bar
+        self.setFixedHeight(rows * self._side.defaultSectionSize() + self._top.sizeHint().height())
+
+
+class _Model(QAbstractTableModel):
+    _table = pd.DataFrame()
+    _named_rows = False
+
+    def show(self, table: pd.DataFrame, *, named_rows: bool) -> None:
+        self.beginResetModel()
+        self._table, self._named_rows = table, named_rows
+        self._order = np.arange(len(table))
+        self.endResetModel()
+
+    def rowCount(self, parent: Any = None) -> int:
+        return self._table.shape[0]
+
+    def columnCount(self, parent: Any = None) -> int:
+        return self._table.shape[1]
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        if role == Qt.ItemDataRole.DisplayRole:
+            return _text(self._table.iat[self._order[index.row()], index.column()])
+        return None
+
+    def headerData(self, section: int, side: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        on_top = side == Qt.Orientation.Horizontal
+        if not (on_top or self._named_rows):
+            return None
+        text = str((self._table.columns if on_top else self._table.index)[section])
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return plain(text)
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        if not on_top:  # the dock is narrow, and the tooltip has the rest
+            return text.replace("° from horizontal", "°").replace("_", " ")
+        return text if self._named_rows else text.replace("_", " ").replace(" (", "\n(")
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        if 0 <= column < self.columnCount():
+            values = self._table.iloc[:, column].reset_index(drop=True)
+            ascending = order == Qt.SortOrder.AscendingOrder
+            self.beginResetModel()
+            self._order = values.sort_values(ascending=ascending, kind="stable").index.to_numpy()
+            self.endResetModel()
+
+
+def _text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float | np.floating):
+        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e12 else f"{value:.4g}"
+    return str(value)
