@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from scipy import sparse, spatial
 
 from ..inputs import Image
-from ..measurement import granulometry
+from ..intensity import IntensityRange
+from ..measurement import Edges, granulometry
 from ..measurement.orientation import Gradients, orientation_columns
 from ..measurement.pieces import Pieces
 from ..measurement.sizes import size_columns
-from ..measurement.smoothing import finite_grey
 from ..progress import Progress
 from .running import Workers, reserve_memory
 from .stacks import Stack
@@ -29,6 +29,7 @@ from .tiles import Tile, cut_tiles, tile_shape
 BYTES_PER_PIXEL = 200
 _MARGINS = {2: 192, 3: 24}  # by the number of axes, in the shortest side of a pixel
 _DEEP_STRIDE = 251  # one in so many of the pixels far from a boundary is measured
+_SAMPLED_TILES, _GOLDEN_RATIO = 7, 0.618  # its multiples fall in step with no row of tiles
 _CELL = 4  # one boundary pixel is kept in each cell this wide
 
 
@@ -57,8 +58,9 @@ def measure_in_tiles(
     margin = np.ceil(_MARGINS[len(spacing)] * spacing.min() / spacing).astype(int).clip(min=4)
     reach = float((margin * spacing).min() - spacing.max())
     tiles = cut_tiles(labels, tile_shape(labels, side), margin.tolist())
-    work = partial(_sum_tile, labels, images, reach)
-    sums = workers.map(work, [tile for tile in tiles if tile.image == number], progress)
+    tiles = [tile for tile in tiles if tile.image == number]
+    edges = _common_edges(images, tiles, workers) if images else None
+    sums = workers.map(partial(_sum_tile, labels, images, edges, reach), tiles, progress)
 
     totals = pd.concat([tile.totals for tile in sums]).groupby("label").sum()
     totals = totals.reindex(sorted({0, *totals.index, *names}), fill_value=0)
@@ -80,8 +82,28 @@ def measure_in_tiles(
     return pd.DataFrame(columns, index=totals.index).iloc[1:].reset_index(drop=True)
 
 
+def _common_edges(images: Stack, tiles: list[Tile], workers: Workers) -> Edges | None:
+    """Return one threshold for the particles of all tiles, lest a blank tile count its noise."""
+    chosen = np.unique(np.arange(_SAMPLED_TILES) * _GOLDEN_RATIO % 1 * len(tiles) // 1)
+    found = workers.map(partial(_edges, images), [tiles[int(n)] for n in chosen])
+    ordered = sorted(filter(None, found), key=lambda edges: edges.threshold)
+    return ordered[len(ordered) // 2] if ordered else None
+
+
+def _edges(images: Stack, tile: Tile, progress: Progress) -> Edges | None:
+    with reserve_memory(BYTES_PER_PIXEL * math.prod(tile.shape)):
+        image = images.read(tile.image, tile.window)
+        span = IntensityRange.of(image.grey, image.valid)
+        return Edges.of(image) if span.high > span.low else None
+
+
 def _sum_tile(
-    labels: Stack, images: Stack | None, reach: float, tile: Tile, progress: Progress
+    labels: Stack,
+    images: Stack | None,
+    edges: Edges | None,
+    reach: float,
+    tile: Tile,
+    progress: Progress,
 ) -> _Sums:
     with reserve_memory(BYTES_PER_PIXEL * math.prod(tile.shape)):
         values = labels.labels(tile.image, tile.window)
@@ -107,9 +129,8 @@ def _sum_tile(
         progress(0.2)
         if image:
             components = [axis[tile.inner] for axis in Gradients(image, pieces).components]
-            weight = finite_grey(image)[2] ** 2  # each tile's gradients are in its own range
             for n, (first, second) in enumerate(product(components, repeat=2)):
-                totals[f"tensor{n}"] = weight * total(np.multiply(first, second, dtype=np.float64))
+                totals[f"tensor{n}"] = total(np.multiply(first, second, dtype=np.float64))
         corner = [axis.start for axis in tile.core]
         deep = _sample(is_deep, classes.astype(np.int64)[row], corner)
         boundary = _thin(depth <= max(labels.spacing) / 2, corner)
@@ -117,7 +138,7 @@ def _sum_tile(
         lengths, piece_labels, shared = _outline(values, valid, labels, tile)
         totals["boundary"] = totals["label"].map(lengths).fillna(0)
         progress(0.4)
-        particles = _particles(image, values, tile) if image else None
+        particles = _particles(image, edges, values, tile) if image else None
         return _Sums(totals, piece_labels, shared, boundary, deep, particles)
 
 
@@ -197,8 +218,8 @@ def _mean_depth(sums: list[_Sums], spacing: NDArray[np.float64]) -> pd.Series:
     return (deep["weight"] * depth).groupby(deep["label"]).sum() / weights
 
 
-def _particles(image: Image, values: NDArray[Any], tile: Tile) -> pd.DataFrame:
-    found = granulometry(image)
+def _particles(image: Image, edges: Edges | None, values: NDArray[Any], tile: Tile) -> pd.DataFrame:
+    found = granulometry(image, edges=edges)
     centres = np.rint(found.particles.filter(like="centroid").to_numpy() / image.spacing)
     start, stop = np.transpose([(axis.start, axis.stop) for axis in tile.inner])
     table = found.particles[["polarity", "equivalent_diameter", "area"]]
