@@ -1,18 +1,18 @@
 """How soon the Segment widget answers a stroke, beside scikit-image's refit and prediction.
 
-python -m benchmarks.live [--sides 512 4096] [--show]
+python -m benchmarks.live [--side 512 --side 4096] [--on-screen]
 
 It opens a real napari, so on a machine with no screen put ``xvfb-run -a`` first. The clock runs
-from the release of the brush until the layer has the new labels. With ``--show`` the window is on
-the screen, and drawing it competes for the processor.
+from the release of the brush until the layer has the new labels. With ``--on-screen`` the window
+is shown, and drawing it competes for the processor.
 """
 
-import argparse
 import time
 
 import napari
 import numpy as np
 import pandas as pd
+import typer
 from qtpy.QtCore import QEventLoop
 from qtpy.QtWidgets import QApplication
 from skimage.feature import multiscale_basic_features
@@ -82,18 +82,13 @@ def measure(side, sample, features, on_screen):
     return {"T, ms": reference, **times.median(), **ratios}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--sides", type=int, nargs="+", default=[512, 4096], help="multiples of 512"
-    )
-    parser.add_argument("--show", action="store_true", help="put the window on the screen")
-    arguments = parser.parse_args()
+def main(side: list[int] | None = None, on_screen: bool = False):
+    """Time five strokes on mosaics whose sides are multiples of 512."""
     sample = samples.mosaic()
     features = multiscale_basic_features(sample.image, sigma_min=1, sigma_max=16)
-    rows = {side: measure(side, sample, features, arguments.show) for side in arguments.sides}
+    rows = {length: measure(length, sample, features, on_screen) for length in side or (512, 4096)}
     show("From a stroke to the update: median of five strokes, best T", pd.DataFrame(rows).T)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -8,11 +8,6 @@ WIDGETS = ["Shapes", "Sieve", "Histograms", "Segment", "Library", "Measure"]
 LAPTOP = (420, 640)  # pixels that a dock may take
 
 
-@pytest.fixture
-def viewer(make_napari_viewer):
-    return make_napari_viewer(block_plugin_discovery=False)
-
-
 @pytest.mark.parametrize("name", WIDGETS)
 def test_each_widget_opens_fits_a_laptop_and_asks_for_an_image(viewer, name, finish):
     _, widget = viewer.window.add_plugin_dock_widget("napari-texture", name)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
+from superqt.utils import WorkerBase
 
 import napari_texture as nt
 from napari_texture import samples
@@ -88,8 +89,8 @@ def assert_up_to_date(widget, image=IMAGE, **options):
     np.testing.assert_array_equal(result(widget).data, expected)
 
 
-def test_the_demo_segments_its_sample_unasked(make_napari_viewer, finish):
-    widget = open_demo(make_napari_viewer(block_plugin_discovery=False))
+def test_the_demo_segments_its_sample_unasked(viewer, finish):
+    widget = open_demo(viewer)
     finish(widget)
     sample = samples.mosaic()
     assert len(widget.viewer.layers) == 4
@@ -166,12 +167,10 @@ def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish
     np.testing.assert_array_equal(strokes.data, painted)
 
 
-def test_closing_the_window_in_mid_run(make_napari_viewer, gate, qtbot):
-    widget = open_demo(make_napari_viewer(block_plugin_discovery=False))
+def test_closing_the_window_in_mid_run(viewer, gate, qtbot):
+    widget = open_demo(viewer)
     runner = widget.runner
     qtbot.waitUntil(lambda: runner.bar.value() == 50)
-    from superqt.utils import WorkerBase
-
     widget.viewer.close()
     WorkerBase.await_workers(5000)  # raises unless the work stops by itself
     assert runner.job is None
@@ -329,8 +328,14 @@ def test_strokes_on_two_planes_segment_a_stack(viewer, dock, paint, finish, run_
     paint(widget, 2, 145, plane=[1])
     assert np.mean(result(widget).data == [TRUTH, TRUTH, 3 - TRUTH]) > 0.85
     np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+    updates = []
+    result(widget).events.data.connect(updates.append)
     viewer.dims.set_point(0, 20)
-    assert not widget.runner.busy
+    finish(widget)
+    assert not updates
+    widget.uncertainty.value = True
+    finish(widget)
+    assert result(widget, "uncertainty").data.any(axis=(1, 2)).tolist() == [True] * 3
     widget.picker.extent.value = Extent.VOLUME
     finish(widget)
     assert_up_to_date(widget, stack, spacing=(10, 1, 1))

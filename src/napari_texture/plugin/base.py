@@ -11,7 +11,15 @@ from napari.utils.events import Event, EventEmitter
 from napari.utils.notifications import notification_manager
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QApplication, QFrame, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QApplication,
+    QFrame,
+    QOpenGLWidget,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt import QCollapsible
 
 from ..progress import Progress
@@ -49,6 +57,7 @@ class TextureWidget(QWidget):
         self._layer_choices: list[LayerChoice] = []
 
         self.hint = note()
+        self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 8)  # so that little jumps
         self.runner = Runner()
         self.runner.failed.connect(self._explain)
         self.runner.cancelled.connect(self._say_cancelled)
@@ -74,6 +83,7 @@ class TextureWidget(QWidget):
         picker.pixel_size.editingFinished.connect(self._accept_pixel_size)
 
         self.listen(self.viewer.layers.events, self._on_layer_event)
+        self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
         self.listen(self.viewer.layers.selection.events.active, picker.follow_selection)
         self.listen(self.viewer.dims.events.order, picker.refresh)
         self.listen(self.viewer.dims.events.point, self._check_image)
@@ -244,6 +254,12 @@ class TextureWidget(QWidget):
             event.type in (*PLACEMENT, "metadata") and layer is self.layer
         ):
             self.picker.refresh()
+
+    def _make_canvas_current(self) -> None:
+        # napari frees a removed layer's textures in whichever OpenGL context is current. After
+        # a dock has been redrawn that is the window's own, and a later redraw can crash.
+        if canvas := self.viewer.window._qt_window.findChild(QOpenGLWidget):
+            canvas.makeCurrent()
 
     def _peek(self) -> Source | None:
         with suppress(ValueError):

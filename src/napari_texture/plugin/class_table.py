@@ -27,7 +27,7 @@ class ClassTable(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setToolTip("Click a class to paint it; double-click to rename it")
         self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-        self.setStyleSheet("QTreeWidget::item { padding: 3px }")
+        self.setStyleSheet("QTreeWidget::item { height: 1.6em } QLineEdit { padding: 0 }")
         header: Any = self.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

@@ -71,6 +71,7 @@ class ClassesPanel(QObject):
             none="None",
             tooltip="A Shapes layer to learn from too: select it, click a class, and draw",
         )
+        widget.picker.image.activated.connect(self._on_image_picked)
         self.table.picked.connect(self._on_pick)
         self.table.renamed.connect(self._on_rename)
         self.strokes.changed.connect(self._on_choice)
@@ -99,12 +100,7 @@ class ClassesPanel(QObject):
 
     def recall(self) -> None:
         """Choose the active image's layers: those chosen before, or the strokes named after it."""
-        image = self._widget.layer
-        candidates = [layers.find(self._viewer, image, "strokes")]
-        if image is not None:
-            candidates += [x for x in self._viewer.layers if x.name == f"{image.name} strokes"]
-            if image in self._chosen:
-                candidates = [layer() for layer in self._chosen[image]]
+        candidates = self._candidates(self._widget.layer)
         for choice in (self.strokes, self.polygons):
             with QSignalBlocker(choice):
                 choice.value = next((x for x in candidates if x and x in choice.choices), None)
@@ -199,7 +195,8 @@ class ClassesPanel(QObject):
         if label and pixels[0].size:
             layer.data_setitem(pixels, 0)
             self._viewer.layers.selection.active = layer
-        elif len(names) > 2 and names.pop(label, None):
+        elif len(names) > 2 and label in names:
+            del names[label]
             layer.selected_label = max(names)
             self._store(names)
 
@@ -252,6 +249,14 @@ class ClassesPanel(QObject):
         is_brush = is_painted and layer is not None and layer.mode != "erase"
         self.table.highlight(layer.selected_label if is_brush else None)
 
+    def _candidates(self, image: Image | None) -> list[Any]:
+        if image is None:
+            return []
+        if image in self._chosen:
+            return [layer() for layer in self._chosen[image]]
+        named = [layer for layer in self._viewer.layers if layer.name == f"{image.name} strokes"]
+        return [layers.find(self._viewer, image, "strokes"), *named]
+
     def _activate(self, layer: Labels, mode: str) -> None:
         layer.visible = True
         self._viewer.layers.selection.active = layer
@@ -287,8 +292,15 @@ class ClassesPanel(QObject):
     def _on_active_layer(self) -> None:
         """Go to the image whose strokes were selected: they are about to be painted on."""
         picker, active = self._widget.picker, self._viewer.layers.selection.active
-        if (image := layers.image_of(active, "strokes")) in picker.image.choices:
-            picker.image.value = image
+        if active is not None and active is not self.strokes.value:
+            for image in picker.image.choices:
+                if active in self._candidates(image):
+                    picker.image.value = image
+
+    def _on_image_picked(self) -> None:
+        """Take the brush off the last image's strokes."""
+        layer = self.strokes.value
+        self._viewer.layers.selection.active = self._widget.layer if layer is None else layer
 
     def _on_layer_event(self, event: Event) -> None:
         layer = event.sources[0]

@@ -11,7 +11,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
 
-_LABEL_WIDTH = 13  # characters
+_LABEL_WIDTH = 15  # characters
 _STEPS_TO_DOUBLE = 2
 
 

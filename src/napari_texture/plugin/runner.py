@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from napari.layers import Layer
+from napari.qt.threading import GeneratorWorker
 from numba.core import event as numba_event
 from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
-from superqt.utils import GeneratorWorker
 
 from ..progress import Progress
 

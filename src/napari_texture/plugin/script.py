@@ -71,7 +71,7 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
     if source.unit != "px":
         arguments.append(f"spacing={source.spacing}")
     comment = "" if source.unit == "px" else f"  # {source.unit}"
-    lines = [f"image = prepare({', '.join(arguments)}){comment}"]
+    lines = [f"image = nt.prepare({', '.join(arguments)}){comment}"]
     return loops, lines + [f"{name} = {cut_labels(layer)}" for name, layer in labels.items()]
 
 
@@ -96,8 +96,6 @@ def _with_imports(code: str, *imports: str) -> str:
     lines = [*imports, "import napari_texture as nt"]
     if "np." in code:
         lines.append("import numpy as np")
-    if "= prepare(" in code:
-        lines.append("from napari_texture.inputs import prepare")
     if "read_labels(" in code:
         lines.append("from napari_texture.plugin.grid import Grid")
         lines.append("from napari_texture.plugin.layers import read_labels")

@@ -59,6 +59,16 @@ class Request:
         return {name: value for name, value in chosen.items() if value != getattr(Request, name)}
 
     @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords that shape the features, if not defaults."""
+        chosen: dict[str, Any] = (
+            {} if self.texture_size == 1 else {"texture_size": self.texture_size}
+        )
+        # Stating the spacing tells a true pixel size of 1 from an unknown one.
+        is_sized = self.library is not None and canonical_unit(self.source.unit)
+        return chosen | {"spacing": self.source.spacing} if is_sized else chosen
+
+    @property
     def is_renumbered(self) -> bool:
         """Whether the library numbers its classes otherwise than the widget."""
         return self.numbers != tuple(range(1, len(self.numbers) + 1))
@@ -112,11 +122,9 @@ class Request:
                 lines.append("strokes = map_array(strokes, own, np.arange(len(own)))")
             after = ["result = own[result]"]
 
-        options = self.options | {"texture_size": self.texture_size}
         keywords = "".join(
             f", {name}={name if name == 'library' else repr(value)}"
-            for name, value in options.items()
-            if value != getattr(Request, name)
+            for name, value in (self.options | self.reading).items()
         )
         strokes = "" if self.scribbles is None else ", strokes"
         if not loops:
@@ -124,7 +132,7 @@ class Request:
         else:
             lines += ["images.append(image)"] + ["painted.append(strokes)"] * bool(strokes)
             calls = [
-                "from napari_texture.segmentation.series import segment_series",
+                "from napari_texture.segmentation import segment_series",
                 "images, painted = [], []" if strokes else "images = []",
                 f"{loops}:",
                 indent("\n".join(lines), "    "),
@@ -152,7 +160,7 @@ class Session:
     """Answers requests on a worker thread, and keeps the last image's features between them."""
 
     def __init__(self) -> None:
-        self._kept: tuple[tuple[Source, float], str, Segmenter] | None = None
+        self._kept: tuple[tuple[Source, dict[str, Any]], str, Segmenter] | None = None
 
     def forget(self) -> None:
         """Free the features."""
@@ -186,35 +194,38 @@ class Session:
 
     def segmenter(self, request: Request, *, reread: bool = False) -> Segmenter:
         """Return the image's segmenter. `reread` notices pixels that were changed in place."""
-        key, kept = (request.source, request.texture_size), self._kept
+        key, kept = (request.source, request.reading), self._kept
         if kept and kept[0] == key and not reread:
             return kept[2]
         image = request.source.image()
         pixels = fingerprint(*image.channels)
         if kept is None or kept[:2] != (key, pixels):
-            self._kept = kept = key, pixels, Segmenter(image, texture_size=request.texture_size)
+            self._kept = kept = key, pixels, Segmenter(image, **request.reading)
         return kept[2]
 
 
 def _answer_series(
     request: Request, scribbles: Any, first: int, progress: Progress
 ) -> Iterator[Update]:
-    source = request.source
+    source, shape = request.source, (request.source.count, *request.source.shape)
     largest = max((255, *request.numbers, 0 if scribbles is None else scribbles.max()))
     dtype = np.min_scalar_type(largest)
-    require_memory(math.prod(source.grid.shape) * dtype.itemsize, "The labels of every plane")
-    stack = np.zeros((source.count, *source.shape), dtype)
+    require_memory(math.prod(shape) * (dtype.itemsize + 4 * request.uncertainty), "This stack")
+    stack = np.zeros(shape, dtype)
+    uncertainty = np.zeros(shape, np.float32) if request.uncertainty else None
     areas: Counter[int] = Counter()
     shown = -math.inf
-    options = request.options | {"texture_size": request.texture_size, "progress": progress}
-    for number, labels in segment_each(
-        source.image, source.count, scribbles, first=first, **options
+    options = request.options | request.reading
+    for number, result in segment_each(
+        source.image, source.count, scribbles, first=first, progress=progress, **options
     ):
-        stack[number] = request.renumber(labels)
-        present, counts = np.unique(stack[number], return_counts=True)
-        areas.update(dict(zip(present.tolist(), counts.tolist(), strict=True)))
+        stack[number] = request.renumber(result.labels)
+        if uncertainty is not None:
+            uncertainty[number] = result.uncertainty
+        # The shares are of the valid pixels, of which some may have been left unknown.
+        valid = np.count_nonzero(result.labels) / (1 - result.shares.get(0, 0) or 1)
+        areas.update({request.own_label(k): round(valid * s) for k, s in result.shares.items()})
         if time.monotonic() > shown + _REDRAW_INTERVAL:
             shown = time.monotonic()
-            yield Update(stack)
-    valid = areas.total() - (0 if request.leave_unknown else areas.pop(0, 0))
-    yield Update(stack, {label: area / valid for label, area in areas.items()})
+            yield Update(stack, uncertainty=uncertainty)
+    yield Update(stack, {label: area / areas.total() for label, area in areas.items()}, uncertainty)

@@ -15,7 +15,7 @@ from .segment_request import Request, Update
 from .source import Source
 from .strokes import name_table
 
-_DOUBT = Colormap(["#ff00ff00", "#ff00ff40", "#ff00ffe0", "#ffc0ffff"], name="uncertainty")
+_DOUBT = Colormap(["#ff00ff00", "#ff00ff00", "#ff00ff60", "#ff00ffb0"], name="uncertainty")
 _OPACITY = 0.4
 
 
@@ -33,16 +33,16 @@ class ResultLayers:
         source, is_new = request.source, self._layer("segmentation") is None
         looks = {"opacity": _OPACITY, "colormap": self._colormap()} if is_new else {}
         self._put(source, "segmentation", Labels, update.labels, **looks).editable = False
+        if update.uncertainty is not None:
+            looks = {"colormap": _DOUBT, "contrast_limits": (0, 1), "visible": True}
+            self._put(source, "uncertainty", Image, update.uncertainty, **looks)
         if not update.is_final:
             return
         self._restyle()
         is_unpainted = request.n_regions is not None and request.method == "learned"
         shares = update.shares if is_unpainted or request.n_regions is None else None
         self._classes.show_shares(shares, self._names() if is_unpainted else None)
-        if update.uncertainty is not None:
-            looks = {"colormap": _DOUBT, "contrast_limits": (0, 1), "visible": True}
-            self._put(source, "uncertainty", Image, update.uncertainty, **looks)
-        else:
+        if update.uncertainty is None:
             self.hide_uncertainty()
 
     def finished(self) -> tuple[Source, NDArray[Any], dict[int, str]]:

@@ -19,7 +19,7 @@ from .base import TextureWidget
 from .classes_panel import ClassesPanel
 from .controls import Choice, FactorSlider, row
 from .grid import resample
-from .open_library import open_library
+from .open_library import open_library, source_name
 from .runner import Job
 from .segment_request import Request, Session, Update
 from .segment_result import ResultLayers
@@ -155,7 +155,7 @@ class SegmentWidget(TextureWidget):
         if not drawing.labels:
             raise ValueError("There are no strokes to add. Paint a stroke on each texture first.")
         scribbles, names = drawing.scribbles, self.classes.names
-        about = {"unit": source.unit, "source": source.layer.source.path or source.layer.name}
+        about = {"unit": source.unit, "source": source_name(source.layer)}
 
         def work(progress: Progress) -> list[Any]:
             examples = []
@@ -180,6 +180,7 @@ class SegmentWidget(TextureWidget):
             self.cancel()
         if self.layer is not self._image:
             self._image = self.layer
+            self._has_offered_brush &= self.layer is not None
             self._session.forget()
             self.result.forget()
             self.classes.recall()
@@ -227,7 +228,7 @@ class SegmentWidget(TextureWidget):
             first=request.source.nearest_image(self.viewer.dims.point),
         )
         script = request.script(
-            self.classes.drawn, self.classes.polygon_classes, self._library_code()
+            self.classes.drawn, self.classes.polygon_classes, self._library.script_lines()
         )
 
         def show(update: Update) -> None:
@@ -319,14 +320,6 @@ class SegmentWidget(TextureWidget):
                 self._asked = request
         self.result.hide_uncertainty()
         self._schedule()
-
-    def _library_code(self) -> str:
-        if self._library.path and not self._library.library.modified:
-            return f"library = nt.Library.load({str(self._library.path)!r})"
-        return (
-            "from napari_texture.plugin.open_library import open_library\n"
-            "library = open_library(napari.current_viewer()).library  # it is not saved"
-        )
 
     def _next_step(self, request: Request) -> str:
         if request.n_regions is not None:

@@ -25,9 +25,9 @@ class Extent(Enum):
     """What to do with the axes that are not on the screen."""
 
     PLANE = "This plane"
-    PLANES = "Every plane, one by one"
+    PLANES = "Every plane"
     VOLUME = "True 3D"
-    VOLUMES = "True 3D, every volume"
+    VOLUMES = "Every volume, in 3D"
 
     @property
     def ndim(self) -> int:

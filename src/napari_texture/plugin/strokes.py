@@ -124,7 +124,7 @@ def save_strokes(path: Path, strokes: Labels, image: Image) -> None:
     record = {
         "source": "",  # or a batch run would take the file for its own output
         "classes": layers.class_names(strokes),
-        "strokes": {"on": layers.level_shape(image, 0), "grid": asdict(grid)},
+        "settings": {"painted on": layers.level_shape(image, 0), "grid": asdict(grid)},
     }
     write_labels(path, data, ImageFile(path, data, "TZYX"[-data.ndim :]), record)
 
@@ -136,8 +136,8 @@ def read_strokes(path: Path, source: Source) -> tuple[Grid, dict[int, str], NDAr
         values = file.read().channels
     except ValueError as error:
         raise ValueError(f"{path.name}: {error}") from error
-    grid, saved = canvas(source), file.record.get("strokes", {})
-    if tuple(saved.get("on", ())) == layers.level_shape(source.layer, 0):
+    grid, saved = canvas(source), file.record.get("settings", {})
+    if tuple(saved.get("painted on", ())) == layers.level_shape(source.layer, 0):
         grid = Grid(**{name: tuple(entries) for name, entries in saved["grid"].items()})
     if np.squeeze(values).shape != tuple(length for length in grid.shape if length > 1):
         raise ValueError(

@@ -1,15 +1,20 @@
 """Segmenting the planes of a stack, or the frames of a film, with one model."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, check_labels, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..progress import Progress, portion, silent
-from . import segment, train, training_windows
+from .features import pixel_features
+from .model import Model, Segmentation
+from .segmenter import Segmenter
+from .strokes import Strokes
+from .training import train
+from .windows import training_windows
 
 Window = tuple[slice, ...]
 
@@ -56,10 +61,10 @@ def segment_series(
         raise ValueError("Give at least one image and, if there are strokes, an array for each.")
 
     def read(number: int) -> Image:
-        return prepare(images[number], channel_axis=channel_axis)
+        return prepare(images[number], channel_axis=channel_axis, spacing=options.get("spacing"))
 
     steps = segment_each(read, len(images), scribbles, progress=progress, **options)
-    return np.stack([labels for _, labels in steps])
+    return np.stack([result.labels for _, result in steps])
 
 
 def segment_each(
@@ -71,8 +76,8 @@ def segment_each(
     method: Any = "learned",
     progress: Progress = silent,
     **options: Any,
-) -> Iterator[tuple[int, NDArray[Any]]]:
-    """Yield each image's number and labels, outwards from `first`; see `segment_series`."""
+) -> Iterator[tuple[int, Segmentation]]:
+    """Yield each image's number and result, outwards from `first`; see `segment_series`."""
     read = lru_cache(maxsize=1)(read)
     shape = read(first).shape
 
@@ -87,18 +92,34 @@ def segment_each(
             progress=portion(progress, 0, 0.2),
             **options,
         )
+        label = partial(_by_model, model)
+    else:
+        label = partial(_alone, method=method, **options)
     for done, number in enumerate(sorted(range(count), key=lambda number: abs(number - first))):
-        image, strokes = read(number), painted(number)
         share = portion(portion(progress, 0.2, 1), done / count, (done + 1) / count)
-        if method == "learned":
-            yield number, model.segment(image, strokes, progress=share)
-        elif strokes is not None and strokes.any():
-            yield number, segment(image, strokes, method=method, progress=share, **options)
-        else:
-            yield (
-                number,
-                segment(image, method=method, progress=share, **options | {"n_regions": 2}),
-            )
+        yield number, label(read(number), painted(number), share)
+
+
+def _by_model(model: Model, image: Image, scribbles: Any, progress: Progress) -> Segmentation:
+    calibration = model.calibration
+    features = pixel_features(image, calibration=calibration, progress=portion(progress, 0, 0.7))
+    strokes = Strokes.of(scribbles, image.shape, image.valid)
+    return model.apply(features, strokes, progress=portion(progress, 0.7, 1))
+
+
+def _alone(
+    image: Image,
+    scribbles: Any,
+    progress: Progress,
+    *,
+    spacing: Spacing = None,
+    texture_size: float = 1.0,
+    **options: Any,
+) -> Segmentation:
+    if scribbles is not None and not scribbles.any():
+        scribbles, options["n_regions"] = None, 2
+    segmenter = Segmenter(image, spacing=spacing, texture_size=texture_size)
+    return segmenter.segment(scribbles, progress=progress, **options)
 
 
 def training_pieces(count: int, shape: tuple[int, ...], scribbles: Any) -> list[tuple[int, Window]]:
