@@ -30,11 +30,14 @@ def test_tasks_run_side_by_side_and_share_the_threads():
     assert Workers(4).map(work, "ab") == [2, 2]
 
 
+@pytest.mark.parametrize("spreads", [False, True])
 @pytest.mark.parametrize("error", [CancelError, ValueError])
-def test_cancelling_stops_every_task_and_is_no_fault_of_a_file(tmp_path, error):
+def test_cancelling_stops_every_task_and_is_no_fault_of_a_file(tmp_path, error, spreads):
     started = []
 
     def work(path, workers, progress):
+        if spreads and workers is None:
+            return
         started.append(path)
         while True:
             progress(0.5)

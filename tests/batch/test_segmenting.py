@@ -81,6 +81,16 @@ def test_an_output_that_serves_as_strokes_is_not_overwritten(tmp_path):
     assert segment_files(path, tmp_path / "out", strokes=first).outputs[path] != first
 
 
+def test_strokes_that_number_the_classes_otherwise_than_the_library_are_refused(tmp_path):
+    path = save(tmp_path / "a.tif", pair(64)[0])
+    named = segment_files(path, tmp_path / "out", library=library()).outputs[path]
+    other = library().copy()
+    other.merge(["brick"], "wall")
+    other.merge([CLASSES[1]], "brick")
+    report = segment_files(path, tmp_path / "out", library=other, strokes=named)
+    assert "'brick' the label 1, but the library gives it 2" in report.failures[0].cause
+
+
 def test_a_damaged_file_is_named_and_the_rest_go_on(tmp_path):
     good, cut = (save(tmp_path / name, pair(64)[0]) for name in ("good.tif", "cut.tif"))
     cut.write_bytes(cut.read_bytes()[:999])

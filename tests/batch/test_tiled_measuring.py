@@ -45,6 +45,9 @@ def test_regions_wider_than_the_margin():
     labels = 1 + (np.hypot(*np.indices((1000, 900)) - 200.0) < 150)
     tiled, whole = both(labels, side=500, spacing=(1, 1))
     assert_allclose(tiled["mean_width"], whole["mean_width"], rtol=0.01)
+    ball = 1 + (np.linalg.norm(np.indices((14, 130, 130)).T * (10, 1, 1) - 30, axis=-1).T < 40)
+    tiled, whole = both(ball, side=70, spacing=(10, 1, 1))
+    assert_allclose(tiled["mean_width"], whole["mean_width"], rtol=0.03)
     assert both(np.ones((40, 40), int), side=20, spacing=(1, 1))[0]["mean_width"].isna().all()
 
 

@@ -12,7 +12,7 @@ from ..progress import Progress, portion
 from ..recognition import Library
 from ..segmentation import Segmenter, memory_needed, segment, train
 from ..segmentation.series import training_pieces
-from .records import content_digest, settings_of
+from .records import content_digest, digest, settings_of
 from .running import Workers, reserve_memory
 from .stacks import Reading, Stack
 from .tiles import Tile, TileStore, cut_tiles, tile_shape, tile_side
@@ -71,8 +71,9 @@ class Recipe:
 
     def settings(self, reading: Reading) -> dict[str, Any]:
         """Return everything but the image that the result depends on."""
-        options = dict(vars(self), strokes=content_digest(self.strokes) if self.strokes else None)
-        return settings_of(reading, options.pop("library"), **options)
+        strokes = content_digest(self.strokes) if self.strokes else None
+        options: dict[str, Any] = vars(self) | {"strokes": strokes}
+        return settings_of(reading, **options)
 
     def is_whole(self, stack: Stack) -> bool:
         """Tell whether the stack is a single image that is not cut into tiles."""
@@ -101,21 +102,26 @@ class Recipe:
 
     def _tiled(self, stack: Stack, folder: Path, workers: Workers, progress: Progress) -> Segmented:
         strokes, side = self._strokes(stack), self._side(stack)
+        painted = strokes.lazy_labels() if strokes else None
+        pieces = training_pieces(len(stack.positions), stack.shape, painted)
+        label: Any
         if self.method == "paper":  # it has no model to share
             options = {"smoothness": self.smoothness, "texture_size": self.texture_size}
-            label = partial(_by_paper, options)
-            painted = range(len(stack.positions)) if strokes else ()
-            labels = {1, 2}.union(
-                *(np.unique(strokes.labels(n)).tolist() for n in painted if strokes)
-            )
-            classes, margin, step = self._classes(labels, strokes), [0] * len(stack.shape), None
+            label, margin, step = partial(_by_paper, options), (0,) * len(stack.shape), None
+            labels = {1, 2}.union(*(np.unique(plane[()]).tolist() for plane in painted or ()))
         else:
             with workers.limited():
-                model = self._train(stack, strokes, portion(progress, 0, 0.1))
-            label, margin, step = model.segment, model.margin, model.step
-            classes = self._classes(model.labels, strokes)
+                model = train(
+                    [stack.read(*piece) for piece in pieces],
+                    [strokes.labels(*piece) for piece in pieces] if strokes else None,
+                    progress=portion(progress, 0, 0.1),
+                    **self._scale(stack),
+                    **self._options,
+                )
+            label, margin, step, labels = model.segment, model.margin, model.step, set(model.labels)
+        classes = self._classes(labels, strokes)
         core = stack.shape if side is None else tile_shape(stack, side, step)
-        store = TileStore.open(folder / "x".join(map(str, core)), stack, core, _dtype(classes))
+        store = TileStore.open(folder / digest(repr((pieces, core))), stack, core, _dtype(classes))
         tiles = [tile for tile in cut_tiles(stack, core, margin, step) if tile not in store]
         work = partial(_segment_tile, label, stack, strokes, store)
         workers.map(work, tiles, portion(progress, 0.1, 1))
@@ -138,18 +144,17 @@ class Recipe:
         return tile_side(stack, self.tile_size, memory_needed(stack.shape, stack.file.n_channels))
 
     def _strokes(self, stack: Stack) -> Stack | None:
-        return None if self.strokes is None else stack.with_labels(self.strokes)
-
-    def _train(self, stack: Stack, strokes: Stack | None, progress: Progress) -> Any:
-        painted = strokes.lazy_labels() if strokes else None
-        pieces = training_pieces(len(stack.positions), stack.shape, painted)
-        return train(
-            [stack.read(*piece) for piece in pieces],
-            [strokes.labels(*piece) for piece in pieces] if strokes else None,
-            progress=progress,
-            **self._scale(stack),
-            **self._options,
-        )
+        if self.strokes is None:
+            return None
+        strokes = stack.with_labels(self.strokes)
+        known = [] if self.library is None else self.library.classes
+        for label, name in strokes.file.classes.items():
+            if name in known and known.index(name) + 1 != label:
+                raise ValueError(
+                    f"The strokes give {name!r} the label {label}, but the library gives it "
+                    f"{known.index(name) + 1}. Paint them with the library's classes."
+                )
+        return strokes
 
     def _classes(self, labels: Any, strokes: Stack | None) -> dict[int, str]:
         names = {int(label): str(label) for label in labels if label}

@@ -18,7 +18,7 @@ from .running import LOCAL, Workers, over_files, reserve_memory
 from .stacks import EVERY_PLANE, Reading
 from .tables import Journal
 
-_BYTES_PER_PIXEL = 100  # a generous guess at describing; it only paces the threads
+_BYTES_PER_PIXEL = 160  # about what describing takes; it only paces the threads
 
 
 def describe_files(

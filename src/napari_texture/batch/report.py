@@ -85,7 +85,7 @@ def attempt(work: Callable[..., Any], path: Path, *arguments: Any) -> Any:
     try:
         return work(path, *arguments)
     except Exception as error:
-        is_plain = isinstance(error, ValueError | TypeError | OSError) and str(error)
+        is_plain = isinstance(error, ValueError | TypeError | OSError | MemoryError) and str(error)
         return Failure(path, str(error) if is_plain else repr(error))
 
 

@@ -70,11 +70,14 @@ def over_files(
     absolute = [(path.absolute(), *rest) for path, *rest in tasks]
     results = workers.map(partial(_attempt, work, None), absolute, progress)
     spread = [number for number, result in enumerate(results) if result is None]
-    for turn, number in enumerate(spread):
-        start = 1 - (len(spread) - turn) * share
-        results[number] = _attempt(
-            work, workers, absolute[number], portion(progress, start, start + share)
-        )
+    tally = _Tally(1, progress)
+    try:
+        for turn, number in enumerate(spread):
+            start = 1 - (len(spread) - turn) * share
+            own = portion(partial(tally.report, 0), start, start + share)
+            results[number] = _attempt(work, workers, absolute[number], own)
+    except Stopped as stopped:
+        raise tally.stop or stopped from None
     progress(1)
     return [
         result._replace(path=task[0]) if isinstance(result, Failure) else result

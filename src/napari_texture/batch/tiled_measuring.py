@@ -39,7 +39,7 @@ class _Sums(NamedTuple):
     totals: pd.DataFrame  # a row a label
     pieces: NDArray[Any]  # each piece's label
     shared: NDArray[np.int64]  # pixels that a neighbour has too: rows of flat index and piece
-    boundary: NDArray[np.int32]  # positions
+    boundary: NDArray[np.float32]  # rows of a position and its own small depth
     deep: pd.DataFrame  # positions
     particles: pd.DataFrame | None
 
@@ -133,7 +133,7 @@ def _sum_tile(
                 totals[f"tensor{n}"] = total(np.multiply(first, second, dtype=np.float64))
         corner = [axis.start for axis in tile.core]
         deep = _sample(is_deep, classes.astype(np.int64)[row], corner)
-        boundary = _thin(depth <= max(labels.spacing) / 2, corner)
+        boundary = _boundary_points(depth, np.array(labels.spacing), corner)
         del pieces
         lengths, piece_labels, shared = _outline(values, valid, labels, tile)
         totals["boundary"] = totals["label"].map(lengths).fillna(0)
@@ -200,10 +200,16 @@ def _sample(chosen: NDArray[np.bool_], label: NDArray[Any], corner: list[int]) -
     return pd.DataFrame(positions).assign(label=label[chosen][kept], weight=weight.to_numpy())
 
 
-def _thin(chosen: NDArray[np.bool_], corner: list[int]) -> NDArray[np.int32]:
-    positions = np.argwhere(chosen)
-    cells = np.ravel_multi_index(tuple(positions.T // _CELL), chosen.shape)
-    return (positions[np.unique(cells, return_index=True)[1]] + corner).astype(np.int32)
+def _boundary_points(
+    depth: NDArray[np.float32], spacing: NDArray[np.float64], corner: list[int]
+) -> NDArray[np.float32]:
+    """Return the shallowest pixel of each cell that a boundary crosses, and its depth."""
+    is_near = depth <= np.float32(spacing.max() / 2)
+    points = np.column_stack([np.argwhere(is_near), depth[is_near]])
+    points = points[np.argsort(points[:, -1], kind="stable")]
+    cells = (points[:, :-1] // np.ceil(_CELL * spacing.min() / spacing)).astype(int)
+    _, kept = np.unique(np.ravel_multi_index(tuple(cells.T), depth.shape), return_index=True)
+    return (points[kept] + [*corner, 0]).astype(np.float32)
 
 
 def _mean_depth(sums: list[_Sums], spacing: NDArray[np.float64]) -> pd.Series:
@@ -211,9 +217,10 @@ def _mean_depth(sums: list[_Sums], spacing: NDArray[np.float64]) -> pd.Series:
     deep = pd.concat([tile.deep for tile in sums], ignore_index=True)
     if deep.empty:
         return pd.Series(dtype=float)
-    boundary = np.concatenate([tile.boundary for tile in sums]) * spacing
+    boundary = np.concatenate([tile.boundary for tile in sums])
     positions = deep[list(range(len(spacing)))].to_numpy() * spacing
-    depth = spatial.KDTree(boundary).query(positions)[0] + spacing.min() / 2
+    distance, nearest = spatial.KDTree(boundary[:, :-1] * spacing).query(positions)
+    depth = distance + np.append(boundary[:, -1], np.inf)[nearest]  # there may be no boundary
     weights = deep.groupby("label")["weight"].sum()
     return (deep["weight"] * depth).groupby(deep["label"]).sum() / weights
 

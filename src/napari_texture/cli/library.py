@@ -4,20 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from .. import batch, recognition
 from ..progress import portion
-from .options import Channel, LibraryFile, Plane, Scheduler, Size, Threads, Volume, reading_of
-from .terminal import conclude, working
+from .options import LibraryFile, reading, sharing, workers
+from .terminal import conclude, explained, working
 
 app = typer.Typer(help="Build and change a library of named examples.", no_args_is_help=True)
 Classes = Annotated[list[str], typer.Argument(help="Names of classes.")]
 
 
 @app.command(no_args_is_help=True)
+@sharing(reading, workers)
 def add(
     path: LibraryFile,
     images: Annotated[
@@ -33,12 +34,7 @@ def add(
     strokes: Annotated[
         Path | None, typer.Option(help="A label image with strokes or regions on the one image.")
     ] = None,
-    plane: Plane = None,
-    volume: Volume = False,
-    channel: Channel = None,
-    pixel_size: Size = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Add examples to a library, which is made if need be.
 
@@ -51,23 +47,17 @@ def add(
         library = recognition.Library.load(path) if path.exists() else recognition.Library()
         if not path.parent.is_dir():
             raise ValueError(f"There is no folder {path.parent} for the library.")
-        workers = batch.Workers(threads, scheduler)
         report = batch.add_examples(
-            library,
-            images,
-            names or (),
-            strokes,
-            reading=reading_of(plane, volume, channel, pixel_size),
-            workers=workers,
-            progress=portion(progress, 0, 0.3),
+            library, images, names or (), strokes, progress=portion(progress, 0, 0.3), **shared
         )
         if library.modified:
-            with workers.limited():
+            with shared["workers"].limited():
                 library.save(path, progress=portion(progress, 0.3, 1))
     conclude(report, path)
 
 
 @app.command(no_args_is_help=True)
+@explained()
 def show(path: LibraryFile) -> None:
     """List the classes, with their labels in a segmentation and their numbers of examples.
 
@@ -83,6 +73,7 @@ def show(path: LibraryFile) -> None:
 
 
 @app.command(no_args_is_help=True)
+@explained()
 def rename(path: LibraryFile, old: str, new: str) -> None:
     """Give a class another name.
 
@@ -94,6 +85,7 @@ def rename(path: LibraryFile, old: str, new: str) -> None:
 
 
 @app.command(no_args_is_help=True)
+@explained()
 def merge(
     path: LibraryFile,
     classes: Classes,
@@ -109,6 +101,7 @@ def merge(
 
 
 @app.command(no_args_is_help=True)
+@explained()
 def remove(path: LibraryFile, classes: Classes) -> None:
     """Remove classes and their examples.
 

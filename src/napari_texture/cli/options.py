@@ -1,16 +1,16 @@
 """The arguments that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from .. import batch, recognition
 from ..units import PixelSize
-
-if TYPE_CHECKING:
-    from ..batch import Reading
-
-_READING, _RUNNING = "Reading the images", "Running"
+from .terminal import explained
 
 Images = Annotated[
     list[Path],
@@ -18,50 +18,97 @@ Images = Annotated[
 ]
 LibraryFile = Annotated[Path, Argument(metavar="LIBRARY", help="A library file (.texlib).")]
 Table = Annotated[Path, Option("--out", metavar="CSV", help="The table to write.")]
-Plane = Annotated[
-    int | None,
-    Option(
-        min=0,
-        metavar="N",
-        help="Use only this plane of a stack, from 0. By default, every plane, one by one.",
-        rich_help_panel=_READING,
-    ),
-]
-Volume = Annotated[
-    bool, Option("--3d", help="Analyse a stack as a volume, in true 3D.", rich_help_panel=_READING)
-]
-Channel = Annotated[
-    int | None,
-    Option(min=0, metavar="N", help="Use only this channel, from 0.", rich_help_panel=_READING),
-]
-Size = Annotated[
-    str | None,
-    Option(
-        metavar="SIZE",
-        help="In place of the file's: 0.5um, or Z x Y x X as in 50x4.6x4.6nm.",
-        rich_help_panel=_READING,
-    ),
-]
-Threads = Annotated[
-    int | None,
-    Option(min=1, metavar="N", help="By default, one for each core.", rich_help_panel=_RUNNING),
-]
-Scheduler = Annotated[
-    str | None,
-    Option(
-        metavar="ADDRESS",
-        help="Run on this dask.distributed cluster, which must see the same files.",
-        rich_help_panel=_RUNNING,
-    ),
-]
+
+_reading = partial(Option, rich_help_panel="Reading the images")
+_segmenting = partial(Option, rich_help_panel="Segmenting")
+_running = partial(Option, rich_help_panel="Running")
 
 
-def reading_of(
-    plane: int | None, volume: bool, channel: int | None, pixel_size: str | None
-) -> "Reading":
+def reading(
+    plane: Annotated[
+        int | None,
+        _reading(metavar="N", help="Use only this plane of a stack, from 0, and not each in turn."),
+    ] = None,
+    volume: Annotated[bool, _reading("--3d", help="Analyse a stack as a volume.")] = False,
+    channel: Annotated[int | None, _reading(metavar="N", help="Use only this one, from 0.")] = None,
+    pixel_size: Annotated[
+        str | None,
+        _reading(
+            metavar="SIZE", help="In place of the file's: 0.5um, or 50x4.6x4.6nm for Z, Y, X."
+        ),
+    ] = None,
+) -> "batch.Reading":
     """Gather the options that say how to read the images."""
-    from ..batch import Reading
+    size = None if pixel_size is None else PixelSize.parse(pixel_size)
+    return batch.Reading(plane, volume, channel, size)
 
-    return Reading(
-        plane, volume, channel, None if pixel_size is None else PixelSize.parse(pixel_size)
-    )
+
+def workers(
+    threads: Annotated[int | None, _running(min=1, help="By default, one for each core.")] = None,
+    scheduler: Annotated[
+        str | None,
+        _running(metavar="ADDRESS", help="Use this Dask cluster, which must see the same files."),
+    ] = None,
+) -> "batch.Workers":
+    """Gather the options that say where to work."""
+    return batch.Workers(threads, scheduler)
+
+
+def how(
+    library: Annotated[
+        Path | None, _segmenting(help="Find this library's classes; label k is its class k.")
+    ] = None,
+    strokes: Annotated[
+        Path | None, _segmenting(help="A label image with strokes on the one image or stack.")
+    ] = None,
+    regions: Annotated[
+        str | None, _segmenting(metavar="N|auto", help="Find this many regions, unaided.")
+    ] = None,
+    method: Annotated[
+        Literal["learned", "paper"], _segmenting(help="The paper's finds two regions, untrained.")
+    ] = "learned",
+    smoothness: Annotated[float, _segmenting(help="A factor on the automatic smoothing.")] = 1.0,
+    texture_size: Annotated[float, _segmenting(help="A factor on the automatic size.")] = 1.0,
+    leave_unknown: Annotated[
+        bool, _segmenting("--leave-unknown", help="Give 0 to areas unlike every class.")
+    ] = False,
+    tile_size: Annotated[
+        int | None,
+        _running(metavar="PIXELS", help="Work in tiles this wide; by default only if large."),
+    ] = None,
+) -> dict[str, Any]:
+    """Gather the options that say how to segment."""
+    if regions not in (None, "auto") and not str(regions).isdecimal():
+        raise ValueError(f"--regions must be a whole number or 'auto', not {regions!r}.")
+    return {
+        "library": None if library is None else recognition.Library.load(library),
+        "strokes": strokes,
+        "n_regions": regions if regions in (None, "auto") else int(str(regions)),
+        "method": method,
+        "smoothness": smoothness,
+        "texture_size": texture_size,
+        "leave_unknown": leave_unknown,
+        "tile_size": tile_size,
+    }
+
+
+def sharing(*groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of each group, and pass it what they gather under its name."""
+    members = {group: inspect.signature(group).parameters for group in groups}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**given: Any) -> None:
+            with explained():
+                for group, names in members.items():
+                    given[group.__name__] = group(**{name: given.pop(name) for name in names})
+                command(**given)
+
+        declared = inspect.signature(command).parameters.values()
+        parameters = [own for own in declared if own.kind != own.VAR_KEYWORD]
+        parameters += [option for options in members.values() for option in options.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

@@ -1,37 +1,22 @@
 """The commands `describe`, `classify` and `evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from .. import batch, recognition
 from ..recognition.methods import Method
-from .options import (
-    Channel,
-    Images,
-    LibraryFile,
-    Plane,
-    Scheduler,
-    Size,
-    Table,
-    Threads,
-    Volume,
-    reading_of,
-)
+from .options import Images, LibraryFile, Table, reading, sharing, workers
 from .terminal import conclude, working
 
 
+@sharing(reading, workers)
 def describe(
     images: Images,
     out: Table,
     method: Annotated[Method, typer.Option(help="The descriptor.")] = "default",
-    plane: Plane = None,
-    volume: Volume = False,
-    channel: Channel = None,
-    pixel_size: Size = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Write each image's texture descriptor as a row of a table.
 
@@ -40,27 +25,16 @@ def describe(
       napari-texture describe a.png b.png --method si+cth --out features.csv
     """
     with working("Describing") as progress:
-        report = batch.describe_files(
-            images,
-            out,
-            method=method,
-            reading=reading_of(plane, volume, channel, pixel_size),
-            workers=batch.Workers(threads, scheduler),
-            progress=progress,
-        )
+        report = batch.describe_files(images, out, method=method, progress=progress, **shared)
     conclude(report, out)
 
 
+@sharing(reading, workers)
 def classify(
     library: LibraryFile,
     images: Images,
     out: Table,
-    plane: Plane = None,
-    volume: Volume = False,
-    channel: Channel = None,
-    pixel_size: Size = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Say which of a library's textures each image shows.
 
@@ -71,16 +45,12 @@ def classify(
     """
     with working("Classifying") as progress:
         report = batch.classify_files(
-            recognition.Library.load(library),
-            images,
-            out,
-            reading=reading_of(plane, volume, channel, pixel_size),
-            workers=batch.Workers(threads, scheduler),
-            progress=progress,
+            recognition.Library.load(library), images, out, progress=progress, **shared
         )
     conclude(report, out)
 
 
+@sharing(reading, workers)
 def evaluate(
     library: Annotated[
         Path, typer.Argument(help="A library file, or a folder with a subfolder for each class.")
@@ -91,12 +61,7 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(metavar="CSV", help="A table with a row for each tested image.")
     ] = None,
-    plane: Plane = None,
-    volume: Volume = False,
-    channel: Channel = None,
-    pixel_size: Size = None,
-    threads: Threads = None,
-    scheduler: Scheduler = None,
+    **shared: Any,
 ) -> None:
     """Test how well a library recognises images that it has not seen.
 
@@ -111,9 +76,8 @@ def evaluate(
             library if library.is_dir() else recognition.Library.load(library),
             tests,
             out,
-            reading=reading_of(plane, volume, channel, pixel_size),
-            workers=batch.Workers(threads, scheduler),
             progress=progress,
+            **shared,
         )
     typer.echo(evaluation)
     conclude(evaluation.report, out)

@@ -16,29 +16,30 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def working(task: str) -> Iterator[Progress]:
-    """Show a progress bar, and end the command with a plain message if the input is bad."""
-    from rich import console, progress
-
+def explained() -> Iterator[None]:
+    """End the command with a plain message if the input is bad or the user interrupts."""
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a damaged file is named just once
-    terminal = console.Console(stderr=True)
-    bar = progress.Progress(
-        *progress.Progress.get_default_columns(),
-        console=terminal,
-        transient=True,
-        disable=not terminal.is_terminal,
-    )
     try:
-        with bar, warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: terminal.out(message, highlight=False)
-            line = bar.add_task(task, total=1)
-            yield lambda fraction: bar.update(line, completed=fraction)
+        yield
     except (ValueError, OSError, MemoryError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
         typer.echo("Interrupted. Nothing is half-written: repeat the command to finish.", err=True)
         raise typer.Exit(130) from None
+
+
+@contextmanager
+def working(task: str) -> Iterator[Progress]:
+    """Show a progress bar, and warnings as plain sentences above it."""
+    from rich import console, progress
+
+    terminal = console.Console(stderr=True)
+    bar = progress.Progress(console=terminal, transient=True, disable=not terminal.is_terminal)
+    with bar, warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: terminal.out(message, highlight=False)
+        line = bar.add_task(task, total=1)
+        yield lambda fraction: bar.update(line, completed=fraction)
 
 
 def conclude(report: "Report", out: Path | None = None) -> None:
