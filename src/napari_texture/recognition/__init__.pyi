@@ -8,6 +8,12 @@ from .descriptors import describe as describe
 from .library import Example as Example
 from .library import Library as Library
 from .library import Match as Match
+from .library_curves import class_curves as class_curves
+from .library_curves import curves_table as curves_table
+from .library_curves import mean_curves as mean_curves
+from .library_curves import region_curves as region_curves
+from .library_matching import Neighbour as Neighbour
+from .library_validation import Validation as Validation
 from .methods import METHODS as METHODS
 from .methods import Method as Method
 from .retrieval import geodesic_distances as geodesic_distances

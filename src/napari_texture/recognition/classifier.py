@@ -13,11 +13,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .calibration import Calibration, held_out_folds
 from .comparison import fit_metric
-from .learned_metric import LearnedMetric, class_means
+from .examples import Comparison, Examples
 from .methods import HISTOGRAMS_OF, Method
-from .metrics import Floats, Metric
+from .metrics import Floats
+from .retrieval import retrieve
 
 _FLOATS = [np.float64, np.float32]
+_USUAL_SHARPNESS = 32.0
+_MOST_FOR_REGRESSION = 600  # its cost is cubic, and with more examples it adds little
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +54,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     """Name textures from the descriptors of examples. One example a class is enough.
 
     The papers' methods take the nearest example. The default first learns from the examples which
-    differences matter, then weighs the nearest example of each class and the class's mean alike.
+    differences matter, and then fits a kernel ridge regression to them and to variants of them.
 
     Parameters
     ----------
@@ -99,23 +102,27 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         other.
         """
         vectors, names = validate_data(self, X, y, dtype=_FLOATS)
-        check_classification_targets(names)
+        check_classification_targets(names.repeat(2))  # or it warns of one example a class
         if not isinstance(self.n_neighbors, int | np.integer) or self.n_neighbors < 1:
             raise ValueError(f"n_neighbors must be a whole number from 1, not {self.n_neighbors}.")
         sources = np.arange(len(names)) if groups is None else np.asarray(groups)
         if sources.shape != names.shape:
             raise ValueError(f"groups must name the source of each of the {len(names)} examples.")
         self.classes_, classes = np.unique(names, return_inverse=True)
-        self.examples_ = self._examples(vectors, classes)
-        self.calibration_ = Calibration.of(list(self._trials(vectors, classes, sources)))
+        self.examples_ = self._examples(vectors, classes, len(vectors))
+        usual = Calibration(_USUAL_SHARPNESS, self.examples_.usual_reach())
+        self.calibration_ = usual.refined(list(self._trials(vectors, classes, sources)))
         return self
 
     def assess(self, X: ArrayLike) -> Assessment:
         """Return the name, confidence, novelty and distances to the examples of each descriptor."""
-        probabilities, to_classes, to_examples = self._compare(X)
-        best = probabilities.argmax(axis=1)
-        novelty = self.calibration_.novelty(to_classes)
-        return Assessment(self.classes_[best], probabilities.max(axis=1), novelty, to_examples)
+        probabilities, comparison = self._compare(X)
+        return Assessment(
+            self.classes_[probabilities.argmax(axis=1)],
+            probabilities.max(axis=1),
+            self.calibration_.novelty(comparison),
+            comparison.distances,
+        )
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the probability of each class: calibrated, or its share of a vote."""
@@ -131,49 +138,27 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.positive_only = self.method in HISTOGRAMS_OF
         return tags
 
-    def _examples(self, vectors: Floats, classes: NDArray[np.intp]) -> "_Examples":
+    def _examples(self, vectors: Floats, classes: NDArray[np.intp], count: int) -> Examples:
         metric = fit_metric(self.method, vectors, classes, self.weights, self.n_components)
-        return _Examples(metric, vectors, classes)
+        return Examples(metric, vectors, classes, regress=count <= _MOST_FOR_REGRESSION)
 
     def _trials(
         self, vectors: Floats, classes: NDArray[np.intp], sources: NDArray[Any]
-    ) -> Iterator[tuple[Floats, NDArray[np.intp]]]:
-        """Yield the distances of held-out examples to the classes, and their true classes."""
+    ) -> Iterator[tuple[Comparison, NDArray[np.intp]]]:
+        """Yield how held-out examples compare with the rest, and their true classes."""
         for kept, tested in held_out_folds(classes, sources):
             present, renumbered = np.unique(classes[kept], return_inverse=True)
-            to_classes, _ = self._examples(vectors[kept], renumbered).distances(vectors[tested])
-            yield to_classes, np.searchsorted(present, classes[tested])
+            rest = self._examples(vectors[kept], renumbered, len(vectors))
+            yield rest.compare(vectors[tested]), np.searchsorted(present, classes[tested])
 
-    def _compare(self, X: ArrayLike) -> tuple[Floats, Floats, Floats]:
+    def _compare(self, X: ArrayLike) -> tuple[Floats, Comparison]:
         check_is_fitted(self)
-        vectors = validate_data(self, X, dtype=_FLOATS, reset=False)
-        to_classes, to_examples = self.examples_.distances(vectors)
-        probabilities = self.calibration_.probabilities(to_classes)
+        comparison = self.examples_.compare(validate_data(self, X, dtype=_FLOATS, reset=False))
+        probabilities = self.calibration_.probabilities(comparison)
         if self.n_neighbors > 1:
-            nearest = np.argsort(to_examples, axis=1, kind="stable")[:, : self.n_neighbors]
+            nearest = retrieve(comparison.distances, self.n_neighbors)
             # The probabilities count as less than one vote, so they only break ties.
             votes = probabilities / 2
             np.add.at(votes, (np.indices(nearest.shape)[0], self.examples_.classes[nearest]), 1)
             probabilities = votes / votes.sum(axis=1, keepdims=True)
-        return probabilities, to_classes, to_examples
-
-
-class _Examples:
-    """Examples as points of a metric. Their classes are numbered from 0 without a gap."""
-
-    def __init__(self, metric: Metric, vectors: Floats, classes: NDArray[np.intp]) -> None:
-        self.classes = classes
-        self._metric = metric
-        self._points = metric.embed(vectors)
-        self._means = class_means(self._points, classes)
-        self._by_class = np.argsort(classes, kind="stable")
-        self._starts = np.searchsorted(classes[self._by_class], range(len(self._means)))
-
-    def distances(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """Return the distances to the classes and to the examples."""
-        points = self._metric.embed(vectors)
-        to_examples = self._metric.between(points, self._points)
-        to_classes = np.minimum.reduceat(to_examples[:, self._by_class], self._starts, axis=1)
-        if isinstance(self._metric, LearnedMetric):
-            to_classes = np.hypot(to_classes, self._metric.between(points, self._means)) / 2**0.5
-        return to_classes, to_examples
+        return probabilities, comparison

@@ -11,7 +11,7 @@ _SCALES = (1, 3, 6, 13, 27, 55, 110, 220, 440)  # two an octave of width
 
 
 def granule_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
-    """Summarise the granules of each octave, for the whole and for each half.
+    """Summarise the granules of each octave, in each half.
 
     A pixel's features are its bright and dark amplitudes in three successive granule images.
     """

@@ -1,8 +1,8 @@
 """Where things lie in the default descriptor.
 
-The vector is two tables and then the colour. A table has a row for each octave of size, and a run
-of columns for each kind of feature. The first table describes the texture. The second is half the
-difference between the tables of its two halves: a sample of how far the first may be off.
+The vector is a table for each half of the image, and then the colour. A table has a row for each
+octave of size, and a run of columns for each kind of feature. The mean of the two tables describes
+the texture, and their difference is a sample of how much it varies from place to place.
 """
 
 from itertools import accumulate, pairwise
@@ -21,13 +21,15 @@ COLOUR_LENGTH = 6
 LENGTH = 2 * OCTAVES * WIDTH + COLOUR_LENGTH
 
 
-def pack(tables: dict[str, Singles], colour: Singles) -> Singles:
-    """Make the vector from each kind's tables for the whole, the first half and the second half."""
-    whole, first, second = np.concatenate([tables[kind] for kind in COLUMNS], axis=-1)
-    return np.concatenate([whole, (first - second) / 2, colour], axis=None, dtype=np.float32)
+def pack(halves: dict[str, Singles], colour: Singles) -> Singles:
+    """Make the vector from each kind's two tables."""
+    tables = np.concatenate([halves[kind] for kind in COLUMNS], axis=-1)
+    return np.concatenate([tables, colour], axis=None, dtype=np.float32)
 
 
-def unpack(vectors: Singles) -> tuple[Singles, Singles, Singles]:
-    """Return views of the texture tables, the error tables and the colours of a stack of vectors."""
-    tables = vectors[:, :-COLOUR_LENGTH].reshape(len(vectors), 2, OCTAVES, WIDTH)
-    return tables[:, 0], tables[:, 1], vectors[:, -COLOUR_LENGTH:]
+def unpack(vectors: NDArray[np.floating]) -> tuple[Singles, Singles, Singles]:
+    """Return the mean tables, half the differences of the tables, and the colours of vectors."""
+    vectors = vectors.astype(np.float32, copy=False)
+    halves = vectors[:, :-COLOUR_LENGTH].reshape(len(vectors), 2, OCTAVES, WIDTH)
+    error = (halves[:, 0] - halves[:, 1]) / 2
+    return halves[:, 1] + error, error, vectors[:, -COLOUR_LENGTH:]

@@ -2,20 +2,23 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack
 from scipy.sparse import csr_array
 from sklearn.utils.extmath import randomized_svd
 
-from .layout import COLUMNS, WIDTH, Singles, unpack
+from .layout import COLUMNS, OCTAVES, WIDTH, Singles, unpack
 from .metrics import Floats, euclidean
 
-KIND_WEIGHTS = {"shapes": 0.5, "granules": 1.0, "patterns": 1.0}
-_ZOOM = 0.5  # how much of the step from one octave to the next is put down to chance
-_SHRINKAGE = 0.2
+KIND_WEIGHTS = {"shapes": 0.3, "granules": 0.4, "patterns": 1.0}
+_ZOOM_SCATTER = 0.18  # in octaves: the zoom that the metric discounts
+_ZOOM_VARIANT = 0.8  # in octaves: the zoom of an example's variants
+_SHRINKAGE = 0.4
+_OWN_SHARE = 0.8  # of an octave's own covariance, against that of all octaves
 _COLOUR_TOLERANCE = 0.05
+_FLATTENING = 0.5
 _MOST_EXAMPLES = 1500  # more would hardly improve the estimates
 _COMPONENTS = 256  # kept in libraries larger than that, so that a query stays cheap
-_FLATTENING = 0.75
+_TINY = 1e-6
 
 
 class LearnedMetric:
@@ -23,8 +26,8 @@ class LearnedMetric:
 
     Three things show how a texture varies: the difference between the halves of an example, the
     step from each of its octaves to the next, which is what a zoom would do, and the spread of the
-    examples of a class. The first two need only one example. Their covariance is modelled as the
-    product of one between octaves and one between features.
+    examples of a class. The first two need only one example. These changes are whitened in turn:
+    feature by feature, across the octaves, and across the features of each octave.
 
     Parameters
     ----------
@@ -39,70 +42,74 @@ class LearnedMetric:
         if large:
             chosen = np.random.default_rng(0).permutation(len(reference))[:_MOST_EXAMPLES]
             reference, classes = reference[chosen], classes[chosen]
-        tables, errors, colours = unpack(reference.astype(np.float32, copy=False))
+        tables, errors, colours = unpack(reference)
         self._centre = tables.mean(axis=0)
-        self._fit_texture(tables, np.concatenate([errors, _residuals(tables, classes)]))
+        zooms = _ZOOM_SCATTER * np.concatenate(_octave_steps(tables))
+        self._fit_texture([zooms, errors, _residuals(tables, classes)], len(tables))
 
         self._colour_centre = colours.mean(axis=0)
         self._always_coloured = colours.any(axis=1).all()
         spread = (_residuals(colours, classes) ** 2).sum(axis=0) / len(colours)
         self._colour_scale = colours.any() / np.sqrt(spread + _COLOUR_TOLERANCE**2)
 
-        self._axes = None
+        self._axes: Singles | None = None
         if large:
-            self._axes = randomized_svd(
-                self.embed(reference), _COMPONENTS, n_iter=2, random_state=0
-            )[2]
-
-    def _fit_texture(self, tables: Singles, changes: Singles) -> None:
-        steps = np.diff(tables, axis=1)
-        still = np.zeros_like(steps[:, :1])
-        zooms = np.concatenate([np.hstack([steps, still]), np.hstack([still, steps])])
-        zooms *= _ZOOM / 2**0.5
-        variance = ((changes**2).sum(axis=(0, 1)) + (zooms**2).sum(axis=(0, 1))) / len(tables)
-        self._scale = 1 / np.sqrt(variance + 0.03 * variance.mean() + 1e-6)
-
-        changes = np.concatenate([zooms, changes]) * self._scale
-        self._octave_mixing = {}
-        for kind, columns in COLUMNS.items():
-            part = changes[..., columns]
-            products = part @ part.swapaxes(1, 2)
-            products[: len(zooms)] /= 4  # or the fine octaves, which zoom changes most, would fade
-            values, vectors = np.linalg.eigh(products.mean(axis=0))
-            mixing = (vectors / np.sqrt(values + 0.05 * values.mean() + 1e-6)) @ vectors.T
-            mixed = mixing @ part
-            gain = KIND_WEIGHTS[kind] / np.sqrt((mixed**2).mean() + 1e-6)
-            self._octave_mixing[kind], changes[..., columns] = gain * mixing, gain * mixed
-
-        rows = changes.reshape(-1, WIDTH)
-        covariance = rows.T @ rows / len(tables)
-        ridge = _SHRINKAGE * covariance.diagonal().mean() + 1e-3
-        identity = np.eye(WIDTH, dtype=np.float32)
-        lower = np.linalg.cholesky(covariance + ridge * identity)
-        # A change of the usual size then has a length of about 1, or less.
-        self._whitening = solve_triangular(lower, identity, lower=True).T / WIDTH**0.5
-
-    def whiten(self, vectors: Floats) -> Singles:
-        """Return each descriptor's difference from the mean, in units of a texture's variation."""
-        tables, _, colours = unpack(vectors.astype(np.float32, copy=False))
-        tables = (tables - self._centre) * self._scale
-        for kind, mixing in self._octave_mixing.items():
-            tables[..., COLUMNS[kind]] = mixing @ tables[..., COLUMNS[kind]]
-        texture = (tables.reshape(-1, WIDTH) @ self._whitening).reshape(len(tables), -1)
-        colour = (colours - self._colour_centre) * self._colour_scale
-        if self._always_coloured:  # then a grey image is one whose colour was not recorded
-            colour[~colours.any(axis=1)] = 0
-        return np.hstack([texture, colour])
+            points = self.embed(reference)
+            self._axes = randomized_svd(points, _COMPONENTS, n_iter=2, random_state=0)[2]
 
     def embed(self, vectors: Floats) -> Singles:
-        """Whiten, and draw far points in: an unusual texture also varies more than a usual one."""
-        points = self.whiten(vectors)
-        points /= (np.vecdot(points, points)[:, np.newaxis] + 1) ** (_FLATTENING / 2)
-        return points if self._axes is None else points @ self._axes.T
+        """Return a point for each descriptor."""
+        tables, _, colours = unpack(vectors)
+        return self._embed(tables, colours)
+
+    def variants(self, vectors: Floats) -> list[Singles]:
+        """Return the points of each descriptor zoomed in, zoomed out, and of each of its halves."""
+        tables, errors, colours = unpack(vectors)
+        changes = [_ZOOM_VARIANT * step for step in _octave_steps(tables)] + [errors, -errors]
+        return [self._embed(tables + change, colours) for change in changes]
 
     def between(self, points: Floats, others: Floats) -> Floats:
         """Return the Euclidean distances."""
         return euclidean(points, others)
+
+    def _fit_texture(self, groups: list[Singles], n_examples: int) -> None:
+        first_scale = _inverse_deviation(np.concatenate(groups))
+        changes = np.concatenate([_tamed(group, first_scale) for group in groups if len(group)])
+        self._scale = _inverse_deviation(changes)
+        changes *= self._scale
+
+        self._octave_mixing = {}
+        for kind, columns in COLUMNS.items():
+            part = changes[..., columns]
+            values, vectors = np.linalg.eigh((part @ part.swapaxes(1, 2)).mean(axis=0))
+            mixing = (vectors / np.sqrt(values + 0.05 * values.mean() + _TINY)) @ vectors.T
+            mixed = mixing @ part
+            gain = KIND_WEIGHTS[kind] / np.sqrt((mixed**2).mean() + _TINY)
+            self._octave_mixing[kind], changes[..., columns] = gain * mixing, gain * mixed
+
+        own = np.stack([rows.T @ rows for rows in np.ascontiguousarray(changes.swapaxes(0, 1))])
+        own *= 1 / n_examples
+        sizes = np.einsum("kii->k", own) / WIDTH + _TINY
+        common = (1 - _OWN_SHARE) * own.mean(axis=0)
+        common[np.diag_indices(WIDTH)] += _SHRINKAGE * sizes.mean() + 1e-3
+        self._whitening = np.empty_like(own)
+        for octave, size in enumerate(sizes):
+            covariance = common + own[octave] * (_OWN_SHARE * sizes.mean() / size)
+            inverse, _ = lapack.strtri(lapack.spotrf(covariance.T)[0])
+            # A change of the usual size then has a length of about 1, or less.
+            self._whitening[octave] = inverse / (OCTAVES * WIDTH / 4) ** 0.5
+
+    def _embed(self, tables: Singles, colours: Singles) -> Singles:
+        tables = (tables - self._centre) * self._scale
+        for kind, mixing in self._octave_mixing.items():
+            tables[..., COLUMNS[kind]] = mixing @ tables[..., COLUMNS[kind]]
+        colour = (colours - self._colour_centre) * self._colour_scale
+        if self._always_coloured:  # then a grey image is one whose colour was not recorded
+            colour[~colours.any(axis=1)] = 0
+        points = np.hstack([*(tables.swapaxes(0, 1) @ self._whitening), colour])
+        # Far points are drawn in, because an unusual texture also varies more than a usual one.
+        points /= (np.vecdot(points, points)[:, np.newaxis] + 0.1) ** (_FLATTENING / 2)
+        return points if self._axes is None else points @ self._axes.T
 
 
 def class_means(values: Floats, classes: NDArray[np.intp]) -> Floats:
@@ -115,3 +122,21 @@ def class_means(values: Floats, classes: NDArray[np.intp]) -> Floats:
 def _residuals(values: Singles, classes: NDArray[np.intp]) -> Singles:
     """Return the differences from their class's mean of the values that are not alone in it."""
     return (values - class_means(values, classes)[classes])[np.bincount(classes)[classes] > 1]
+
+
+def _octave_steps(tables: Singles) -> list[Singles]:
+    """Return how the tables change when each row takes the next finer, and the next coarser."""
+    return [
+        tables.take(np.arange(OCTAVES) + shift, axis=1, mode="clip") - tables for shift in (-1, 1)
+    ]
+
+
+def _inverse_deviation(changes: Singles) -> Singles:
+    variance = (changes**2).mean(axis=(0, 1))
+    return 1 / np.sqrt(variance + 0.03 * variance.mean() + _TINY**2)
+
+
+def _tamed(changes: Singles, scale: Singles) -> Singles:
+    """Give every change the median length, so that a few uneven examples do not decide."""
+    lengths = np.linalg.norm(changes * scale, axis=(1, 2), keepdims=True) + _TINY
+    return changes * (np.median(lengths) / lengths)

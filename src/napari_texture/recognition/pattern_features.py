@@ -25,7 +25,7 @@ _TINY = 1e-7
 
 
 def pattern_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
-    """Summarise the local patterns of each octave, for the whole and for each half."""
+    """Summarise the local patterns of each octave, in each half."""
     harmonics, coverage = _harmonics(grey, sample.pixels)
     harmonics /= deviation
     rings = _Rings(harmonics)
@@ -89,8 +89,7 @@ def _spectra(rings: _Rings, inner: slice, outer: slice, weights: Singles, split:
     """Return the energy of the rings, and how strongly their directions have 2- to 8-fold order."""
 
     def total(values: NDArray[np.inexact]) -> NDArray[np.inexact]:
-        first, second = values[..., :split].sum(axis=-1), values[..., split:].sum(axis=-1)
-        return np.stack([first + second, first, second])
+        return np.stack([values[..., :split].sum(axis=-1), values[..., split:].sum(axis=-1)])
 
     fine, coarse = (total(rings.energy[ring] * weights) + _TINY**2 for ring in (inner, outer))
     columns = [

@@ -46,15 +46,14 @@ class Sample:
 
 
 def moments(features: Singles, weights: Singles, split: int) -> Singles:
-    """Return the weighted sums of the products of features: of all, before `split`, and after.
+    """Return the weighted sums of the products of features: before `split`, and after it.
 
     `features` has the shape ``(..., n_features, n)`` and `weights` ``(..., n)``. A constant 1 is
     appended to the features, so the last row holds their sums and the total weight.
     """
     root = np.sqrt(weights)[..., np.newaxis, :]
     weighted = np.concatenate([features * root, root], axis=-2, dtype=np.float32)
-    first, second = (half @ half.swapaxes(-1, -2) for half in np.split(weighted, [split], axis=-1))
-    return np.stack([first + second, first, second])
+    return np.stack([half @ half.swapaxes(-1, -2) for half in np.split(weighted, [split], axis=-1)])
 
 
 def matrix_root(sums: Singles) -> Singles:

@@ -16,7 +16,7 @@ _FIRST_WIDTH = 6**0.5  # of the shapes in the middle of the first octave
 
 
 def shape_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
-    """Summarise the bright and the dark shapes of each octave, for the whole and for each half.
+    """Summarise the bright and the dark shapes of each octave, in each half.
 
     A shape counts by its grey step times its outline, roughly. So the result depends little on the
     number of grey levels, and faint noise adds little.
@@ -35,9 +35,9 @@ def shape_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
     width = count[own] ** (1 / ndim)
     octave = np.maximum(np.log2(width / _FIRST_WIDTH), 0)
     step = np.abs(shapes.level[own] - shapes.level[tree.parent[own]])
-    weight = step * count[own] / (width * deviation * count[0])
+    weight = step * count[own] / (width * deviation * count[0] / 2)
 
-    sums = np.empty((3, OCTAVES, 2, len(features) + 1, len(features) + 1), np.float32)
+    sums = np.empty((2, OCTAVES, 2, len(features) + 1, len(features) + 1), np.float32)
     for row in range(OCTAVES):
         share = 1 - np.abs(octave - row)
         for side, polarity in enumerate((tree.bright[own], ~tree.bright[own])):
@@ -46,9 +46,8 @@ def shape_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
             sums[:, row, side] = moments(
                 features.take(chosen, axis=1), weights, int(np.searchsorted(chosen, split))
             )
-    sums[1:] *= 2  # each half has half the pixels
     amounts = 0.15 * np.log(sums[..., -1, -1] + 1e-4)
-    return np.concatenate([matrix_root(sums).reshape(3, OCTAVES, -1), amounts], axis=-1)
+    return np.concatenate([matrix_root(sums).reshape(2, OCTAVES, -1), amounts], axis=-1)
 
 
 def _features(
