@@ -214,7 +214,7 @@ def test_interrupted_work_is_never_shown(echo, viewer, finish, qtbot, event):
     layer = viewer.add_image(noise(8, 8))
     echo.gate.clear()
     echo.go.click()
-    qtbot.waitUntil(lambda: echo.runner.bar.value() == 50)
+    qtbot.waitUntil(lambda: echo.runner.bar.value() == 50, timeout=60_000)
     if event == "cancel":
         echo.runner.cancel_button.click()
     elif event == "remove":

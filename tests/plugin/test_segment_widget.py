@@ -56,10 +56,12 @@ def strokes(widget, paint):
 
 @pytest.fixture
 def gate(monkeypatch):
-    """Hold every segmentation, as a large image would, until this is set."""
+    """Hold every final segmentation, as a large image would, until this is set."""
     gate, answer = threading.Event(), Session.answer
+    gate.is_reached = threading.Event()
 
     def held(self, request, progress, **options):
+        gate.is_reached.set()
         while not gate.wait(0.005):
             progress(0.5)
         yield from answer(self, request, progress, **options)
@@ -137,14 +139,39 @@ def test_the_result_follows_undo_redo_and_erasing_with_one_set_of_features(
 
 
 def test_a_newer_stroke_supersedes_the_running_work(widget, strokes, gate, paint, finish, qtbot):
-    for column in (20, 70):
-        paint(widget, 1, column, wait=False)
-        qtbot.wait(20)
     shown = []
-    result(widget).events.data.connect(shown.append)
+    result(widget).events.data.connect(lambda event: shown.append(event.value))
+    for count, column in enumerate((20, 70), 1):
+        paint(widget, 1, column, wait=False)
+        qtbot.waitUntil(lambda count=count: len(shown) == count, timeout=60_000)
     gate.set()
     finish(widget)
-    assert len(shown) == 2  # one coarse result and one final
+    assert len(shown) == 3  # a coarse result for each stroke, and one final
+    assert_up_to_date(widget)
+
+
+def test_strokes_wait_for_the_features_and_do_not_restart_them(
+    viewer, dock, paint, finish, qtbot, monkeypatch
+):
+    gate, calls, prepare = threading.Event(), [], Segmenter.prepare
+
+    def held(self, progress, **options):
+        calls.append(self)
+        while not gate.wait(0.005):
+            progress(0.5)
+        prepare(self, progress, **options)
+
+    monkeypatch.setattr(Segmenter, "prepare", held)
+    viewer.add_image(IMAGE)
+    widget = dock(SegmentWidget)
+    for label, column in [(1, 45), (2, 145), (1, 20)]:
+        qtbot.wait(20)
+        paint(widget, label, column, wait=False)
+    widget.to_library_button.click()
+    gate.set()
+    finish(widget)
+    assert len(calls) == 1
+    assert len(open_library(viewer).library) == 2
     assert_up_to_date(widget)
 
 
@@ -153,7 +180,8 @@ def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish
     layer = result(widget)
     paint(widget, 2, 20, wait=False)
     painted = strokes.data.copy()
-    qtbot.waitUntil(lambda: widget.runner.bar.value() == 50)
+    qtbot.waitUntil(gate.is_reached.is_set, timeout=60_000)
+    coarse = layer.data
     if event == "cancel":
         widget.runner.cancel_button.click()
     elif event == "close widget":
@@ -163,17 +191,17 @@ def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish
         viewer.layers.remove(widget.layer if event == "image" else strokes)
     gate.set()
     finish(widget)
-    assert layer.data[64, 20] != 2
+    assert layer.data is coarse
     np.testing.assert_array_equal(strokes.data, painted)
 
 
 def test_closing_the_window_in_mid_run(viewer, gate, qtbot):
     widget = open_demo(viewer)
     runner = widget.runner
-    qtbot.waitUntil(lambda: runner.bar.value() == 50)
+    qtbot.waitUntil(gate.is_reached.is_set, timeout=300_000)
     widget.viewer.close()
     WorkerBase.await_workers(5000)  # raises unless the work stops by itself
-    assert runner.job is None
+    assert not runner.jobs
 
 
 def test_without_live_mode_it_waits_for_the_button(widget, viewer, paint, finish, run_script):

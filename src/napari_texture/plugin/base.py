@@ -240,9 +240,8 @@ class TextureWidget(QWidget):
     def _on_layer_event(self, event: Event) -> None:
         """Receive the events of the layer list, and those of every layer in it."""
         layer = event.value if event.type == "removed" else event.sources[0]
-        job = self.runner.job
-        if event.type in ("removed", "data") and job and layer in job.layers:
-            self.cancel()
+        if event.type in ("removed", "data") and any(layer in j.layers for j in self.runner.jobs):
+            self.runner.drop(lambda job: layer in job.layers)
             self.say(f"Stopped, as “{layer.name}” was removed or changed.")
         if event.type in ("inserted", "removed", "reordered", "name"):
             for choice in self._layer_choices:

@@ -1,7 +1,7 @@
 """Work in the background, with progress and Cancel."""
 
 from collections.abc import Callable, Collection, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from napari.layers import Layer
@@ -13,6 +13,7 @@ from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
 from ..progress import Progress
 
 _TICK = 150  # ms; quicker work shows no bar
+_DONE = object()
 _COMPILING = "First run: compiling, once only"
 
 
@@ -22,14 +23,27 @@ class _Cancelled(BaseException):
 
 @dataclass(eq=False)
 class Job:
-    """Work for a thread, and what to do with each of its results on the GUI thread."""
+    """Work for a thread, and what to do with each of its results on the GUI thread.
+
+    Attributes
+    ----------
+    layers : collection of Layer
+        The job is pointless once one of these is removed or given new data.
+    is_essential : bool
+        Newer jobs wait for this one, instead of superseding it.
+    is_light : bool
+        It may start while superseded work is still on its way to stopping.
+    """
 
     work: Callable[[Progress], Any]
     show: Callable[[Any], object]
     text: str
     layers: Collection[Layer]
-    fraction: float = 0.0
-    compiling: bool = False
+    is_essential: bool = False
+    is_light: bool = False
+    fraction: float = field(default=0.0, init=False)
+    is_compiling: bool = field(default=False, init=False)
+    is_dropped: bool = field(default=False, init=False)
 
 
 class _CompileListener(numba_event.Listener):
@@ -37,14 +51,14 @@ class _CompileListener(numba_event.Listener):
         self._job = job
 
     def on_start(self, event: Any) -> None:
-        self._job.compiling = True
+        self._job.is_compiling = True
 
     def on_end(self, event: Any) -> None:
         pass
 
 
 class Runner(QWidget):
-    """Runs one job at a time. A new job stops the one before, whose results are then dropped."""
+    """Runs jobs one after another. New jobs stop the earlier ones, whose results are dropped."""
 
     failed = Signal(object)
     cancelled = Signal()
@@ -52,9 +66,8 @@ class Runner(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.job: Job | None = None
-        self._worker: Any = None
-        self._running: Job | None = None
+        self.jobs: list[Job] = []
+        self._running: set[Job] = set()
         self._timer = QTimer(self)
         self._timer.setInterval(_TICK)
         self._timer.timeout.connect(self._show_progress)
@@ -74,72 +87,78 @@ class Runner(QWidget):
 
     @property
     def busy(self) -> bool:
-        """Whether a thread is at work, or about to be."""
-        return self._worker is not None
+        """Whether a thread is at work."""
+        return bool(self._running)
 
-    def start(self, job: Job) -> None:
-        """Run `job` as soon as the one before has stopped."""
-        self.job = job
-        if not self._timer.isActive():
-            self._timer.start()
-        if self._worker is None:
-            self._launch(job)
-        else:
-            self._worker.quit()
+    def start(self, *jobs: Job) -> None:
+        """Supersede all jobs but the essential ones, and run these in turn."""
+        self.jobs += jobs
+        self.drop(lambda job: not (job.is_essential or job in jobs))
+
+    def drop(self, is_unwanted: Callable[[Job], bool]) -> None:
+        """Stop these jobs, or never start them."""
+        for job in self.jobs:
+            job.is_dropped = is_unwanted(job)
+        self.jobs = [job for job in self.jobs if not job.is_dropped]
+        self._advance()
 
     def cancel(self) -> None:
-        """Stop the work and drop its results."""
-        self.job = None
-        self._timer.stop()
-        self.hide()
-        if self._worker is not None:
-            self._worker.quit()
+        """Stop all work and drop its results."""
+        self.drop(lambda job: True)
 
-    def _launch(self, job: Job) -> None:
-        def progress(fraction: float) -> None:
-            if worker.abort_requested:
-                raise _Cancelled
-            job.fraction = fraction
-
-        worker: Any = GeneratorWorker(_results, job, progress)
-        worker.yielded.connect(self._deliver)
-        worker.finished.connect(self._finish)
-        self._worker, self._running = worker, job
-        worker.start()
-
-    def _deliver(self, result: Any) -> None:
-        if self.job is None or self.job is not self._running:
+    def _advance(self) -> None:
+        if not self.jobs:
+            self._timer.stop()
+            self.hide()
             return
-        try:
-            if isinstance(result, Exception):
-                raise result
-            self.job.show(result)
-        except Exception as error:
-            self.cancel()
-            self.failed.emit(error)
+        if not self._timer.isActive():
+            self._timer.start()
+        job = self.jobs[0]
+        if job not in self._running and len(self._running) <= job.is_light:
+            self._running.add(job)
+            worker: Any = GeneratorWorker(_results, job, lambda: worker.abort_requested)
+            worker.yielded.connect(self._deliver)
+            worker.start()
 
-    def _finish(self) -> None:
-        finished, self._worker, self._running = self._running, None, None
-        if self.job is not None and self.job is not finished:
-            self._launch(self.job)
-        else:
-            self.cancel()
-            self.idle.emit()
+    def _deliver(self, message: tuple[Job, Any]) -> None:
+        job, result = message
+        if result is _DONE:
+            self._running.remove(job)
+            self.drop(lambda other: other is job)
+            if not self.busy:
+                self.idle.emit()
+        elif not job.is_dropped:
+            try:
+                if isinstance(result, Exception):
+                    raise result
+                job.show(result)
+            except Exception as error:
+                self.cancel()
+                self.failed.emit(error)
 
     def _show_progress(self) -> None:
-        if job := self.job:
+        for job in self.jobs[:1]:
             self.bar.setValue(round(100 * job.fraction))
-            self.bar.setFormat(_COMPILING if job.compiling else f"{job.text}: %p%")
+            self.bar.setFormat(_COMPILING if job.is_compiling else f"{job.text}: %p%")
             self.show()
 
 
-def _results(job: Job, progress: Progress) -> Generator[Any, None, None]:
-    """Yield what the work returns or yields, or the error that it raises."""
+def _results(job: Job, is_quitting: Callable[[], bool]) -> Generator[tuple[Job, Any], None, None]:
+    """Yield what the work returns or yields, or the error that it raises; then `_DONE`."""
+
+    def progress(fraction: float) -> None:
+        if job.is_dropped or is_quitting():
+            raise _Cancelled
+        job.fraction = fraction
+
     try:
         with numba_event.install_listener("numba:compile", _CompileListener(job)):
-            result = job.work(progress)
-            yield from result if isinstance(result, Generator) else [result]
+            outcome = job.work(progress)
+            for result in outcome if isinstance(outcome, Generator) else [outcome]:
+                yield job, result
+                progress(job.fraction)
     except _Cancelled:
         pass
     except Exception as error:  # the worker would take a RuntimeError for its own deletion
-        yield error
+        yield job, error
+    yield job, _DONE

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from skimage.util import map_array
 
 from ..memory import require_memory
-from ..progress import Progress, portion
+from ..progress import Progress
 from ..recognition.library import Library
 from ..recognition.library_examples import fingerprint
 from ..segmentation import Segmenter
@@ -67,6 +67,11 @@ class Request:
         # Stating the spacing tells a true pixel size of 1 from an unknown one.
         is_sized = self.library is not None and canonical_unit(self.source.unit)
         return chosen | {"spacing": self.source.spacing} if is_sized else chosen
+
+    @property
+    def features(self) -> object:
+        """Something that is equal for requests that can share their features."""
+        return self.source, self.reading
 
     @property
     def is_renumbered(self) -> bool:
@@ -160,31 +165,30 @@ class Session:
     """Answers requests on a worker thread, and keeps the last image's features between them."""
 
     def __init__(self) -> None:
-        self._kept: tuple[tuple[Source, dict[str, Any]], str, Segmenter] | None = None
+        self._kept: tuple[object, str, Segmenter] | None = None
 
     def forget(self) -> None:
         """Free the features."""
         self._kept = None
 
     def prepare(self, request: Request, progress: Progress) -> None:
-        """Compute the features ahead of need."""
-        self.segmenter(request).prepare(progress)
+        """Read the image, and compute its features unless those of the same pixels are kept."""
+        self._segmenter(request, reread=True).prepare(progress, library=request.library)
 
-    def answer(
-        self, request: Request, progress: Progress, *, preview: bool, reread: bool, first: int
-    ) -> Iterator[Update]:
-        """Yield a coarse result, or a series as it fills in from `first`; then the final one."""
-        scribbles = request.renumber(request.scribbles, for_library=True)
+    def preview(self, request: Request, progress: Progress) -> Update:
+        """Return a coarse result for a single image."""
+        options = request.options
+        options.pop("leave_unknown", None)
+        labels = self._segmenter(request).preview(_strokes(request), progress=progress, **options)
+        return Update(request.renumber(labels)[np.newaxis])
+
+    def answer(self, request: Request, progress: Progress, *, first: int) -> Iterator[Update]:
+        """Yield the final result; before it, a series as it fills in from image `first`."""
         if request.source.count > 1:
-            yield from _answer_series(request, scribbles, first, progress)
+            yield from _answer_series(request, first, progress)
             return
-        segmenter = self.segmenter(request, reread=reread)
-        strokes, options = None if scribbles is None else scribbles[0], request.options
-        if preview and request.method == "learned":
-            rough = {name: options[name] for name in options.keys() - {"leave_unknown"}}
-            labels = segmenter.preview(strokes, progress=portion(progress, 0, 0.3), **rough)
-            yield Update(request.renumber(labels)[np.newaxis])
-        result = segmenter.segment(strokes, progress=portion(progress, 0.3, 1), **options)
+        segmenter = self._segmenter(request, reread=request.method == "paper")
+        result = segmenter.segment(_strokes(request), progress=progress, **request.options)
         yield Update(
             request.renumber(result.labels)[np.newaxis],
             {request.own_label(label): share for label, share in result.shares.items()},
@@ -192,21 +196,24 @@ class Session:
             result.notes,
         )
 
-    def segmenter(self, request: Request, *, reread: bool = False) -> Segmenter:
-        """Return the image's segmenter. `reread` notices pixels that were changed in place."""
-        key, kept = (request.source, request.reading), self._kept
+    def _segmenter(self, request: Request, *, reread: bool = False) -> Segmenter:
+        key, kept = request.features, self._kept
         if kept and kept[0] == key and not reread:
             return kept[2]
         image = request.source.image()
-        pixels = fingerprint(*image.channels)
+        pixels = fingerprint(*image.channels)  # napari does not say when they change in place
         if kept is None or kept[:2] != (key, pixels):
             self._kept = kept = key, pixels, Segmenter(image, **request.reading)
         return kept[2]
 
 
-def _answer_series(
-    request: Request, scribbles: Any, first: int, progress: Progress
-) -> Iterator[Update]:
+def _strokes(request: Request) -> Any:
+    scribbles = request.renumber(request.scribbles, for_library=True)
+    return None if scribbles is None else scribbles[0]
+
+
+def _answer_series(request: Request, first: int, progress: Progress) -> Iterator[Update]:
+    scribbles = request.renumber(request.scribbles, for_library=True)
     source, shape = request.source, (request.source.count, *request.source.shape)
     largest = max((255, *request.numbers, 0 if scribbles is None else scribbles.max()))
     dtype = np.min_scalar_type(largest)

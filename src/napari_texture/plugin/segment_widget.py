@@ -1,6 +1,5 @@
 """The Segment widget."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -52,9 +51,8 @@ class SegmentWidget(TextureWidget):
         self._image = self.layer
         self._has_offered_brush = False
         self._asked: Request | None = None
-        self._prepared: Request | None = None
-        self._errand: Job | None = None  # work that a new stroke waits for, instead of stopping it
-        self._is_waiting = False
+        self._prepared: object = None
+        self._preparation: Job | None = None
         self._soon = QTimer(self)  # gathers the several events of one action into one run
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._follow)
@@ -68,7 +66,6 @@ class SegmentWidget(TextureWidget):
         self.texture_size.changed.connect(self.image_changed)
         self.way.changed.connect(self._on_way)
         self.uncertainty.changed.connect(self._on_uncertainty)
-        self.runner.idle.connect(self._on_idle)
         self._library.changed.connect(self._on_library)
         self.classes.recall()
         self._on_way()
@@ -141,12 +138,13 @@ class SegmentWidget(TextureWidget):
             return resample(source.stack(thin), source.grid, canvas)
 
         def show(data: Any) -> None:
+            self.picker.image.value = source.layer
             self.classes.start(canvas, names, data)
             self.way.value = Way.STROKES
             self.classes.pick_brush()
             self.say("Paint where the result is wrong. Any earlier strokes are kept, hidden.")
 
-        self._run_errand(work, show, source, "Drawing strokes")
+        self._run_errand(Job(work, show, "Drawing strokes", source.layers, is_essential=True))
 
     def add_to_library(self) -> None:
         """Add the strokes to the open library, under their classes' names."""
@@ -172,12 +170,11 @@ class SegmentWidget(TextureWidget):
                 f"learn from “{Way.LIBRARY.value}”. The Library widget saves it."
             )
 
-        self._run_errand(work, show, source, "Adding to the library")
+        self._run_errand(Job(work, show, "Adding to the library", (), is_essential=True))
 
     def image_changed(self) -> None:
         """Take up the new image's strokes, and let go of the last one's features."""
-        if self._errand is None or self._prepared is not None:
-            self.cancel()
+        self.runner.drop(lambda job: job is self._preparation or not job.is_essential)
         if self.layer is not self._image:
             self._image = self.layer
             self._has_offered_brush &= self.layer is not None
@@ -218,18 +215,10 @@ class SegmentWidget(TextureWidget):
         return request
 
     def _start(self, request: Request, *, reread: bool = False) -> None:
-        before, self._asked, self._errand = self._asked, request, None
-        is_tweak = before and (before.source, before.contents) == (request.source, request.contents)
-        work = partial(
-            self._session.answer,
-            request,
-            preview=not is_tweak,
-            reread=reread,
-            first=request.source.nearest_image(self.viewer.dims.point),
-        )
-        script = request.script(
-            self.classes.drawn, self.classes.polygon_classes, self._library.script_lines()
-        )
+        """Queue the features if they are missing, a coarse result, and the final one."""
+        source, before, self._asked = request.source, self._asked, request
+        drawn, classes = self.classes.drawn, self.classes.polygon_classes
+        script = request.script(drawn, classes, self._library.script_lines())
 
         def show(update: Update) -> None:
             self.result.show(request, update)
@@ -238,8 +227,25 @@ class SegmentWidget(TextureWidget):
                 self.script = script
                 self.say(" ".join([*update.notes, self._next_step(request)]))
 
-        drawn = self.classes.strokes.value if request.scribbles is not None else None
-        self.run(work, show, source=request.source, text="Segmenting", watch=[drawn])
+        watched = [*source.layers, source.mask_layer, drawn.get("strokes")]
+        job = partial(Job, show=show, text="Segmenting", layers=watched)
+        jobs = []
+        if source.count == 1 and request.method == "learned":
+            if reread or request.features != self._prepared:
+                jobs.append(self._prepare(request))
+            if not before or (before.source, before.contents) != (source, request.contents):
+                jobs.append(job(partial(self._session.preview, request), is_light=True))
+        first = source.nearest_image(self.viewer.dims.point)
+        self.runner.start(*jobs, job(partial(self._session.answer, request, first=first)))
+
+    def _prepare(self, request: Request) -> Job:
+        """Return the job that computes the features. A stroke must not make it start anew."""
+        work = partial(self._session.prepare, request)
+        job = Job(
+            work, lambda _: None, "Reading the textures", request.source.layers, is_essential=True
+        )
+        self._prepared, self._preparation = request.features, job
+        return job
 
     def _schedule(self) -> None:
         if not self.is_closed:
@@ -260,42 +266,26 @@ class SegmentWidget(TextureWidget):
                 request = self._request(source)
             except NothingToLearnError as error:
                 self.say(str(error))
-                self._prepare(source)
+                self._wait_for_strokes(source)
                 return
-            self._is_waiting = self._errand is not None and self._errand is self.runner.job
-            if request != self._asked and not self._is_waiting:
+            if request != self._asked:
                 self._start(request)
 
-    def _prepare(self, source: Source) -> None:
-        """Take back a result whose strokes are gone, and compute features for those to come."""
-        if self._asked is not None:
-            self.cancel()
+    def _wait_for_strokes(self, source: Source) -> None:
+        """Take back a result whose strokes were undone, and compute features for those to come."""
+        self._asked = None
+        if self.classes.drawn and self.way.value is not Way.LIBRARY:
             self.result.clear(source)
-            self._asked = None
         request = Request(source, texture_size=self.texture_size.value)
-        is_useful = source.count == 1 and self.classes.strokes.value is not None
-        if is_useful and request != self._prepared and self.runner.job is None:
-            work = partial(self._session.prepare, request)
-            self._run_errand(work, lambda _: None, source, "Reading the textures")
-            self._prepared = request
+        is_useful = source.count == 1 and self.classes.drawn and request.features != self._prepared
+        self.runner.start(*[self._prepare(request)] if is_useful else [])
 
-    def _run_errand(
-        self,
-        work: Callable[[Progress], Any],
-        show: Callable[[Any], None],
-        source: Source,
-        text: str,
-    ) -> None:
-        if self.runner.job is not None:  # take it up again afterwards
-            self._asked, self._is_waiting = None, True
-        self.run(work, show, source=source, text=text)
-        self._errand, self._prepared = self.runner.job, None
-
-    def _on_idle(self) -> None:
-        self._errand = None
-        if self._is_waiting:
-            self._is_waiting = False
+    def _run_errand(self, job: Job) -> None:
+        """Run a job that no stroke may stop, and then any segmentation that it stopped."""
+        if any(not other.is_essential for other in self.runner.jobs):
+            self._asked = None
             self._schedule()
+        self.runner.start(job)
 
     def _on_way(self) -> None:
         way = self.way.value
