@@ -63,6 +63,7 @@ PLANES = {
     "16 bits alpha.png": (png(np.dstack([DEEP, DEEP])), DEEP),
     "1 bit.png": (pillow(GREY > 99), GREY > 99),
     "fax.tif": (pillow(GREY > 99, compression="group4"), GREY > 99),
+    "mask.tif": (tiff(GREY > 99), GREY > 99),
     "alpha.png": (pillow(GREY, "LA"), GREY),
     "alpha.tif": (pillow(GREY, "LA"), GREY),
     "rgba.png": (pillow(RGB, "RGBA"), RGB),
@@ -109,6 +110,13 @@ def test_lossy_colours(tmp_path, name, save):
     colour = np.full((32, 32, 3), (200, 90, 30), np.uint8)
     save(colour)(tmp_path / name)
     assert_allclose(open_image(tmp_path / name).read().channels.T, colour, atol=3)
+
+
+@pytest.mark.parametrize("mode", ["LAB", "YCbCr"])
+def test_colours_that_would_be_taken_for_rgb_are_refused(tmp_path, mode):
+    pillow(RGB, mode)(tmp_path / "a.tif")
+    with pytest.raises(ValueError, match="Save it as RGB"):
+        open_image(tmp_path / "a.tif")
 
 
 def test_a_turned_photograph_lies_as_in_napari_and_remembers_its_turn(tmp_path):

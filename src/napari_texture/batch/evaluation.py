@@ -9,13 +9,13 @@ import pandas as pd
 from ..progress import Progress, portion, silent
 from ..recognition import Library
 from .examples import add_folder
-from .folders import PathLike, list_classes
+from .folders import PathLike, list_classes, printable
 from .recognising import classify_files
 from .records import settings_of
 from .report import Report
 from .running import LOCAL, Workers
 from .stacks import EVERY_PLANE, Reading
-from .tables import Journal, printable
+from .tables import Journal
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from ..progress import Progress, silent
 from ..recognition import Library
 from ..recognition.library_examples import Example, check_name, cut_example, cut_labels
-from .folders import PathLike, gather_images, list_classes
+from .folders import PathLike, gather_images, list_classes, printable
 from .report import Failure, Outcome, Report, attempt
 from .running import LOCAL, Workers, over_files
 from .stacks import EVERY_PLANE, Reading
@@ -65,7 +65,7 @@ def add_examples(
             classes, strays = list_classes(folder)
             report.strays += strays
             for name, paths in classes.items():
-                tasks += [(path, name, _source(path, folder)) for path in paths]
+                tasks += [(path, printable(name), _source(path, folder)) for path in paths]
     else:
         paths, report.strays = gather_images(inputs)
         if len(names if strokes is None else paths) > 1:
@@ -84,7 +84,7 @@ def add_examples(
 
 def _source(path: Path, folder: PathLike) -> str:
     """Name a file from `folder` down, so that the library holds no one's private paths."""
-    return Path(os.path.relpath(path, Path(folder, os.pardir))).as_posix()
+    return printable(Path(os.path.relpath(path, Path(folder, os.pardir))).as_posix())
 
 
 def _whole(

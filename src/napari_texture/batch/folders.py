@@ -72,6 +72,11 @@ def gather_images(inputs: Inputs) -> Listing:
     return Listing(list(images.values()), strays)
 
 
+def printable(path: PathLike) -> str:
+    """Return a file's name as text that can be saved, even if its bytes are not UTF-8."""
+    return str(path).encode(errors="backslashreplace").decode()
+
+
 def _entries(folder: PathLike) -> list[Path]:
     if not Path(folder).is_dir():
         raise ValueError(f"There is no folder {folder}.")

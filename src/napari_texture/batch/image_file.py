@@ -45,6 +45,10 @@ class ImageFile:
     record: dict[str, Any] = field(default_factory=dict)
     orientation: int = 1
 
+    def __post_init__(self) -> None:
+        if not set("YX") <= set(self.stored_axes):
+            raise UnreadableError(f"It is no image: its axes are {self.stored_axes}, not Y and X.")
+
     @property
     def _kept(self) -> list[int]:
         """The stored axes that hold no channels, with the spatial ones last."""

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..atomic import atomic_path
 from ..spreadsheet import write_csv
-from .folders import Listing, PathLike
+from .folders import Listing, PathLike, printable
 from .records import content_digest, digest
 from .report import Failure, Outcome, Report
 
@@ -83,13 +83,13 @@ class Journal:
             for row in own
         ]
         table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["file", *columns])
-        if "feature" in table:  # a vector a row, which would be many times larger as columns
-            vectors = pd.DataFrame(np.array(table.pop("feature").tolist(), np.float32))
-            table = table.join(vectors.add_prefix("feature_"))
         # The axes of stacks have one letter. They follow the file, and are whole numbers or absent.
         places = [name for name in table if len(name) == 1]
         table = table[list(dict.fromkeys(["file", *places, *table]))]
         table = table.astype(dict.fromkeys(places, "Int64"))
+        if "feature" in table:  # a vector a row, which would be many times larger as columns
+            vectors = pd.DataFrame(np.array(table.pop("feature").tolist(), np.float32))
+            table = table.join(vectors.add_prefix("feature_"))
         report.table = self.write(table, is_final=not (rows and report.failures))
         return report
 
@@ -102,8 +102,3 @@ class Journal:
             if is_final:
                 shutil.rmtree(self.folder, ignore_errors=True)
         return table
-
-
-def printable(path: Path) -> str:
-    """Return a file's name as text that can be saved, even if its bytes are not UTF-8."""
-    return str(path).encode(errors="backslashreplace").decode()

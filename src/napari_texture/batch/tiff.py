@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..units import convert
 from . import colours
@@ -23,6 +23,8 @@ from .pixel_size import tiff_pixel_size
 
 _PREVIEWS = ("thumbnail", "label", "macro", "overview", "label image", "macro image")
 _PREVIEW_SIDE = 256  # a further image this small, beside a larger one, is its thumbnail
+_DECODED_TO_RGB = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+_OTHER_COLOURS = (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.CFA)
 _TILE_SIDE = 512
 _LARGEST_UNTILED = 4096**2  # ImageJ reads tiles only through Bio-Formats
 
@@ -36,7 +38,7 @@ def open_tiff(path: Path) -> ImageFile:
         pixel_size = tiff_pixel_size(tiff, numbers[0])
         if tiff.is_ome and any(tiff_pixel_size(tiff, n) != pixel_size for n in numbers[1:]):
             raise UnreadableError("Its images differ in pixel size. Save each as its own file.")
-        axes = ("R" if tiff.is_ome else "Q") + first.axes.replace("I", "Q")
+        axes = ("R" if tiff.is_ome else "Q") + first.axes.upper().replace("I", "Q")
         stored = _Series(path, numbers, first.shape, first.dtype)
         unnamed = [p for p, axis in enumerate(axes) if axis == "Q" and stored.shape[p] > 1]
         if unnamed and "Z" not in axes:
@@ -161,13 +163,17 @@ def _check_whole(tiff: Any, numbers: list[int]) -> None:
 
 def _colours(tiff: Any, series: Any) -> Any:
     page = series.keyframe
+    is_jpeg = page.compression in _DECODED_TO_RGB
+    if page.photometric in _OTHER_COLOURS and not is_jpeg:
+        raise UnreadableError(f"Its colours are {page.photometric.name}. Save it as RGB or grey.")
     # A microscope's or ImageJ's palette only tints the measured values for display.
     if page.photometric == PHOTOMETRIC.PALETTE and not (
         tiff.is_imagej or tiff.is_ome or tiff.is_sem or tiff.is_fei or tiff.is_lsm
     ):
         palette = page.colormap if page.colormap.max() < 256 else page.colormap >> 8
         return partial(colours.look_up, palette.astype(np.uint8))
-    if page.photometric == PHOTOMETRIC.MINISWHITE and "C" not in series.axes:
+    is_array_of_bool = tiff.is_shaped and series.dtype == bool  # tifffile calls those min-is-white
+    if page.photometric == PHOTOMETRIC.MINISWHITE and not ("C" in series.axes or is_array_of_bool):
         return partial(colours.invert, page.bitspersample)
     if page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
         return colours.from_cmyk

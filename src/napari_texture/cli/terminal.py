@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 @contextmanager
 def explained() -> Iterator[None]:
     """End the command with a plain message if the input is bad or the user interrupts."""
-    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # a damaged file is named just once
+    for decoder in ("tifffile", "imagecodecs"):  # they do not say which file they speak of
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)
     try:
         yield
     except (ValueError, OSError, MemoryError) as error:
