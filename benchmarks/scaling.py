@@ -162,13 +162,14 @@ def features(side: int) -> dict[str, Callable[[], Callable[[], Any]]]:
 
 def cost_per_pixel(feature: str, side: int) -> tuple[float, float]:
     """Return nanoseconds and bytes a pixel. Run it in a process of its own."""
-    features(1024)[feature]()()
+    features(512)[feature]()()  # loading the kernels takes memory too
     call = features(side)[feature]()
     tracemalloc.start()
-    start = time.perf_counter()
     call()
-    seconds = time.perf_counter() - start
-    return 1e9 * seconds / side**2, tracemalloc.get_traced_memory()[1] / side**2
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    milliseconds = best_times({feature: call}, runs=1 if side > 2000 else 3)[feature]
+    return 1e6 * milliseconds / side**2, peak / side**2
 
 
 def size() -> None:
