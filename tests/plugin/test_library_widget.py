@@ -25,7 +25,7 @@ def tile(name, index):
     return TEXTURES[name][128 * row : 128 * row + 128, 128 * column : 128 * column + 128]
 
 
-PAIR = np.hstack([tile("brick", 5), tile("grass", 5)])
+PAIR = np.hstack([tile("brick", 3), tile("grass", 3)])
 EXAMPLES = [cut_example(tile(name, index), name) for name in TEXTURES for index in (0, 3, 6, 9)]
 
 
@@ -136,7 +136,7 @@ def test_classes_are_renamed_merged_and_removed(filled, click):
 def test_an_image_is_classified_with_as_many_neighbours_as_wanted(
     viewer, filled, click, run_script
 ):
-    viewer.add_image(tile("gravel", 5))
+    viewer.add_image(tile("gravel", 6)[8:, 8:])
     page = filled.classifying
     assert "“gravel”" in click(page.classify_button)
     expected = run_script(filled)["result"]

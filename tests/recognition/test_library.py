@@ -108,6 +108,15 @@ def test_the_same_example_from_the_same_source_is_added_once(library):
     assert len(library) == 19
 
 
+def test_pixel_sizes_are_brought_to_one_unit(library):
+    assert library.unit is None
+    library.add(tile("brick", 1), "brick", spacing=0.5, unit="micron")
+    for _ in range(2):
+        added = library.add(tile("brick", 2), "brick", spacing=(250, 500), unit="nm", source="em")
+    assert (library.unit, added.unit, len(library)) == ("µm", "µm", 20)
+    assert added.spacing == pytest.approx((0.25, 0.5))
+
+
 def test_two_spellings_of_an_accent_are_one_class():
     library = Library()
     library.add(tile("brick", 0), "gre\u0300s")

@@ -68,6 +68,11 @@ class Library:
         return self._contents.examples
 
     @property
+    def unit(self) -> str | None:
+        """The unit of all the examples' pixel sizes: the first that one of them brought."""
+        return _first_unit(self.examples)
+
+    @property
     def modified(self) -> bool:
         """Whether the library differs from what was last saved or loaded."""
         return self._contents != self._saved
@@ -114,7 +119,7 @@ class Library:
         channel_axis, channel, spacing : optional
             As for `describe`.
         unit : str, optional
-            The unit of `spacing`, such as "µm".
+            The unit of `spacing`, such as "µm". It is converted to the library's.
         source : str, optional
             What the image is called. Validation leaves out the examples of one source together,
             so give the tiles of one photograph the same.
@@ -138,6 +143,8 @@ class Library:
         """
         classes = {_spelling(name): name for name in self.classes}
         given = [_named(e, classes.setdefault(_spelling(e.name), e.name)) for e in examples]
+        if unit := _first_unit(given):
+            given = [example.in_unit(self.unit or unit) for example in given]
         if len({example.ndim for example in (*self.examples[:1], *given)}) > 1:
             raise ValueError(
                 "Flat images and volumes cannot be compared, so they need separate libraries. "
@@ -296,6 +303,10 @@ class Library:
                 "(In Python, a colour image needs channel_axis.)"
             )
         return prepared
+
+
+def _first_unit(examples: Iterable[Example]) -> str | None:
+    return next((example.unit for example in examples if example.unit), None)
 
 
 def _spelling(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..intensity import IntensityRange
-from ..units import canonical_unit
+from ..units import canonical_unit, convert
 from .library_crops import Region, labelled_regions, plan_crops, whole
 
 
@@ -98,6 +98,14 @@ class Example:
     def n_channels(self) -> int:
         """The number of channels; 1 for a grey image."""
         return len(self.channel_ranges)
+
+    def in_unit(self, unit: str | None) -> "Example":
+        """Return the example with its pixel size converted, if both units are known."""
+        if unit is None or self.unit is None or self.unit == unit:
+            return self
+        spacing = tuple(convert(size, self.unit, unit) for size in self.crops[0].image.spacing)
+        crops = [replace(crop, image=replace(crop.image, spacing=spacing)) for crop in self.crops]
+        return replace(self, crops=tuple(crops), unit=unit)
 
     @cached_property
     def digest(self) -> str:
