@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .features import WIDE, Cells, PixelFeatures, sample
-from .grids import Floats
+from .features import WIDE, Cells, PixelFeatures
+from .grids import Floats, sample
 from .strokes import MOST_CLASSES, Classes, Strokes
 
+FEW_STROKES = 200.0
+"""The weight, in cells, of about four strokes."""
+
 _ODDS_AT_MEAN = 3.0  # the log odds against another class that a class's own mean has at least
+_MOST_EVIDENCE = 3.0  # log odds; no single cell can speak more strongly against a class
 _SAMPLES_PER_CLASS = 1000
+_FEW_SAMPLES = 15  # of a class; with as few, the covariance is half measured and half assumed
+_LEAST_SHRINKAGE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,11 @@ class Samples:
             np.concatenate([part.classes for part in parts]),
             np.concatenate([part.weights for part in parts]),
         )
+
+    def weighing_at_most(self, most: float) -> "Samples":
+        """Return the samples with no class heavier than `most` cells."""
+        totals = np.bincount(self.classes, self.weights)[self.classes].astype(np.float32)
+        return Samples(self.rows, self.classes, self.weights * np.minimum(1, most / totals))
 
     def up_to(self, widest: int) -> "Samples":
         """Return the samples without the poolings beyond the `widest`."""
@@ -119,6 +130,10 @@ class Classifier:
         odds = np.exp(-np.minimum(_deficits(scores, units), 30))
         return odds / odds.sum(axis=0)
 
+    def costs(self, cells: Cells) -> Floats:
+        """Return what the active contour pays for each class in each cell."""
+        return costs_of(self.probabilities(self.scores(cells)))
+
     def predict(self, features: PixelFeatures) -> Floats:
         """Return the probability of each class, in order of label, in each cell of `features`."""
         return self.probabilities(self.scores(features.cells))
@@ -148,12 +163,15 @@ def fit_classifier(features: PixelFeatures, scribbles: ArrayLike) -> Classifier:
     return from_examples(Samples.of(features.cells, painted), len(labels), features.cells)
 
 
-SHR0 = 0.6
-
-
-def from_examples(examples: Samples, count: int, cells: Cells) -> Classifier:
+def from_examples(examples: Samples, count: int, cells: Cells, caution: float = 1) -> Classifier:
     """Fit a cautious classifier to strokes or other examples, which show little of a class."""
-    return Classifier.fit(examples, count, cells.scale, shrinkage=SHR0)
+    shrinkage = max(_LEAST_SHRINKAGE, caution * _FEW_SAMPLES * count / len(examples.rows))
+    return Classifier.fit(examples, count, cells.scale, shrinkage)
+
+
+def costs_of(probabilities: Floats) -> Floats:
+    """Return the bounded negative logarithm, from about 0 to 1."""
+    return np.log(probabilities + np.float32(np.exp(-_MOST_EVIDENCE))) / -_MOST_EVIDENCE
 
 
 def check_classes(labels: NDArray[Any]) -> NDArray[Any]:

@@ -8,18 +8,18 @@ from scipy import ndimage
 
 from ..progress import Progress, silent
 from .calibration import check_factor
+from .classifier import costs_of
 from .features import Cells, PixelFeatures
 from .grids import Floats, Steps, blur, enlarge, repeat, shrink
 from .potts import solve_potts
 from .strokes import NONE, Classes, Strokes
 
-_MOST_EVIDENCE = 3.0  # log odds; no single cell can speak more strongly against a class
 _STROKE_COST = 20.0
 _REACH = 1  # cells by which a boundary may move to an edge
 _TONES = 8
 _TONE_BLUR = 1.2
 _TONE_WIDTH = 1.5  # cells over which a class's grey levels are gathered
-_TONE_DOUBT = 0.02
+_TONE_DOUBT = 0.1
 
 
 def find_contours(
@@ -75,11 +75,6 @@ def find_contours(
     return label_pixels(snap(members, features), labels, features, strokes)
 
 
-def costs_of(probabilities: Floats) -> Floats:
-    """Return the bounded negative logarithm, from about 0 to 1."""
-    return np.log(probabilities + np.float32(np.exp(-_MOST_EVIDENCE))) / -_MOST_EVIDENCE
-
-
 def relax(
     costs: Floats, cells: Cells, painted: Classes, weight: float, progress: Progress = silent
 ) -> Floats:
@@ -115,7 +110,7 @@ def snap(members: Floats, features: PixelFeatures) -> NDArray[np.uint8]:
     cells, calibration, shape = features.cells, features.calibration, features.image.shape
     found = winners(members)
     classes = repeat(found, calibration.steps, shape)
-    reach = np.where(cells.spacing < 2 * cells.spacing.min(), _REACH, 0) * 2 + 1
+    reach = cells.window(_REACH)
     mixed = ndimage.minimum_filter(found, reach) != ndimage.maximum_filter(found, reach)
     pixels = np.flatnonzero(repeat(mixed, calibration.steps, shape))
     if not len(pixels):

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..inputs import Image
+from ..intensity import IntensityRange
 from ..progress import Progress, silent
 from .calibration import Calibration
-from .classifier import Samples
-from .features import PixelFeatures, pixel_features, sample
-from .grids import Floats, shrink
+from .classifier import FEW_STROKES, Samples
+from .features import PixelFeatures, pixel_features
+from .grids import Floats, sample, shrink, spread
+from .strokes import WELL_COVERED
 
 if TYPE_CHECKING:
     from ..recognition.library import Library
@@ -20,12 +23,12 @@ if TYPE_CHECKING:
 
 _MOST_CROPS = 32  # of a class; more add little to its mean and spread
 _ROWS_PER_CLASS = 1500
-_ROWS_PER_CROP = 600
-_CLASS_WEIGHT = 200.0  # cells; a class's examples count for about four strokes on the image
+_ROWS_PER_VIEW = 400
+_ENLARGEMENT = 1.4
+_OTHER_DEPTH = 0.08  # an example with less of the common range has another bit depth
 _SAME_SIZE = 0.02
 
-_kept: "WeakKeyDictionary[Crop, tuple[Calibration, Floats]]" = WeakKeyDictionary()
-SHARED = 0
+_kept: "WeakKeyDictionary[Crop, tuple[tuple[Calibration, ...], Floats]]" = WeakKeyDictionary()
 
 
 class PixelSizeWarning(UserWarning):
@@ -81,46 +84,73 @@ def library_samples(
     library: "Library", target: PixelFeatures, sized: bool, progress: Progress = silent
 ) -> Samples:
     """Return samples of each class, with features comparable to those of `target`."""
-    usual = library_spacing(library)
-    target_spacing = target.image.spacing if sized and usual else usual
-    chosen = {name: [] for name in library.classes}  # type: dict[str, list[tuple[Example, Crop]]]
+    crops: dict[str, list[tuple[Example, Crop]]] = {name: [] for name in library.classes}
     for example in library.examples:
-        chosen[example.name] += [(example, crop) for crop in example.crops]
-    work = [
+        crops[example.name] += [(example, crop) for crop in example.crops]
+    chosen = [
         (k, *pairs[i])
-        for k, pairs in enumerate(chosen.values())
-        for i in sample(np.ones(len(pairs), bool), _MOST_CROPS)
+        for k, pairs in enumerate(crops.values())
+        for i in spread(len(pairs), _MOST_CROPS)
     ]
-    rows: list[list[Floats]] = [[] for _ in chosen]
-    latest: dict[Any, PixelFeatures] = {}
-    # Strokes of several classes often share their pixels.
-    for done, (k, example, crop) in enumerate(sorted(work, key=lambda item: item[2].pixels_key)):
-        progress(done / len(work))
-        ratio = np.divide(target_spacing, example.spacing or usual) if usual else 1
-        calibration = replace(
-            target.calibration,
-            grey=target.calibration.grey if SHARED else example.grey_range,
-            channels=example.channel_ranges if target.calibration.channels else (),
-            steps=tuple((np.array(target.calibration.steps) * ratio).tolist()),
-        )
+    # Strokes of several classes often share their pixels, and then their features.
+    chosen.sort(key=lambda item: item[2].pixels_key)
+    latest: dict[Calibration, PixelFeatures] = {}
+    usual, examples = library_spacing(library), [example for _, example, _ in chosen]
+    rows: list[list[Floats]] = [[] for _ in crops]
+    for done, (k, example, crop) in enumerate(chosen):
+        progress(done / len(chosen))
+        if crop.pixels_key != chosen[done - 1][2].pixels_key:
+            latest = {}
+        steps = np.array(target.calibration.steps)
+        if usual:
+            steps *= np.divide(target.image.spacing if sized else usual, example.spacing or usual)
+        views = _views(example, examples, target.calibration, steps)
         kept = _kept.get(crop)
-        if kept is None or kept[0] != calibration:
-            key = crop.pixels_key, calibration
-            latest = {key: latest.get(key) or pixel_features(crop.image, calibration=calibration)}
-            _kept[crop] = kept = calibration, _rows(crop, latest[key])
+        if kept is None or kept[0] != views:
+            for view in set(views) - set(latest):
+                latest[view] = pixel_features(crop.image, calibration=view)
+            _kept[crop] = kept = views, np.concatenate([_rows(crop, latest[v]) for v in views])
         rows[k].append(kept[1])
     return Samples.joined([_of_class(k, np.concatenate(parts)) for k, parts in enumerate(rows)])
+
+
+def _views(
+    example: "Example", peers: Sequence["Example"], target: Calibration, steps: NDArray[Any]
+) -> tuple[Calibration, ...]:
+    """Return the ways in which an example may appear in an image that is scaled to its own range.
+
+    It fills the image, or lies among the other textures; it is as sharp as it was, or a little
+    larger and softer. A classifier that has seen these is not put off by what lies between.
+    """
+
+    def ranges(of: "Example") -> tuple[IntensityRange, ...]:
+        return of.grey_range, *(of.channel_ranges if target.channels else ())
+
+    def view(ranges: Sequence[IntensityRange], zoom: float) -> Calibration:
+        sides = tuple((steps / zoom).tolist())
+        return replace(target, grey=ranges[0], channels=tuple(ranges[1:]), steps=sides)
+
+    dtype = example.crops[0].image.channels.dtype
+    alike = [ranges(peer) for peer in peers if peer.crops[0].image.channels.dtype == dtype]
+    own = ranges(example)
+    common = tuple(
+        IntensityRange(min(r.low for r in each), max(r.high for r in each))
+        for each in zip(*alike, strict=True)
+    )
+    if 0 < own[0].high - own[0].low < _OTHER_DEPTH * (common[0].high - common[0].low):
+        common = own
+    return view(own, 1), view(common, 1), view(common, _ENLARGEMENT)
 
 
 def _rows(crop: "Crop", features: PixelFeatures) -> Floats:
     inside = features.cells.valid
     if crop.mask is not None:
         cover = shrink(crop.mask, features.calibration.steps) * inside
-        inside = cover >= 0.35 * cover.max()
-    return features.cells.rows(sample(inside, _ROWS_PER_CROP))
+        inside = cover >= WELL_COVERED * cover.max()
+    return features.cells.rows(sample(inside, _ROWS_PER_VIEW))
 
 
 def _of_class(k: int, rows: Floats) -> Samples:
-    rows = rows[sample(np.ones(len(rows), bool), _ROWS_PER_CLASS)]
+    rows = rows[spread(len(rows), _ROWS_PER_CLASS)]
     count = len(rows)
-    return Samples(rows, np.full(count, k), np.full(count, _CLASS_WEIGHT / count, np.float32))
+    return Samples(rows, np.full(count, k), np.full(count, FEW_STROKES / count, np.float32))

@@ -14,7 +14,7 @@ from ..memory import require_memory
 from ..progress import Progress, silent
 from ..threads import thread_map
 from .calibration import Calibration
-from .grids import Floats, Mask, blur, grid_shape, shrink, spread
+from .grids import Floats, Mask, blur, blur_within_edges, grid_shape, join, sample, shrink
 from .measures import KINDS, MEASURES, Patch
 
 NARROW, MEDIUM, BOUNDED, WIDE = range(4)
@@ -26,7 +26,6 @@ _COLOUR_EMPHASIS = 3.0  # the few measures of colour must be heard among a hundr
 _BYTES_PER_PIXEL = 190
 _BYTES_PER_CHANNEL = 12
 _SAMPLE_SIZE = 4096
-_GAP = 8  # cells between joined grids
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +66,10 @@ class Cells:
         """Smooth arrays on this grid with a Gaussian."""
         return blur(values, width / self.spacing)
 
+    def window(self, radius: float) -> NDArray[np.intp]:
+        """Return the size of a box filter that reaches `radius` each way."""
+        return 2 * np.rint(radius / self.spacing).astype(np.intp) + 1
+
     def thinning(self, most: int) -> tuple[int, ...]:
         """Return the steps at which about `most` cells are left, as near to cubes as can be."""
         steps = np.ones(self.valid.ndim, int)
@@ -96,7 +99,7 @@ class Cells:
         if len(grids) == 1:
             return grids[0]
         return Cells(
-            join([grid.values for grid in grids], 0, axes=range(1, grids[0].valid.ndim + 1)),
+            join([grid.values for grid in grids], 0, axis=1),
             grids[0].emphasis,
             join([grid.valid for grid in grids], False),
             join([grid.resistance for grid in grids], 1),
@@ -201,30 +204,6 @@ def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
     return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1))
 
 
-def sample(where: Mask, count: int) -> NDArray[np.intp]:
-    """Return the flat indices of at most `count` of the true cells, evenly spread."""
-    cells = np.flatnonzero(where)
-    if len(cells) <= count:
-        return cells
-    # Multiples of the golden ratio fall in step with no row length.
-    return cells[np.sort(np.arange(count) * 0.6180339887 % 1 * len(cells)).astype(np.intp)]
-
-
-def join(arrays: Sequence[NDArray[Any]], fill: Any, axes: range | None = None) -> NDArray[Any]:
-    """Lay arrays along the first of their spatial `axes`, with `fill` between and beside them."""
-    if len(arrays) == 1:
-        return arrays[0]
-    first = (axes or range(1))[0]
-    shape = np.max([array.shape for array in arrays], axis=0)
-    shape[first] = sum(array.shape[first] + _GAP for array in arrays)
-    result = np.full(shape, fill, arrays[0].dtype)
-    corner = np.zeros_like(shape)
-    for array in arrays:
-        result[tuple(map(slice, corner, corner + array.shape))] = array
-        corner[first] += array.shape[first] + _GAP
-    return result
-
-
 def _pool(values: Floats, emphasis: Floats, patch: Patch, spacing: NDArray[np.float64]) -> Cells:
     """Fill `values` with the poolings of the cell means, which are in ``values[BOUNDED]``."""
     resistance, barrier = _edges(patch, spacing)
@@ -232,7 +211,7 @@ def _pool(values: Floats, emphasis: Floats, patch: Patch, spacing: NDArray[np.fl
     def pooled(means: Floats, pooling: int) -> Floats:
         sigmas = _WIDTHS[pooling] / spacing
         if pooling == BOUNDED:
-            spread(means, barrier, sigmas.tolist())
+            blur_within_edges(means, barrier, sigmas.tolist())
             return means
         return blur(means, (*sigmas, 0))
 

@@ -18,6 +18,8 @@ Steps = Sequence[float] | NDArray[Any]  # a number for each axis
 Mask = NDArray[np.bool_]
 Taps = tuple[NDArray[np.uint32], Floats]  # for each output, the inputs and their weights
 
+_GAP = 8  # cells between joined grids
+
 
 def grid_shape(shape: Sequence[int], steps: Steps) -> tuple[int, ...]:
     """Return the number of cells along each axis; the last ones may be cut short."""
@@ -66,7 +68,7 @@ def blur(values: NDArray[Any], sigmas: Steps) -> Floats:
     return values.astype(np.float32, copy=False)
 
 
-def spread(values: Floats, resistance: Floats, sigmas: Steps) -> None:
+def blur_within_edges(values: Floats, resistance: Floats, sigmas: Steps) -> None:
     """Smooth `values`, whose last axis is not spatial, in place without crossing edges.
 
     This is the domain transform of Gastal and Oliveira (2011): a recursive filter for which the
@@ -77,6 +79,38 @@ def spread(values: Floats, resistance: Floats, sigmas: Steps) -> None:
             lines = (prod(resistance.shape[:axis]), resistance.shape[axis], -1)
             carried = np.exp(resistance * np.float32(-np.sqrt(2) * narrowing / sigma))
             _carry(values.reshape(*lines, values.shape[-1]), carried.reshape(lines))
+
+
+def spread(total: int, count: int) -> NDArray[np.intp]:
+    """Return at most `count` of the numbers below `total`, evenly spread.
+
+    Multiples of the golden ratio fall in step with no row length.
+    """
+    if total <= count:
+        return np.arange(total)
+    offsets = np.arange(count) * 0.6180339887 % 1
+    ends = np.arange(count + 1) * total // count
+    return ends[:-1] + (offsets * np.diff(ends)).astype(np.intp)
+
+
+def sample(where: Mask, count: int) -> NDArray[np.intp]:
+    """Return the flat indices of at most `count` of the true cells, evenly spread."""
+    cells = np.flatnonzero(where)
+    return cells[spread(len(cells), count)]
+
+
+def join(arrays: Sequence[NDArray[Any]], fill: Any, axis: int = 0) -> NDArray[Any]:
+    """Lay arrays along an axis, with `fill` between and beside them."""
+    if len(arrays) == 1:
+        return arrays[0]
+    shape = np.max([array.shape for array in arrays], axis=0)
+    shape[axis] = sum(array.shape[axis] + _GAP for array in arrays)
+    result = np.full(shape, fill, arrays[0].dtype)
+    corner = np.zeros_like(shape)
+    for array in arrays:
+        result[tuple(map(slice, corner, corner + array.shape))] = array
+        corner[axis] += array.shape[axis] + _GAP
+    return result
 
 
 @lru_cache(64)

@@ -11,20 +11,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..progress import Progress, silent
-from .classifier import Classifier, Samples, from_examples
-from .contours import costs_of, regions_of
+from .classifier import FEW_STROKES, Classifier, Samples, costs_of, from_examples
+from .contours import regions_of
 from .features import BOUNDED, MEDIUM, NARROW, Cells
 from .grids import Floats
 from .regions import bulkiness, clear_winners, core, distances, holding
 from .strangers import Familiarity
 from .strokes import NONE, Classes
 
-LIGHT, HEAVY = 0.7, 2.0
+LIGHT, HEAVY = 0.7, 2.2
 """The cost of a cell's width of boundary around thin and around bulky regions."""
+
+BORDER = 2.0
+"""The cells along a boundary, which mix two textures and are not learned from."""
 
 ROUNDS = 3
 _SURE_WIDTH = 3.0  # cells over which evidence is averaged before it is called sure
-_SURE_LEAD = 0.5  # of the way from the decision boundary to the class's mean
+_SURE_LEAD = 0.6  # of the way from the decision boundary to the class's mean
 _RECURRING_LEAD = 0.4
 _RECURRING_SHARE = (0.01, 0.04)  # of the image, surely of a class but cut off from its strokes
 _FIRST_PULL, _LATER_PULL = (
@@ -32,8 +35,7 @@ _FIRST_PULL, _LATER_PULL = (
     0.15,
 )  # the cost of being e times as far from a class as from another
 _NEAR, _FAR = 5.0, 64.0  # cells; distances count between these
-_STROKE_PULL, _STROKE_REACH = 0.0, 4.0
-_BORDER = 2.0  # cells along a boundary, which mix two textures and are not learned from
+_THIN_CAUTION = 5.0  # strokes in thin regions also see their surroundings
 _SHRINKAGE = 0.05
 _TEMPERATURE = 3.0  # neighbouring cells repeat each other's evidence about this many times
 
@@ -56,14 +58,10 @@ class Rule:
     boundary: float
     familiarity: Familiarity | None = None
 
-    def costs(self, cells: Cells, painted: Classes) -> Floats:
+    def costs(self, cells: Cells) -> Floats:
         """Return the cost of each class in each cell."""
-        costs = np.sum([share * _costs(voice, cells) for share, voice in self.voices], axis=0)
-        if self.familiarity is not None:
-            costs = self.familiarity.with_unknown(costs, cells)
-        if _STROKE_PULL:
-            costs -= _STROKE_PULL * np.exp(-distances(painted, len(costs), cells) / _STROKE_REACH)
-        return costs
+        costs = np.sum([share * voice.costs(cells) for share, voice in self.voices], axis=0)
+        return costs if self.familiarity is None else self.familiarity.with_unknown(costs, cells)
 
 
 def learn(
@@ -87,13 +85,12 @@ def learn(
     sure = clear_winners(losses, _RECURRING_LEAD, cells)
 
     sharp = from_examples(examples.up_to(MEDIUM), count, cells)
-    found = regions_of(_costs(sharp, cells), cells, painted, LIGHT)
+    found = regions_of(sharp.costs(cells), cells, painted, LIGHT)
     anchors = np.where(painted == NONE, sure, painted) if anywhere else painted
     bulk = bulkiness(found, holding(found, anchors), cells)
-    DEBUG.append(bulk)
     voices = []
     if bulk < 1:
-        voices.append((1 - bulk, from_examples(examples.up_to(BOUNDED), count, cells)))
+        voices.append((1 - bulk, _for_thin_regions(examples, count, cells, adapt=anywhere)))
     if bulk > 0:
         cut_off = (holding(found, painted) == NONE) & (sure == found) & cells.valid
         share = cut_off.sum() / cells.valid.sum()
@@ -103,9 +100,6 @@ def learn(
             classifier = _grow(classifier, cells, painted, examples, recurrence, first=done == 0)
         voices.append((bulk, classifier))
     return Rule(tuple(voices), boundary_cost(bulk))
-
-
-DEBUG = []
 
 
 def boundary_cost(bulk: float) -> float:
@@ -119,6 +113,21 @@ def from_regions(samples: Samples, count: int, cells: Cells) -> Classifier:
     It sees the narrowest pooling only: with wider ones it would learn where the regions lie.
     """
     return Classifier.fit(samples.up_to(NARROW), count, cells.scale, _SHRINKAGE, _TEMPERATURE)
+
+
+def _for_thin_regions(examples: Samples, count: int, cells: Cells, adapt: bool) -> Classifier:
+    """Fit the examples without the pooling that would swamp thin regions.
+
+    Examples from other images `adapt` once, to the cells of this one that are surest.
+    """
+    examples = examples.up_to(BOUNDED)
+    classifier = from_examples(examples, count, cells, _THIN_CAUTION)
+    if not adapt:
+        return classifier
+    losses = cells.blur(classifier.margins(classifier.scores(cells)), _SURE_WIDTH / 2)
+    own = Samples.of(cells, clear_winners(losses, _SURE_LEAD, cells), BOUNDED)
+    both = Samples.joined([own.weighing_at_most(FEW_STROKES), examples])
+    return from_examples(both, count, cells, _THIN_CAUTION)
 
 
 def _grow(
@@ -138,10 +147,6 @@ def _grow(
         away = np.minimum(distances(seeds, len(costs), cells), _FAR) + _NEAR
         costs += (1 - recurrence) * (_FIRST_PULL if first else _LATER_PULL) * np.log(away)
     found = regions_of(costs, cells, painted, HEAVY / 2 if first else HEAVY)
-    trusted = core(holding(found, seeds if recurrence > 0.5 else painted), _BORDER, cells)
+    trusted = core(holding(found, seeds if recurrence > 0.5 else painted), BORDER, cells)
     samples = Samples.joined([Samples.of(cells, trusted, NARROW), examples])
     return from_regions(samples, len(costs), cells)
-
-
-def _costs(classifier: Classifier, cells: Cells) -> Floats:
-    return costs_of(classifier.probabilities(classifier.scores(cells)))

@@ -16,7 +16,9 @@ from ..morphology.tree import tree_of_shapes
 from .grids import Floats, Mask, blur, grid_shape, shrink
 
 _SHAPE_AREAS = (3, 16, 100)
-_LARGEST_AREA = 4096  # larger shapes count as this large, since a tile's border may cut them
+# Larger shapes fade out between these areas: their outline and even their polarity depend on what
+# lies far away, so they would differ between an example, a tile and the whole image.
+_FADING_AREAS = (500, 2000)
 _DISTANCES = (1, 2, 4, 8)
 _GREY_BINS = 9
 _PAPER_AREA = 3  # smaller shapes have no orientation or compactness to speak of
@@ -68,12 +70,14 @@ def shapes(patch: Patch) -> Floats:
         attributes.compactness,
         attributes.scale_ratio,
         *(attributes.covariance[:, i, j] / inertia for i, j in pairs),
-        np.log(attributes.pixel_count.clip(1, _LARGEST_AREA)) / 8,
-        tree.bright,
+        np.log(_FADING_AREAS[1] / attributes.pixel_count.clip(1)) / 8,
+        tree.bright - 0.5,
         np.sqrt(np.abs(attributes.contrast) / 255),
         np.sqrt(attributes.deviation / 255),
     ]
     table = np.nan_to_num(np.stack(columns, axis=1, dtype=np.float32), copy=False, posinf=0)
+    presence = np.interp(attributes.pixel_count, _FADING_AREAS, (1, 0)).astype(np.float32)
+    table *= presence[:, np.newaxis]
 
     grid = grid_shape(patch.levels.shape, patch.pooling)
     cells = np.arange(prod(grid), dtype=np.int32).reshape(grid)
@@ -85,7 +89,8 @@ def shapes(patch: Patch) -> Floats:
     sums = np.zeros((len(_SHAPE_AREAS), prod(grid), table.shape[1] + 1), np.float32)
     for area, out in zip(_SHAPE_AREAS, sums, strict=True):
         contrast = (attributes.feature("contrast", area).clip(-4, 4) / 4).astype(np.float32)
-        _add_rows(table, attributes.smallest_of_at_least(area), contrast, smallest, cells, out)
+        around = attributes.smallest_of_at_least(area)
+        _add_rows(table, around, contrast * presence[around], smallest, cells, out)
     return (np.hstack(list(sums)) / sizes).reshape(*grid, -1)
 
 

@@ -126,7 +126,7 @@ class Model:
         """Segment from features that were made with this model's calibration."""
         labels = np.array(self.labels)
         painted = strokes.on_cells(labels, self.calibration.steps)
-        costs = self.rule.costs(features.cells, painted)
+        costs = self.rule.costs(features.cells)
         members = relax(
             costs, features.cells, painted, self.rule.boundary, portion(progress, 0, 0.8)
         )

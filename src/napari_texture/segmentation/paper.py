@@ -9,8 +9,8 @@ import numpy as np
 
 from ..progress import Progress, silent
 from .contours import regions_of
-from .features import NARROW, WIDE, Cells, sample
-from .grids import Floats
+from .features import NARROW, WIDE, Cells
+from .grids import Floats, sample
 from .strokes import NONE, Classes
 
 BOUNDARY = 3.0

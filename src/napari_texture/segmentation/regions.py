@@ -13,6 +13,7 @@ from .strokes import NONE, Classes
 # A class's area over the cube of its half-width, in cells, is below the first figure for regions
 # that are wide or round, and above the second for networks, bands and swarms of small pieces.
 _BULKY, _THIN = 1.0, 2.5
+_FEW_CELLS = 20
 
 
 def clear_winners(losses: Floats, lead: float, cells: Cells) -> Classes:
@@ -32,9 +33,16 @@ def holding(found: Classes, seeds: Classes) -> Classes:
 
 def core(found: Classes, depth: float, cells: Cells) -> Classes:
     """Keep the cells that are more than `depth` from another class."""
-    size, small = 2 * np.rint(depth / cells.spacing).astype(int) + 1, found.astype(np.int8)
+    size, small = cells.window(depth), found.astype(np.int8)
     uniform = ndimage.minimum_filter(small, size) == ndimage.maximum_filter(small, size)
     return np.where(uniform, found, NONE)
+
+
+def interior(found: Classes, depth: float, cells: Cells) -> Classes:
+    """Return the `core`, but all of a class that has next to none."""
+    inner = core(found, depth, cells)
+    left = np.bincount(inner[inner != NONE], minlength=found.max() + 1)
+    return np.where(left[found] < _FEW_CELLS, found, inner)
 
 
 def distances(seeds: Classes, count: int, cells: Cells) -> Floats:

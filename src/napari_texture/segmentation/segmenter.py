@@ -169,7 +169,7 @@ class Segmenter:
         cells, labels = features.cells.thinned(thinning), np.array(model.labels)
         steps = np.multiply(features.calibration.steps, thinning)
         painted = strokes.on_cells(labels, steps)
-        members = relax(model.rule.costs(cells, painted), cells, painted, model.rule.boundary)
+        members = relax(model.rule.costs(cells), cells, painted, model.rule.boundary)
         blocks = np.maximum(1, steps / _PREVIEW_DETAIL)
         classes = winners(enlarge(members, steps / blocks, grid_shape(shape, blocks)))
         return label_pixels(classes, labels, features, strokes, blocks)

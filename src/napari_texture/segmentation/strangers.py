@@ -3,49 +3,84 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from .classifier import Samples
-from .features import WIDE, Cells
-from .grids import Floats
+from .features import NARROW, WIDE, Cells
+from .grids import Floats, sample, spread
+from .strokes import Classes
 
-_SHRINKAGE = 0.5
-_TYPICAL = 90  # the percentile of a class's own distances that is its radius
-_TOLERANCE = 6.0  # squared radii; a few examples show less than a class's whole variety
+_PROTOTYPES = 150  # of a class
+_SHRINKAGE = 1.0
+# How far a known texture may lie from its nearest example, as a share of how much that class
+# varies from cell to cell: for few and for many samples, which show more of its variety.
+_SAMPLE_COUNTS, _TOLERANCES = (150, 1000), (0.5, 0.3)
+_BEYOND_USUAL, _STRICTEST = 1.8, 0.4
+_SMOOTHING, _MIXING = 2.0, 4.0  # cells
+_BATCH = 4096
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """Where the classes' examples lie, in coordinates in which they vary alike in all directions."""
+    """Prototypes of the classes, in coordinates in which textures vary alike in all directions.
+
+    Attributes
+    ----------
+    centre, whitening : ndarray
+        They turn widely pooled features into these coordinates.
+    prototypes : ndarray
+    limits : ndarray
+        The squared distance up to which each prototype vouches for a cell.
+    """
 
     centre: Floats
     whitening: Floats
-    means: Floats
+    prototypes: Floats
     limits: Floats
 
     @classmethod
     def of(cls, examples: Samples, cells: Cells) -> "Familiarity":
         """Measure the examples of each class."""
-        width = cells.values.shape[-1]
-        centre = examples.rows[:, WIDE].mean(axis=0)
-        rows = (examples.rows[:, WIDE] - centre) / cells.scale[WIDE]
-        present, classes = np.unique(examples.classes, return_inverse=True)
-        means = np.array([rows[classes == k].mean(axis=0) for k in range(len(present))])
-        rows -= means[classes]
-        within = rows.T @ rows / len(rows)
-        within[np.diag_indices(width)] += _SHRINKAGE * (np.trace(within) / width + 1e-3)
+        wide, scale = examples.rows[:, WIDE], cells.scale[NARROW]
+        changes = (examples.rows[:, NARROW] - wide) / scale
+        within = changes.T @ changes / len(changes)
+        within[np.diag_indices_from(within)] += _SHRINKAGE * (np.trace(within) / len(within) + 1e-3)
         whitening = np.linalg.inv(np.linalg.cholesky(within)).T
-        squares = np.square(rows @ whitening).sum(axis=1)
-        radii = [np.percentile(squares[classes == k], _TYPICAL) for k in range(len(present))]
-        limits = _TOLERANCE * np.maximum(radii, np.median(squares) + 1e-3, dtype=np.float32)
-        return cls(centre, whitening / cells.scale[WIDE, :, np.newaxis], means @ whitening, limits)
+        squares = np.square(changes @ whitening).sum(axis=1) + 1
+        chosen, limits = [], []
+        for k in np.unique(examples.classes):
+            own = np.flatnonzero(examples.classes == k)
+            chosen.append(own[spread(len(own), _PROTOTYPES)])
+            limit = np.interp(len(own), _SAMPLE_COUNTS, _TOLERANCES) * squares[own].mean()
+            limits.append(np.full(len(chosen[-1]), limit, np.float32))
+        centre, whitening = wide.mean(axis=0), whitening / scale[:, np.newaxis]
+        prototypes = (wide[np.concatenate(chosen)] - centre) @ whitening
+        lenient = cls(centre, whitening, prototypes, np.concatenate(limits))
+        return lenient._tightened(examples.classes[np.concatenate(chosen)], cells)
+
+    def _tightened(self, classes: Classes, cells: Cells) -> "Familiarity":
+        """Expect more of a class that matches much of this image closely."""
+        ratios = self._ratios(cells.rows(sample(cells.valid, _BATCH))[:, WIDE])
+        nearest, least = classes[ratios.argmin(axis=1)], ratios.min(axis=1)
+        limits = self.limits.copy()
+        for k in np.unique(nearest):
+            usual = np.percentile(least[nearest == k], 30)
+            limits[classes == k] *= np.clip(_BEYOND_USUAL * usual, _STRICTEST, 1)
+        return replace(self, limits=limits)
+
+    def _ratios(self, rows: Floats) -> Floats:
+        points = (rows - self.centre) @ self.whitening
+        squares = np.square(points).sum(axis=1, keepdims=True) - 2 * points @ self.prototypes.T
+        return (squares + np.square(self.prototypes).sum(axis=1)) / self.limits
 
     def strangeness(self, cells: Cells) -> Floats:
-        """Return the log of each cell's squared distance from the nearest class, over its limit."""
-        points = cells.values[WIDE] @ self.whitening
-        points -= self.centre @ self.whitening
-        squares = np.einsum("...i,...i", points, points)[..., np.newaxis]
-        squares = squares - 2 * points @ self.means.T + np.square(self.means).sum(axis=1)
-        return np.log(np.maximum((squares / self.limits).min(axis=-1), 1e-6))
+        """Return the log of each cell's least squared distance from a prototype, over its limit."""
+        rows = cells.values[WIDE].reshape(-1, len(self.centre))
+        batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
+        least = np.concatenate([self._ratios(batch).min(axis=1) for batch in batches])
+        logs = cells.blur(np.log(least.clip(1e-6)).reshape(cells.valid.shape), _SMOOTHING)
+        # Near a boundary the features mix two known textures, and look like neither.
+        return ndimage.minimum_filter(logs, cells.window(_MIXING))
 
     def known_part(self, cells: Cells) -> Cells:
         """Return the cells with the strange ones made invalid, so that none is learned from."""

@@ -18,7 +18,9 @@ NONE = -1
 Classes = NDArray[np.intp]
 """A class for each cell, as an index into the sorted labels, or `NONE`."""
 
-_WELL_COVERED = 0.35  # of the best covered cell nearby, so that a hairline counts too
+WELL_COVERED = 0.35
+"""A cell counts as painted from this share of the best cover nearby, so a hairline counts too."""
+
 _CORE_DEPTH = 0.5  # of a region's greatest depth
 _LEAST_PIECE = 0.02  # of its class's largest piece
 
@@ -58,7 +60,7 @@ class Strokes:
         painted, cover = np.full(prod(grid), NONE), np.zeros(prod(grid), np.int32)
         painted[cells], cover[cells] = classes, counts[order]
         nearby = ndimage.maximum_filter(cover.reshape(grid), 3).ravel()
-        painted[cover < _WELL_COVERED * nearby] = NONE
+        painted[cover < WELL_COVERED * nearby] = NONE
         for lost in np.setdiff1d(classes, painted[cells]):
             painted[cells[classes == lost][-1]] = lost
         return painted.reshape(grid)

@@ -16,7 +16,8 @@ from .calibration import check_factor
 from .classifier import Samples, check_classes
 from .clustering import cluster
 from .examples import PixelSizeWarning, calibrate, check_library, library_samples
-from .features import Cells, PixelFeatures, join, memory_needed, pixel_features
+from .features import Cells, PixelFeatures, memory_needed, pixel_features
+from .grids import join
 from .learning import ROUNDS, learn
 from .model import Model
 from .strangers import Familiarity

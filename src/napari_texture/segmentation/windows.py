@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .features import sample
+from .grids import spread
 
 Window = tuple[slice, ...]
 
@@ -45,8 +45,8 @@ def training_windows(shape: tuple[int, ...], scribbles: Any = None) -> list[Wind
             return _covering(painted, _WHOLE // size)
     large, small = _cut(shape, _WINDOW), _cut(shape, _SMALL_WINDOW)
     middle = large[len(large) // 2]
-    spread = sample(np.ones(len(small), bool), (_WHOLE - _WINDOW) // _SMALL_WINDOW)
-    return [middle, *(small[i] for i in spread)]
+    others = spread(len(small), (_WHOLE - _WINDOW) // _SMALL_WINDOW)
+    return [middle, *(small[i] for i in others)]
 
 
 def _cut(shape: tuple[int, ...], size: int) -> list[Window]:
@@ -72,7 +72,7 @@ def _labels_in(scribbles: Any) -> set[int]:
 
 def _covering(painted: list[tuple[Window, set[int]]], count: int) -> list[Window]:
     """Choose about `count` of the painted windows, and at least one for each label."""
-    chosen = set(sample(np.ones(len(painted), bool), count).tolist())
+    chosen = set(spread(len(painted), count).tolist())
     seen = set().union(*(painted[i][1] for i in chosen))
     for i, (_, labels) in enumerate(painted):
         if not labels <= seen:
