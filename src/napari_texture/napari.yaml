@@ -37,16 +37,22 @@ contributions:
   widgets:
     - command: napari-texture.segment
       display_name: Segment
+      tabify: true
     - command: napari-texture.shapes
       display_name: Shapes
+      tabify: true
     - command: napari-texture.sieve
       display_name: Sieve
+      tabify: true
     - command: napari-texture.measure
       display_name: Measure
+      tabify: true
     - command: napari-texture.histograms
       display_name: Histograms
+      tabify: true
     - command: napari-texture.library
       display_name: Library
+      tabify: true
   sample_data:
     - command: napari-texture.sample.mosaic
       key: mosaic

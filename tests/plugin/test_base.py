@@ -191,6 +191,8 @@ def test_masks_and_regions_follow_the_image(echo, viewer, check, run_script):
     np.testing.assert_array_equal(echo.source().labels(echo.regions.value), labels)
     with pytest.raises(ValueError, match="made for this image"):
         echo.source().labels(viewer.add_labels(labels[:, 1:]))
+    viewer.add_image(data)
+    assert echo.source().mask is None
 
 
 def test_pixel_size_from_the_file_the_layer_or_the_user(echo, dock, viewer, tmp_path, qtbot):

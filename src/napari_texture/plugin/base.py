@@ -85,7 +85,7 @@ class TextureWidget(QWidget):
         self.listen(self.viewer.layers.events, self._on_layer_event)
         self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
         self.listen(self.viewer.layers.selection.events.active, picker.follow_selection)
-        self.listen(self.viewer.dims.events.order, picker.refresh)
+        self.listen(self.viewer.dims.events.order, picker.rearrange)
         self.listen(self.viewer.dims.events.point, self._check_image)
         self.listen(self.viewer.events.theme, self._on_theme)
         self._apply_theme()

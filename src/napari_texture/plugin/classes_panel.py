@@ -193,8 +193,8 @@ class ClassesPanel(QObject):
         label, names = layer.selected_label, self.names
         pixels = np.nonzero(np.asarray(layer.data) == label)
         if label and pixels[0].size:
+            self._activate(layer, layer.mode)
             layer.data_setitem(pixels, 0)
-            self._viewer.layers.selection.active = layer
         elif len(names) > 2 and label in names:
             del names[label]
             layer.selected_label = max(names)

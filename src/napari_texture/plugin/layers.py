@@ -19,6 +19,7 @@ AnyLayer = TypeVar("AnyLayer", bound=Layer)
 @dataclass(frozen=True)
 class _Origin:
     image: ref[Image]
+    image_shape: tuple[int, ...]
     role: str
     grid: Grid
 
@@ -47,12 +48,15 @@ def show(
     **properties: Any,
 ) -> AnyLayer:
     """Add the layer that plays `role` for `image`, or update the one that does."""
-    layer = find(viewer, image, role)
+    layer, origin = (
+        find(viewer, image, role),
+        _Origin(ref(image), level_shape(image, 0), role, grid),
+    )
     is_raster = issubclass(kind, Image | Labels)
     ndim = data.ndim - bool(properties.get("rgb")) if is_raster else image.ndim
     properties |= grid.placement(image, ndim - image.ndim)
     if type(layer) is kind and layer.ndim == ndim and is_raster:
-        if _origins[layer].grid == grid:  # it has followed its image, and moving costs a redraw
+        if _origins[layer] == origin:  # it has followed its image, and moving costs a redraw
             properties = {name: properties[name] for name in properties.keys() - PLACEMENT}
         layer.data = data
         for name in sorted(properties.keys() - {"rgb", "multiscale", "name"}):
@@ -65,11 +69,11 @@ def show(
         old, layer = layer, kind(data, **properties, **({} if is_raster else {"ndim": ndim}))
         with selection_kept(viewer):
             position = len(viewer.layers) if old is None else viewer.layers.index(old)
-            _origins[layer] = _Origin(ref(image), role, grid)
+            _origins[layer] = origin
             if old is not None:
                 viewer.layers.remove(old)
             viewer.layers.insert(position, layer)
-    _origins[layer] = _Origin(ref(image), role, grid)
+    _origins[layer] = origin
     for name in PLACEMENT:
         getattr(image.events, name).connect(_follow)
     return layer
@@ -90,8 +94,7 @@ def grid_of(labels: Labels, image: Image) -> Grid:
     """Return where `labels` lie on `image`: where they were made, or else by their shape."""
     full_shape = level_shape(image, 0)
     origin = _origins.get(labels)
-    made_on = origin and origin.image()
-    if origin and made_on and level_shape(made_on, 0) == full_shape and labels.ndim == image.ndim:
+    if origin and origin.image_shape == full_shape and origin.grid.shape == level_shape(labels, 0):
         return origin.grid
     shape = level_shape(labels, 0)
     levels = [level_shape(image, level) for level in range(len(image.level_shapes))]
@@ -139,7 +142,7 @@ def level_shape(layer: Image | Labels, level: int) -> tuple[int, ...]:
 def _follow(event: Event) -> None:
     """Move the layers made of an image along with it."""
     for layer, origin in list(_origins.items()):
-        if origin.image() is event.source:
+        if origin.image() is event.source and origin.image_shape == level_shape(event.source, 0):
             placement = origin.grid.placement(event.source, layer.ndim - len(origin.grid.shape))
             for name, value in placement.items():
                 setattr(layer, name, value)

@@ -35,7 +35,8 @@ class ImagePicker(QObject):
         super().__init__(parent)
         self._viewer, self._extents = viewer, extents
         self._selected: list[Image] = []
-        self._view: tuple[Image, Any] | None = None
+        self._layer: Image | None = None
+        self._view: Any = None  # the corners of the visible part, in the finest level's pixels
         self._revision = next(_revisions)
 
         self.image = LayerChoice("Image", (Image,), None, "Follows the image that you select")
@@ -58,8 +59,6 @@ class ImagePicker(QObject):
         """Offer the viewer's layers, falling back on the image that was selected last."""
         layers = self._viewer.layers
         self._selected = [layer for layer in self._selected if layer in layers]
-        if self._view and self._view[0] not in layers:
-            self._view = None
         candidates = [layer for layer in layers if _is_users_image(layer)] + self._selected
         with QSignalBlocker(self.mask), QSignalBlocker(self.image):
             self.mask.list_layers(self._viewer)
@@ -76,15 +75,27 @@ class ImagePicker(QObject):
 
     def data_changed(self, layer: Layer) -> None:
         """Note that a layer has new data."""
-        if isinstance(layer, Image) and not (made_here(layer) and layer is not self.image.value):
+        if layer is self._layer or (self._layer and layer in self._siblings(self._layer)):
             self._revision = next(_revisions)
-            self.refresh()
+            self.rearrange()
+
+    def rearrange(self) -> None:
+        """Note that the image has other axes on the screen, or other pixels."""
+        with QSignalBlocker(self.visible_part):
+            self.visible_part.setChecked(False)
+        self.refresh()
 
     def refresh(self) -> None:
         """Bring the choices up to date with the image."""
         layer = self.image.value
         if layer is not None and layer not in self._viewer.layers:
             return  # it has just gone, and `list_layers` comes next
+        if layer is not self._layer:
+            self._layer = layer
+            # Folded away, these would limit the new image unnoticed.
+            with QSignalBlocker(self.mask), QSignalBlocker(self.visible_part):
+                self.mask.value = None
+                self.visible_part.setChecked(False)
         with QSignalBlocker(self.channels), QSignalBlocker(self.extent), QSignalBlocker(self.level):
             self.channels.offer(self._channel_choices(layer) if layer else {})
             if self.extent.count() < 2:  # that was no choice, so start from the widget's first
@@ -140,12 +151,13 @@ class ImagePicker(QObject):
             for axis in set(self._ordered_axes(layer)) - set(axes):
                 place = int(np.clip(here[axis], 0, shape[axis] - 1))
                 region[axis] = slice(place, place + 1)
-        if self.visible_part.isChecked() and self._viewer.dims.ndisplay == 2:
-            if not (same_part and self._view and self._view[0] is layer):
+        is_drawn = layer.corner_pixels.shape[1] == layer.ndim
+        if self.visible_part.isChecked() and is_drawn and self._viewer.dims.ndisplay == 2:
+            if self._view is None or not same_part:
                 corners = layer.corner_pixels + np.array([[0], [1]])
-                self._view = layer, corners * layer.downsample_factors[layer.data_level]
+                self._view = corners * layer.downsample_factors[layer.data_level]
             for axis in self._ordered_axes(layer)[-2:]:
-                first, stop = (self._view[1][:, axis] / steps[axis]).tolist()
+                first, stop = (self._view[:, axis] / steps[axis]).tolist()
                 region[axis] = slice(int(first), min(math.ceil(stop), shape[axis]))
 
         size = self._calibration(layer)
