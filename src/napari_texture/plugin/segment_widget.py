@@ -153,7 +153,7 @@ class SegmentWidget(TextureWidget):
         if not drawing.labels:
             raise ValueError("There are no strokes to add. Paint a stroke on each texture first.")
         scribbles, names = drawing.scribbles, self.classes.names
-        about = {"unit": source.unit, "source": source_name(source.layer)}
+        about: dict[str, Any] = {"unit": source.unit, "source": source_name(source.layer)}
 
         def work(progress: Progress) -> list[Any]:
             examples = []
