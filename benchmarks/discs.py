@@ -25,7 +25,9 @@ def discs(
     rng = np.random.default_rng(seed)
     spacing = np.broadcast_to(spacing, len(shape))
     extent = (np.array(shape) - 1) * spacing
-    grids = [axis * size for axis, size in zip(np.indices(shape, sparse=True), spacing, strict=True)]
+    grids = [
+        axis * size for axis, size in zip(np.indices(shape, sparse=True), spacing, strict=True)
+    ]
     image = np.zeros(shape)
     centres, placed, whole = np.empty((0, len(shape))), np.empty(0), []
     for radius in sorted(radii, reverse=True):

@@ -45,7 +45,7 @@ class Edges(NamedTuple):
         grey = without_hot_pixels(grey, known)
         for sigma in _SIGMAS:
             sigmas = sigma_per_axis(sigma, image.spacing)
-            steps = _steps(smooth(grey, known, sigmas), known)
+            steps = face_steps(smooth(grey, known, sigmas), known)
             if not steps.any():
                 return cls(sigma, scale)
             typical, strong = np.quantile(steps, [0.5, 0.999])
@@ -65,7 +65,7 @@ def sigma_per_axis(sigma: float, spacing: tuple[float, ...]) -> NDArray[np.float
 
 def _grey_level(grey: NDArray[Any], known: Known) -> float:
     """Return the step to which the image was rounded; 0 for a drawing in a few greys."""
-    steps = _steps(grey, known)
+    steps = face_steps(grey, known)
     finest = float(steps.min(where=steps > 0, initial=1))
     return finest if finest < 1 / 32 else 0.0
 
@@ -104,7 +104,7 @@ def _gain(sigmas: NDArray[Any]) -> float:
     return float(np.prod([np.linalg.norm(profile) for profile in profiles]))
 
 
-def _steps(grey: NDArray[Any], known: Known) -> NDArray[Any]:
+def face_steps(grey: NDArray[Any], known: Known) -> NDArray[Any]:
     """Return the sizes of the grey steps between known pixels that face each other."""
     values = grey if known is None else np.where(known, grey, np.nan)
     steps = np.concatenate([np.diff(values, axis=axis).ravel() for axis in range(grey.ndim)])

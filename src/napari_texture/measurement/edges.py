@@ -19,8 +19,10 @@ HYSTERESIS = 0.6
 
 _PLATEAU = 1.5  # pixels between two level lines
 _ALONE = 0.75  # a shape's share of all that lies in its parent
+_ALIKE = 0.8  # of the steepest line's roundness; a more ragged line has strayed into the texture
 _STEEPNESS_POWER = 4  # a line half as steep must hold 16 times the area to win
 _HALF_HEIGHT_VARIANCE = 0.383  # of a standard normal density, cut off at half its height
+_WIDEST_BLUR = 0.43  # in radii; more blur dims a disc, and shrinks it no further
 
 
 def edge_lines(
@@ -67,7 +69,8 @@ def _likeness_in_size(
     peak = np.full(len(parent), -1)
     peak[ladder[steepest]] = np.flatnonzero(steepest)
     peak = peak[ladder]
-    near = (peak >= 0) & (2 * strength >= strength[peak])
+    roundness = _roundness(attributes, boundaries)
+    near = (peak >= 0) & (2 * strength >= strength[peak]) & (roundness >= _ALIKE * roundness[peak])
     peaks, particle = np.unique(peak[near], return_inverse=True)
 
     radius = equivalent_diameter(attributes.area, ndim) / 2
@@ -76,8 +79,10 @@ def _likeness_in_size(
     mean = np.bincount(particle, weight * radius[near])
     spread = np.bincount(particle, weight * (radius[near] - mean[particle]) ** 2)
     # The radius of a long shape grows faster than its edge moves.
-    roundness = _roundness(attributes, boundaries)[peaks]
-    true_radius = np.sqrt(mean**2 + (ndim - 1) * spread * roundness**2 / _HALF_HEIGHT_VARIANCE)
+    blur = np.minimum(
+        np.sqrt(spread / _HALF_HEIGHT_VARIANCE) * roundness[peaks], _WIDEST_BLUR * mean
+    )
+    true_radius = np.sqrt(mean**2 + (ndim - 1) * blur**2)
 
     likeness = np.zeros(len(parent))
     likeness[near] = -np.abs(radius[near] - true_radius[particle])

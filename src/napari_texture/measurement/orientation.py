@@ -19,7 +19,7 @@ _SIGMA = 1.0  # of the Gaussian, in the longest side of a pixel
 _MARGIN = 3 * _SIGMA
 # Scharr's weights across a central difference make its direction all but independent of the grid.
 _ALONG, _ACROSS = np.array([-1, 0, 1]) / 2, np.array([3, 10, 3]) / 16
-_BYTES_PER_PIXEL_AND_AXIS = 40
+_BYTES_PER_PIXEL_AND_AXIS = 50
 
 
 class Gradients:
@@ -37,7 +37,7 @@ class Gradients:
         self._counted = inner | thin[pieces.numbers]
 
     @cached_property
-    def components(self) -> list[NDArray[np.float32]]:
+    def components(self) -> list[NDArray[np.float64]]:
         """The gradient along each axis; 0 where a pixel does not count."""
         grey, known, scale = finite_grey(self._image)
         sides = np.array(self._image.spacing) / max(self._image.spacing)
@@ -53,7 +53,7 @@ class Gradients:
                 slope = ndimage.correlate1d(
                     slope, _ALONG / side if other == axis else _ACROSS, other
                 )
-            components.append(slope * counted * scale)
+            components.append(np.multiply(slope * counted, scale, dtype=np.float64))
         return components
 
     @cached_property
@@ -61,7 +61,7 @@ class Gradients:
         """Each piece's sum of the gradient's outer products."""
         tensors = np.empty((len(self._pieces), self.ndim, self.ndim))
         for i, j in combinations_with_replacement(range(self.ndim), 2):
-            products = np.multiply(self.components[i], self.components[j], dtype=np.float64)
+            products = self.components[i] * self.components[j]
             tensors[:, i, j] = tensors[:, j, i] = self._pieces.total(products)
         return tensors
 
@@ -130,7 +130,7 @@ def orientation_rose(
     down, right = Gradients(checked, pieces).components[-2:]
     sector = np.rint(np.arctan2(right, down) * (bins / np.pi)).astype(np.intp) % bins
     cells = class_of_piece[pieces.numbers] * bins + sector
-    energy = np.hypot(down, right, dtype=np.float64) ** 2
+    energy = down**2 + right**2
     sums = np.bincount(cells.ravel(), energy.ravel(), len(classes) * bins).reshape(-1, bins)[1:]
     totals = sums.sum(axis=1, keepdims=True)
     return pd.DataFrame(

@@ -16,7 +16,7 @@ from ..morphology.selection import shape_labels
 from ..morphology.table import equivalent_diameter, geometry_columns, polarity_column
 from ..morphology.tree import tree_of_shapes
 from ..progress import Progress
-from .denoising import Edges, sigma_per_axis, without_hot_pixels
+from .denoising import Edges, face_steps, sigma_per_axis, without_hot_pixels
 from .edges import HYSTERESIS, Flags, edge_lines
 from .shading import shading
 from .smoothing import finite_grey, smooth
@@ -44,7 +44,10 @@ def find_particles(
         without_hot_pixels(grey, known), known, sigma_per_axis(edges.sigma, image.spacing)
     )
     threshold = edges.threshold / scale
-    grey = grey - shading(grey, known, HYSTERESIS * threshold)
+    lighting = shading(grey, known, HYSTERESIS * threshold)
+    grey = grey - lighting
+    # What the polynomial misses of the lighting is less steep than what it caught.
+    threshold = max(threshold, float(face_steps(lighting, known).max(initial=0)))
     progress(0.4)
     level_step = threshold / sensitivity / _THRESHOLD
     levels = np.rint(grey / level_step).clip(-(2**29), 2**29).astype(np.int32)

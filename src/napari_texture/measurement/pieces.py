@@ -1,5 +1,6 @@
 """The connected pieces of a label image, measured by the same code as shapes."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +34,8 @@ class Pieces:
         spacing: tuple[float, ...],
         connectivity: int | None = None,
     ) -> None:
+        if values.ndim > 3:
+            raise ValueError(f"Pieces have at most 3 axes, not {values.ndim}. Pass one volume.")
         present = values if valid is None else values * valid
         numbers, count = label_pieces(present, connectivity=connectivity, return_num=True)
         self.numbers = np.ascontiguousarray(numbers, np.int32)
@@ -59,17 +62,35 @@ class Pieces:
 
     @cached_property
     def depth(self) -> NDArray[np.float32]:
-        """Each pixel's distance to the nearest boundary between pieces; infinite if there is none.
+        """Each pixel's distance to the nearest boundary between pieces; infinite without one.
 
         The image's border is no boundary, nor is that of missing pixels.
         """
+        distance, _, half_layer = self._nearest_boundary
+        return distance + half_layer
+
+    def depth_in(self, shape: Sequence[int], corner: Sequence[int] | None = None) -> NDArray[Any]:
+        """Return `depth`, but no more than the `room_beyond` each pixel in an image of `shape`.
+
+        The pieces may be those of a window of that image, which starts at `corner`.
+        """
+        distance, nearest, _ = self._nearest_boundary
+        corner = corner or [0] * len(shape)
+        grids: Any = np.indices(distance.shape, np.int32, sparse=True)
+        positions = [grid + start for grid, start in zip(grids, corner, strict=True)]
+        steps = [grid - origin for grid, origin in zip(grids, nearest, strict=True)]
+        return np.minimum(self.depth, room_beyond(positions, steps, distance, shape))
+
+    @cached_property
+    def _nearest_boundary(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """For each pixel, the way to the nearest at a boundary, that one's index, and its depth."""
         exposure = self._exposure()
         if not exposure.any():
-            return np.full(exposure.shape, np.inf, np.float32)
+            return exposure, np.indices(exposure.shape, np.int32), exposure + np.inf
         distance, nearest = ndimage.distance_transform_edt(
             exposure == 0, sampling=self.spacing, return_indices=True
         )
-        return (distance + 0.5 / exposure[tuple(nearest)]).astype(np.float32)
+        return distance.astype(np.float32), nearest, 0.5 / exposure[tuple(nearest)]
 
     def _exposure(self) -> NDArray[np.float32]:
         """Return the boundary at each pixel, per unit of area: 1 over its layer's thickness."""
@@ -85,3 +106,23 @@ class Pieces:
             faces[:-1] += crossed
             squares += np.moveaxis(faces / size, 0, axis) ** 2
         return np.sqrt(squares)
+
+
+def room_beyond(
+    positions: Sequence[NDArray[Any]],
+    steps: Sequence[NDArray[Any]],
+    distance: NDArray[Any],
+    shape: Sequence[int],
+) -> NDArray[Any]:
+    """Return how far pixels are from the image's border, going on away from their boundary.
+
+    So the border is the far side of a strip that lies along it, but does not narrow a strip that
+    it cuts across. The `steps` along each axis, together `distance` long, led to the `positions`.
+    """
+    room = np.full(distance.shape, np.inf, np.float32)
+    for position, step, length in zip(positions, steps, shape, strict=True):
+        to_start = position.astype(np.float32) + 0.5
+        ahead = np.where(step > 0, length - to_start, to_start) * distance
+        np.divide(ahead, np.abs(step), out=ahead, where=step != 0)
+        np.minimum(room, ahead, out=room, where=step != 0)
+    return room

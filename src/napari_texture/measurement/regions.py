@@ -14,7 +14,7 @@ from .orientation import Gradients, orientation_columns
 from .pieces import Pieces
 from .sizes import Granulometry, granulometry, size_columns
 
-_BYTES_PER_PIXEL_AND_AXIS = 40
+_BYTES_PER_PIXEL_AND_AXIS = 50
 
 
 def measure_classes(
@@ -57,8 +57,8 @@ def measure_classes(
     DataFrame
         ``label``, ``class``, ``area``, ``area_fraction`` (of all pixels that count, labelled or
         not), ``count`` (of fully connected pieces), ``mean_width`` (four times the mean distance
-        to the boundary) and ``boundary_length`` (Crofton's estimate). The image's border is no
-        boundary. With an image also ``dominant_orientation``, ``orientation_strength`` (0 to 1),
+        to the boundary) and ``boundary_length`` (Crofton's estimate). The image's border adds no
+        length. With an image also ``dominant_orientation``, ``orientation_strength`` (0 to 1),
         and the number and sizes of the particles that lie mostly in the class, from
         ``bright_count`` to ``dark_d90_by_area``.
 
@@ -156,7 +156,7 @@ def _measure(
         return totals
 
     pixels = total(pieces.attributes.pixel_count)
-    depth = total(pieces.total(pieces.depth))
+    depth = total(pieces.total(pieces.depth_in(pieces.numbers.shape)))
     measurable = (pixels > 0) & np.isfinite(depth)
     columns = {
         "area": pixels * np.prod(pieces.spacing),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 _DEGREE = 4
 _SAMPLES = 20_000
 _ROUNDS = 3
+_SPREAD = 3  # times the median misfit is never taken for an edge
 
 
 def shading(grey: NDArray[Any], known: NDArray[np.bool_] | None, edge: float) -> NDArray[Any]:
@@ -36,7 +37,8 @@ def shading(grey: NDArray[Any], known: NDArray[np.bool_] | None, edge: float) ->
     usable = True if known is None else known[tuple(start)] & known[tuple(stop)]
     fitted = np.zeros(len(terms))
     for _ in range(_ROUNDS):
-        gentle = usable & (np.abs(steps - slopes @ fitted) < edge)
+        misfit = np.abs(steps - slopes @ fitted)
+        gentle = usable & (misfit < max(edge, _SPREAD * float(np.median(misfit))))
         fitted = np.linalg.lstsq(
             slopes[gentle].T @ slopes[gentle], slopes[gentle].T @ steps[gentle]
         )[0]

@@ -89,10 +89,13 @@ class Granulometry:
         """Return for each particle the label in `regions` that most of its pixels have."""
         covered = self.labels > 0
         under = check_labels(regions, self.labels.shape)[covered].astype(np.int64)
-        pairs = pd.DataFrame({"particle": self.labels[covered], "region": under})
-        commonest_first = pairs.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-        winners = commonest_first.reset_index().drop_duplicates("particle").set_index("particle")
-        return winners["region"].reindex(self.particles.index, fill_value=0).to_numpy()
+        names, region = np.unique(under, return_inverse=True)
+        pairs, votes = np.unique(
+            self.labels[covered] * np.int64(len(names)) + region, return_counts=True
+        )
+        particle, region = np.divmod(pairs[np.argsort(-votes, kind="stable")], max(len(names), 1))
+        _, commonest = np.unique(particle, return_index=True)
+        return names[region[commonest]]
 
 
 def granulometry(
@@ -166,12 +169,17 @@ def size_columns(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> di
 
 
 def _percentiles(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> dict[str, Any]:
-    ordered = particles.assign(row=rows, one=1).sort_values("equivalent_diameter")
-    columns = {"count": np.bincount(rows, minlength=n_rows)}
-    for weight, suffix in (("one", ""), ("area", "_by_area")):
-        weights = ordered.groupby("row")[weight]
-        percent = (100 * weights.cumsum() / weights.transform("sum")).round(9)
+    diameter, area = (particles[name].to_numpy() for name in ("equivalent_diameter", "area"))
+    order = np.lexsort((diameter, rows))
+    count = np.bincount(rows, minlength=n_rows)
+    stop = np.cumsum(count)
+    diameter = np.append(diameter[order], np.nan)  # the last is that of a group with no particle
+    columns: dict[str, Any] = {"count": count}
+    for weights, suffix in ((np.ones(len(order)), ""), (area[order], "_by_area")):
+        running = np.concatenate([[0], np.cumsum(weights)])
+        before, total = running[stop - count], running[stop] - running[stop - count]
         for percentile in _PERCENTILES:
-            reached = ordered[percent >= percentile].groupby("row")["equivalent_diameter"].first()
-            columns[f"d{percentile}{suffix}"] = reached.reindex(range(n_rows)).to_numpy()
+            # A share that is reached exactly must not be missed by rounding.
+            reached = np.searchsorted(running[1:], before + total * (percentile / 100 - 1e-12))
+            columns[f"d{percentile}{suffix}"] = diameter[np.where(count > 0, reached, -1)]
     return columns

@@ -6,7 +6,7 @@ common one. So adding a weight at both ends and taking it twice off the common s
 upwards, gives each shape the total over its own boundary.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 from math import gamma, pi, prod, sqrt
 from typing import Any
@@ -66,7 +66,7 @@ class Boundaries:
 
     @cached_property
     def _crofton_totals(self) -> NDArray[np.float64]:
-        return self._totals(*_crofton_lines(self.spacing))
+        return self._totals(*_crofton_lines(tuple(self.spacing)))
 
     @cached_property
     def _framed(self) -> NDArray[np.int32]:
@@ -110,7 +110,8 @@ def touches_border(tree: ShapeTree) -> NDArray[np.bool_]:
     return sum_upwards(tree.parent, touching) > 0
 
 
-def _crofton_lines(spacing: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+@lru_cache
+def _crofton_lines(spacing: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """Return the directions to a pixel's neighbours, and the boundary that a crossing stands for.
 
     Each direction represents the share of all directions that are nearest to it in physical

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import kernel
+from ..compiling import kernel, uint32
 from ..threads import spans, thread_map
 from .accumulate import nearest_kept
 from .attributes import ShapeAttributes
@@ -37,8 +37,8 @@ class OutlinePainter:
         The other pixels get the value in `fill` of the smallest shape drawn around them.
         """
         shown = nearest_kept(self._tree.parent, edge != 0)
-        values = np.stack([np.zeros_like(edge) if fill is None else fill, edge], axis=1)
-        values[0] = 0
+        values = np.stack([np.zeros_like(edge) if fill is None else fill, edge])
+        values[:, 0] = 0
         canvas = np.empty(self._surrounding.shape, np.uint8)
         owner, around = self._tree.smallest_shape.ravel(), self._surrounding.ravel()
         thread_map(
@@ -152,5 +152,5 @@ def _paint(
     canvas: NDArray[Any],
 ) -> None:
     for pixel in range(len(owner)):
-        shape = shown[owner[pixel]]
-        canvas[pixel] = values[shape, np.intp(shape > surrounding[pixel])]
+        shape = shown[uint32(owner[pixel])]
+        canvas[pixel] = values[uint32(shape > surrounding[pixel]), uint32(shape)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import kernel
+from ..compiling import kernel, uint32
 from ..inputs import Spacing
 from .accumulate import Parents, nearest_kept
 from .boundaries import Boundaries
@@ -95,21 +95,23 @@ def select_shapes(
     chosen = check_selection(tree, keep)
     if nested == "best contrasted":
         known = edge_strength is not None
-        merit = edge_strength if known else Boundaries(tree, spacing).edge_strength
+        merit = np.asarray(edge_strength if known else Boundaries(tree, spacing).edge_strength)
+        if merit.shape != chosen.shape:
+            raise ValueError("edge_strength must have one entry a shape, as in the whole table.")
     else:  # a shape's number is above those of the shapes around it
         merit = np.arange(len(tree)) if nested == "innermost" else np.zeros(len(tree))
-    return best_of_nested(tree.parent, chosen, np.asarray(merit))
+    return best_of_nested(tree.parent, chosen, merit)
 
 
 def best_of_nested(
     parent: Parents, chosen: NDArray[np.bool_], merit: NDArray[Any]
 ) -> NDArray[np.bool_]:
     """Keep the outermost of the chosen shapes that hold none of greater `merit`, never the root."""
-    best = np.where(chosen, merit, -np.inf).astype(np.float64, copy=False)
-    _raise_parents(parent, best)
-    unbeaten = chosen & (merit >= best)
-    unbeaten[0] = False
-    return unbeaten & (nearest_kept(parent, unbeaten)[parent] == 0)
+    best = chosen.copy()
+    best[0] = False
+    merit = np.require(merit, np.float64, ["C", "W"])
+    _keep_best(parent, merit, best, np.full(len(best), -np.inf), np.zeros_like(best))
+    return best
 
 
 def shape_labels(tree: ShapeTree, keep: ArrayLike) -> NDArray[np.int32]:
@@ -131,10 +133,23 @@ def shape_labels(tree: ShapeTree, keep: ArrayLike) -> NDArray[np.int32]:
 
 
 @kernel
-def _raise_parents(parent: Parents, largest: NDArray[Any]) -> None:
+def _keep_best(
+    parent: Parents,
+    merit: NDArray[Any],
+    chosen: NDArray[Any],
+    rival: NDArray[Any],
+    taken: NDArray[Any],
+) -> None:
+    """Drop the shapes with a better `rival` inside, and then those in a shape that is `taken`."""
     for shape in range(len(parent) - 1, 0, -1):
-        if largest[shape] > largest[parent[shape]]:
-            largest[parent[shape]] = largest[shape]
+        around = uint32(parent[shape])
+        unbeaten = chosen[shape] & (merit[shape] >= rival[shape])
+        chosen[shape] = unbeaten
+        rival[around] = max(rival[around], merit[shape] if unbeaten else rival[shape])
+    for shape in range(1, len(parent)):
+        covered = taken[uint32(parent[shape])]
+        taken[shape] = covered | chosen[shape]
+        chosen[shape] &= not covered
 
 
 @kernel

@@ -14,7 +14,7 @@ from .plots import BRIGHT, DARK, Plots
 import pyqtgraph as pg
 
 _HEIGHT = 220
-_MOST_ROSES = 12
+MOST_ROSES = 12
 _TICKS = (1, 2, 5)
 
 
@@ -56,7 +56,7 @@ class MeasurePlots(Plots):
     def show_roses(
         self, roses: pd.DataFrame, names: dict[int, str], colours: dict[int, str]
     ) -> None:
-        """Plot each class's directions. A wedge's area, not its length, is the share."""
+        """Plot the named classes' directions. A wedge's area, not its length, is the share."""
         self.clear()
         plot = self.add(0, 0, title="Directions of the texture")
         plot.setAspectLocked(True)
@@ -73,8 +73,8 @@ class MeasurePlots(Plots):
             text.setPos(1.2 * x, 1.12 * y)
             plot.addItem(text)
         legend = self._legend(plot)
-        shares = roses.groupby(["label", "orientation"])["share"].mean()
-        for label in shares.index.unique("label")[:_MOST_ROSES]:
+        shares = roses[roses["label"].isin(names)].groupby(["label", "orientation"])["share"].mean()
+        for label, name in names.items():
             share = shares[label]
             middles = np.radians(degrees(share.index, 2))
             half = np.pi / len(share) / 2
@@ -82,7 +82,7 @@ class MeasurePlots(Plots):
             radii = np.tile(np.sqrt(share.to_numpy() / (shares.max() or 1)), 2).repeat(2)
             x, y = (np.append(v, v[0]) for v in (radii * np.cos(angles), radii * np.sin(angles)))
             curve = plot.plot(x, y, pen=pg.mkPen(colours[label], width=2), antialias=True)
-            legend.addItem(curve, escape(names[label]))
+            legend.addItem(curve, escape(name))
         plot.setRange(xRange=(-1.35, 2.2), yRange=(-1.02, 1.2), padding=0)
 
     def _legend(self, plot: pg.PlotItem) -> pg.LegendItem:

@@ -16,7 +16,7 @@ from . import layers
 from .base import TextureWidget
 from .controls import Choice, FactorSlider, row
 from .dialogs import ask_where_to_save
-from .measure_plots import MeasurePlots
+from .measure_plots import MOST_ROSES, MeasurePlots
 from .measure_reports import MEASURES, Settings
 from .plots import BRIGHT
 from .range_edit import RangeEdit
@@ -26,8 +26,9 @@ from .source import Source
 from .table_view import TableView
 
 _WITH_PARTICLES = ("particles", "classes", "pieces")
-_SHORT_TABLES, _FEW_ROWS = ("Summary", "Classes"), 12
-_MOST_CLASSES = 256
+_ROW_NAMES, _FEW_ROWS = {"Summary": "polarity", "Classes": "class"}, 12
+_MOST_CLASSES, _QUICK_TO_READ = 255, 2**25
+_WIDTH = 60  # characters: room for three classes side by side
 _SPREADSHEET_ROWS = 2**20 - 1
 
 
@@ -52,6 +53,7 @@ class MeasureWidget(TextureWidget):
         self._result: _Result | None = None
         self._looks: tuple[dict[int, str], dict[int, str]] = ({}, {})
 
+        self.setMinimumWidth(_WIDTH * self.fontMetrics().averageCharWidth())
         self.add(self.pixel_size_row)
         self.kind = self.add(Choice("Measure", "What each row of the table is about"))
         self.kind.offer({kind: title for kind, (title, _) in MEASURES.items()})
@@ -81,6 +83,7 @@ class MeasureWidget(TextureWidget):
             folded=True,
         )
         self._forget()
+        self._offer_choices()
         self.image_changed()
 
         self.kind.changed.connect(self._offer_choices)
@@ -102,7 +105,6 @@ class MeasureWidget(TextureWidget):
         ):
             self._forget()
             self.say("The pixel size has changed. Press Measure.")
-        self._offer_choices()
 
     def measure(self) -> None:
         """Measure the active image."""
@@ -111,7 +113,8 @@ class MeasureWidget(TextureWidget):
         regions = None if layer is None else source.labels(layer)
         names = None if layer is None else layers.class_names(layer)
         self._offer_choices()
-        within = self.within.value if kind == "particles" else None
+        # Regions that hold no label have no particle within them.
+        within = (self.within.value or 1) if layer is not None and kind == "particles" else None
         settings = Settings(self.diameters.value, self.sensitivity.value, names, within)
 
         def work(progress: Progress) -> _Result:
@@ -155,7 +158,7 @@ class MeasureWidget(TextureWidget):
             if layer := layers.find(self.viewer, result.source.layer, kind):
                 layer.visible = kind == result.kind
         if result.kind == "classes":
-            labels = result.plotted["label"].unique().tolist()
+            labels = result.plotted["label"].unique()[:MOST_ROSES].tolist()
             self._looks = {1: "whole image"}, {1: BRIGHT}
             if result.regions is not None:
                 self._looks = (
@@ -186,10 +189,8 @@ class MeasureWidget(TextureWidget):
             return
         result, name = self._result, self.shown.value
         source, table = result.source, result.tables[name]
-        if name in _SHORT_TABLES and source.count == 1 and 0 < len(table) <= _FEW_ROWS:
-            self.view.set_table(table.drop(columns="label", errors="ignore"), sideways=True)
-        else:
-            self.view.set_table(table)
+        is_short = source.count == 1 and 0 < len(table) <= _FEW_ROWS
+        self.view.set_table(table, headers_from=_ROW_NAMES.get(name) if is_short else None)
         shown = f"result = nt.with_units(table, {source.unit!r}, ndim={len(source.axes)})"
         code = f"{result.code[name]}\n{shown}"
         self.set_script(source, code, **({"regions": result.regions} if "regions" in code else {}))
@@ -227,5 +228,7 @@ class MeasureWidget(TextureWidget):
 def _labels_of(layer: Labels | Shapes) -> list[int]:
     if isinstance(layer, Shapes):
         return list(range(1, layer.nshapes + 1))
-    present = pd.unique(np.ravel(layers.level_data(layer, -1)))
+    if not isinstance(layer.data, np.ndarray) or layer.data.size > _QUICK_TO_READ:
+        return list(range(1, _MOST_CLASSES + 1))
+    present = pd.unique(layer.data.ravel())
     return np.sort(present[present > 0])[:_MOST_CLASSES].tolist()

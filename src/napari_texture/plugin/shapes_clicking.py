@@ -94,7 +94,7 @@ class ClickPage(ShapesPage):
             drawn, length, position, measured = outcome
             if self._place is not place:  # a newer click is waiting
                 return
-            self.show_outlines(source, _ROLE, drawn).visible = True
+            self.show_outlines(source, _ROLE, drawn)
             if wanted is None:
                 with QSignalBlocker(self.position):
                     self.position.setRange(0, length - 1)
@@ -102,7 +102,7 @@ class ClickPage(ShapesPage):
             self._is_new = False
             self._stepper.setEnabled(True)
             shown = with_units(_important_first(measured), source.unit, len(pixel))
-            self.measurements.set_table(shown, sideways=True)
+            self.measurements.set_table(shown, headers_from="shape")
             self.measurements.show()
             chain = f"table.loc[nt.enclosing_shapes(tree, {pixel})]"
             result = f"nt.with_units({chain}, {source.unit!r}, ndim={len(pixel)})"
@@ -119,12 +119,12 @@ class ClickPage(ShapesPage):
         active = viewer.layers.selection.active
         if event.button != 1 or (active is not None and active.mode != "pan_zoom"):
             return
-        start, position, moved = np.array(event.pos), event.position, 0.0
+        trail, position = [event.pos], event.position
         yield
         while event.type == "mouse_move":
-            moved = max(moved, np.abs(event.pos - start).max())
+            trail.append(event.pos)
             yield
-        if moved <= _CLICK_SLOP:
+        if np.ptp([*trail, event.pos], axis=0).max() <= _CLICK_SLOP:
             with self.widget.explaining():
                 self.click(position)
 
@@ -134,13 +134,12 @@ def draw_chain(image: Explored, chain: NDArray[Any], position: int) -> NDArray[A
     area, polarity = image.column("area")[chain], image.painter.polarity
     growth = area / area[position]
     _, landmarks = np.unique(np.floor(np.log2(growth[growth <= _REACH])), return_index=True)
-    edge, fill = np.zeros((2, len(image.tree)), np.uint8)
-    current = chain[position]
-    edge[chain[landmarks]] = polarity[chain[landmarks]] + FAINT
-    edge[current] = polarity[current]
-    if current:
-        fill[chain[: position + 1]] = polarity[current] + FILLED
-    return image.painter.draw(edge, fill)
+    faint, bold = np.zeros((2, len(image.tree)), np.uint8)
+    faint[chain[landmarks]] = polarity[chain[landmarks]] + FAINT
+    bold[chain[position]] = polarity[chain[position]]
+    under, over = image.painter.draw(faint), image.painter.draw(bold, bold + FILLED)
+    np.copyto(over, under, where=(under > 0) & (over != polarity[chain[position]]))
+    return over
 
 
 def _prepare(image: Explored) -> object:

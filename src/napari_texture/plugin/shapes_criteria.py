@@ -43,7 +43,7 @@ class Explored:
     def column(self, name: str) -> NDArray[Any]:
         """Return a column as users select by it: angles in degrees, contrast without its sign."""
         if name not in self._columns:
-            values = self.table[name].to_numpy()
+            values = self.table[name].to_numpy(copy=True)  # kernels would copy a read-only view
             if name == "orientation":
                 values = degrees(values, self.ndim)
             self._columns[name] = np.abs(values) if name == "contrast" else values

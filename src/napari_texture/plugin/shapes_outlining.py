@@ -97,9 +97,9 @@ class OutlinesPage(ShapesPage):
             return for_each(images, lambda image: draw(image.tree), progress)
 
         def show(drawn: list[list[NDArray[Any]]]) -> None:
-            for band, name in enumerate(names):
-                layer = self.show_outlines(source, _role(band), [each[band] for each in drawn])
-                layer.name = f"{source.layer.name} shapes, {name}"
+            for band, outlines in enumerate(zip(*drawn, strict=True)):
+                layer = self.show_outlines(source, _role(band), outlines, visible=False)
+                layer.name = f"{source.layer.name} shapes, {names[band]}"
             for band in count(len(names)):
                 if (surplus := self.layer(_role(band))) is None:
                     break

@@ -1,5 +1,6 @@
 """What the tabs of the Shapes widget have in common."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from napari.layers import Labels
@@ -46,12 +47,20 @@ class ShapesPage(QWidget):
         """Return the active image's layer for this role, or None."""
         return layers.find(self.widget.viewer, self.widget.layer, role)
 
-    def show_outlines(self, source: Source, role: str, drawn: list[NDArray[Any]]) -> Labels:
+    def show_outlines(
+        self, source: Source, role: str, drawn: Sequence[NDArray[Any]], *, visible: bool = True
+    ) -> Labels:
         """Show what an `OutlinePainter` drew of each image."""
-        is_new = layers.find(self.widget.viewer, source.layer, role) is None
-        looks = {"colormap": _outline_colours(), "opacity": 1.0} if is_new else {}
-        layer = self.widget.show_layer(source, role, Labels, source.stack(drawn), **looks)
-        layer.editable = False
+        data, layer = source.stack(drawn), layers.find(self.widget.viewer, source.layer, role)
+        if layer is not None and layers.grid_of(layer, source.layer) == source.grid:
+            layer.data[...] = data  # new data would make napari lay out the whole scene again
+            layer.refresh(thumbnail=False, extent=False)
+        else:
+            looks = {"colormap": _outline_colours(), "opacity": 1.0}
+            layer = self.widget.show_layer(source, role, Labels, data, **looks)
+            layer.editable = False
+        if layer.visible != visible:
+            layer.visible = visible
         return layer
 
 

@@ -90,7 +90,7 @@ class SelectPage(_RangesPage):
         def show(results: list[tuple[NDArray[Any], int]]) -> None:
             drawn, counts = zip(*results, strict=True)
             if criteria or self.layer("selection"):
-                self.show_outlines(source, "selection", list(drawn)).visible = True
+                self.show_outlines(source, "selection", drawn)
             if criteria:
                 self._set_script(source, criteria, nested, _table_code(source))
             self.widget.say(f"{sum(counts):,} shapes are selected." if criteria else self.hint)

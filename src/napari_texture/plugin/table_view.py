@@ -32,10 +32,10 @@ class TableView(QTableView):
         self._side.setMinimumSectionSize(1)
         self._side.setDefaultSectionSize(self.fontMetrics().height() + 4)
 
-    def set_table(self, table: pd.DataFrame, *, sideways: bool = False) -> None:
-        """Show a table. `sideways` suits a few long rows: the first column becomes the header."""
-        self.table = table
-        shown = table.astype(object).set_index(table.columns[0]).T if sideways else table
+    def set_table(self, table: pd.DataFrame, *, headers_from: str | None = None) -> None:
+        """Show a table. A few long rows read better sideways, named by a column: `headers_from`."""
+        self.table, sideways = table, headers_from is not None
+        shown = table.astype(object).set_index(headers_from).T if sideways else table
         self.setSortingEnabled(False)
         self._model.show(shown, named_rows=sideways)
         self._top.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)

@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+from qtpy.QtCore import Qt
+
+from benchmarks.discs import discs
+from napari_texture.plugin import measure_widget
+from napari_texture.plugin.measure_reports import MEASURES
+from napari_texture.plugin.measure_widget import MeasureWidget
+from napari_texture.plugin.source import Extent
+
+IMAGE = np.hstack([discs([radius] * n, (64, 64), gap=8)[0] for radius, n in ((5, 4), (10, 2))])
+LABELS = np.repeat([[1, 2]] * 64, 64, axis=1)
+
+
+@pytest.fixture
+def widget(viewer, dock):
+    viewer.add_image(IMAGE, name="a", scale=(0.5, 0.5), units="um")
+    features = {"index": [0, 1, 2], "name": ["", "=A1", "<b>coarse"]}
+    viewer.add_labels(LABELS, name="classes", scale=(0.5, 0.5), units="um", features=features)
+    return dock(MeasureWidget)
+
+
+@pytest.fixture
+def measure(widget, finish):
+    def run(kind):
+        widget.kind.value = kind
+        widget.measure_button.click()
+        finish(widget)
+        assert "measured" in widget.hint.text()
+        return widget.view.table
+
+    return run
+
+
+def test_one_click_gives_sizes_in_the_layers_unit(widget, viewer, measure):
+    summary = measure("particles")
+    assert summary["count"].tolist() == [6, 0]
+    assert summary.loc[0, ["d10 (µm)", "d90 (µm)"]].tolist() == pytest.approx([5, 10], 0.05)
+    particles = viewer.layers["a particles"]
+    areas = np.bincount(particles.data.ravel())[1:] / 4
+    assert particles.features["area (µm²)"][1:].tolist() == areas.tolist()
+
+    widget.regions.value = viewer.layers["classes"]
+    widget.within.value = 2
+    assert measure("particles")["count"][0] == 2
+    assert viewer.layers["a particles"].data.max() == 2
+    widget.regions.value = None
+    widget.diameters.value = (0, 7)
+    assert measure("particles")["count"][0] == 4
+
+
+@pytest.mark.parametrize("regions", [None, "classes"])
+def test_every_table_is_what_its_script_gives(widget, viewer, measure, run_script, regions):
+    widget.regions.value = regions and viewer.layers[regions]
+    widget.diameters.value = (1, np.inf)
+    widget.sensitivity.slider.setValue(1)
+    for kind in MEASURES:
+        measure(kind)
+        for name in widget.shown.choices:
+            widget.shown.value = name
+            table = run_script(widget)["result"]
+            assert len(table)
+            pd.testing.assert_frame_equal(widget.view.table, table, check_exact=True)
+
+
+def test_csv_and_plots_are_saved(widget, viewer, measure, finish, tmp_path, monkeypatch):
+    widget.regions.value = viewer.layers["classes"]
+    table = measure("classes")
+    monkeypatch.setattr(measure_widget, "ask_where_to_save", lambda *_, **__: tmp_path / "t.csv")
+    widget.csv_button.click()
+    finish(widget)
+    saved = pd.read_csv(tmp_path / "t.csv")
+    assert saved["class"].tolist() == ["'=A1", "<b>coarse"]
+    pd.testing.assert_frame_equal(saved.drop(columns="class"), table.drop(columns="class"))
+    viewer.theme = "light"
+    widget.plots.save(tmp_path / "rose.svg")
+    assert "&lt;b&gt;coarse" in (tmp_path / "rose.svg").read_text(encoding="utf-8")
+
+
+def test_a_new_pixel_size_drops_the_old_numbers(widget, measure):
+    measure("particles")
+    field = widget.picker.pixel_size
+    field.setText("2 nm")
+    field.setModified(True)
+    field.editingFinished.emit()
+    assert widget.view.isHidden()
+    assert measure("particles")["d90 (nm)"][0] == pytest.approx(40, 0.05)
+
+
+def test_an_empty_region_gives_an_empty_table(widget, viewer, measure):
+    for layer in (viewer.add_labels(LABELS * 0), viewer.add_shapes()):
+        widget.regions.value = layer
+        assert measure("classes").empty
+        assert measure("pieces").empty
+
+
+def test_labels_painted_since_they_were_chosen_can_be_measured_within(widget, viewer, measure):
+    widget.regions.value = layer = viewer.add_labels(LABELS * 0)
+    assert measure("particles")["count"][0] == 0
+    layer.data[:, 64:] = 7
+    assert measure("particles")["count"][0] == 2
+
+
+def test_stacks_plane_by_plane_and_as_a_volume(widget, viewer, measure):
+    volume, _ = discs([8], (20, 40, 40), spacing=(2, 1, 1), gap=8)
+    viewer.add_image(volume, scale=(2, 1, 1), units="um")
+    widget.picker.extent.value = Extent.VOLUME
+    assert measure("particles")["d50_by_volume (µm)"][0] == pytest.approx(16, 0.05)
+    assert measure("classes")["volume (µm³)"].item() == 2 * volume.size
+    widget.picker.extent.value = Extent.PLANES
+    assert measure("classes")["axis-0"].tolist() == list(range(20))
+
+
+def test_a_header_sorts_the_view_alone(widget, measure):
+    table = measure("granules")
+    column = table.columns.get_loc("area (µm²)")
+    widget.view.sortByColumn(column, Qt.SortOrder.DescendingOrder)
+    assert float(widget.view.model().index(0, column).data()) == table["area (µm²)"].max()
+    assert table["band"].is_monotonic_increasing
