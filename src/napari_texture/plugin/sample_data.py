@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from qtpy.QtWidgets import QApplication
+
 from .. import samples
 from ..palette import CLASS_COLOURS
 
@@ -30,8 +32,10 @@ def particles() -> list[LayerData]:
 
 def open_demo(viewer: Any) -> Any:
     """Open the mosaic with its strokes, and return the Segment widget, which segments it."""
+    _, widget = viewer.window.add_plugin_dock_widget("napari-texture", "Segment")
+    QApplication.processEvents()  # the sample is fitted to what the dock leaves of the canvas
     viewer.open_sample("napari-texture", "mosaic")
-    return viewer.window.add_plugin_dock_widget("napari-texture", "Segment")[1]
+    return widget
 
 
 def _layers(sample: samples.Sample, name: str) -> list[LayerData]:
