@@ -1,23 +1,29 @@
 """From scores to confidence and novelty, fitted on held-out examples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
-from .examples import Comparison
+from .examples import Comparison, Indices, NearestExamples
 from .metrics import Floats
-
-Indices = NDArray[np.intp]
 
 _FOLDS = 5
 _ENOUGH_TRIALS = 200
 _MOST_TRIALS = 600
-_KEPT = 0.97  # of the rightly named examples, so that with the wrongly named 95% keep their name
-_PRIOR_TRIALS = 2  # what the usual reach is worth
+_KEPT = 0.95
+_PRIOR_TRIALS = 1  # what the usual reach is worth
+
+
+class Trial(NamedTuple):
+    """How held-out examples compare, their classes, and how much stranger holding out made them."""
+
+    comparison: Comparison
+    truth: Indices
+    excess: Floats
 
 
 @dataclass(frozen=True)
@@ -43,27 +49,25 @@ class Calibration:
         """Return the strangeness in units of the reach."""
         return comparison.strangeness / self.reach
 
-    def refined(self, trials: Sequence[tuple[Comparison, Indices]]) -> "Calibration":
-        """Move from these values to those that suit held-out examples and their true classes.
-
-        The fewer the trials, the less they move.
-        """
-        factors = 2 ** np.linspace(-5, 3, 65)
-        loss = 4 * np.log(factors) ** 2
+    @classmethod
+    def of(cls, examples: NearestExamples, trials: Iterable[Trial]) -> Self:
+        """Start from the usual values, and follow the trials the further the more there are."""
+        sharpness = examples.usual_sharpness * 2 ** np.linspace(-4, 4, 65)
+        loss = 4 * np.log(sharpness / examples.usual_sharpness) ** 2
         right: list[float] = []
-        for comparison, truth in trials:
-            for i, factor in enumerate(factors):
-                logarithms = log_softmax(self.sharpness * factor * comparison.scores, axis=1)
+        for comparison, truth, excess in trials:
+            for i, factor in enumerate(sharpness):
+                logarithms = log_softmax(factor * comparison.scores, axis=1)
                 loss[i] -= logarithms[np.arange(len(truth)), truth].sum()
-            right.extend(comparison.strangeness[comparison.scores.argmax(axis=1) == truth])
-        # A copy of an example is at no distance, and says nothing about other images.
-        right = [strangeness for strangeness in right if strangeness > 0]
-        reach = self.reach
+            # A copy of an example is at no distance, and says nothing about other images.
+            telling = (comparison.scores.argmax(axis=1) == truth) & comparison.distances.all(axis=1)
+            right.extend((comparison.strangeness / excess)[telling])
+        reach = examples.usual_reach()
         if right:
             seen = float(np.quantile(right, _KEPT, method="weibull"))
             doubt = _PRIOR_TRIALS / (len(right) + _PRIOR_TRIALS)
             reach = seen * (reach / seen) ** doubt if np.isfinite(reach) else seen
-        return Calibration(self.sharpness * float(factors[loss.argmin()]), reach)
+        return cls(float(sharpness[loss.argmin()]), max(reach, examples.least_reach))
 
 
 def held_out_folds(classes: Indices, sources: NDArray[Any]) -> Iterator[tuple[Indices, Indices]]:

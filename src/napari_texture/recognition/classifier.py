@@ -11,15 +11,15 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .calibration import Calibration, held_out_folds
+from .calibration import Calibration, Trial, held_out_folds
 from .comparison import fit_metric
-from .examples import Comparison, Examples
+from .examples import Comparison, NearestExamples, VariedExamples
+from .learned_metric import LearnedMetric
 from .methods import HISTOGRAMS_OF, Method
 from .metrics import Floats
 from .retrieval import retrieve
 
 _FLOATS = [np.float64, np.float32]
-_USUAL_SHARPNESS = 32.0
 _MOST_FOR_REGRESSION = 600  # its cost is cubic, and with more examples it adds little
 
 
@@ -110,8 +110,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"groups must name the source of each of the {len(names)} examples.")
         self.classes_, classes = np.unique(names, return_inverse=True)
         self.examples_ = self._examples(vectors, classes, len(vectors))
-        usual = Calibration(_USUAL_SHARPNESS, self.examples_.usual_reach())
-        self.calibration_ = usual.refined(list(self._trials(vectors, classes, sources)))
+        self.calibration_ = Calibration.of(self.examples_, self._trials(vectors, classes, sources))
         return self
 
     def assess(self, X: ArrayLike) -> Assessment:
@@ -138,18 +137,22 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.positive_only = self.method in HISTOGRAMS_OF
         return tags
 
-    def _examples(self, vectors: Floats, classes: NDArray[np.intp], count: int) -> Examples:
+    def _examples(self, vectors: Floats, classes: NDArray[np.intp], count: int) -> NearestExamples:
         metric = fit_metric(self.method, vectors, classes, self.weights, self.n_components)
-        return Examples(metric, vectors, classes, regress=count <= _MOST_FOR_REGRESSION)
+        if isinstance(metric, LearnedMetric):
+            return VariedExamples(metric, vectors, classes, count <= _MOST_FOR_REGRESSION)
+        return NearestExamples(metric, vectors, classes)
 
     def _trials(
         self, vectors: Floats, classes: NDArray[np.intp], sources: NDArray[Any]
-    ) -> Iterator[tuple[Comparison, NDArray[np.intp]]]:
-        """Yield how held-out examples compare with the rest, and their true classes."""
+    ) -> Iterator[Trial]:
+        """Yield how held-out examples compare with the rest."""
         for kept, tested in held_out_folds(classes, sources):
             present, renumbered = np.unique(classes[kept], return_inverse=True)
             rest = self._examples(vectors[kept], renumbered, len(vectors))
-            yield rest.compare(vectors[tested]), np.searchsorted(present, classes[tested])
+            truth = np.searchsorted(present, classes[tested])
+            few, all_ = np.bincount(renumbered)[truth], np.bincount(classes)[classes[tested]]
+            yield Trial(rest.compare(vectors[tested]), truth, np.exp(few**-0.5 - all_**-0.5))
 
     def _compare(self, X: ArrayLike) -> tuple[Floats, Comparison]:
         check_is_fitted(self)

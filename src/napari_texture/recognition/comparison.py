@@ -5,11 +5,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from .layout import LENGTH
 from .learned_metric import LearnedMetric
-from .methods import HISTOGRAM_LENGTH, HISTOGRAMS_OF, Method, check_method
-from .metrics import Floats, JeffreyMetric, Metric, StandardisedMetric
+from .methods import (
+    HISTOGRAM_LENGTH,
+    HISTOGRAMS_OF,
+    SIEVE_LENGTH,
+    ZOOM_LENGTH,
+    Method,
+    check_method,
+)
+from .metrics import Floats, JeffreyMetric, Metric, StandardisedMetric, ZoomMetric
 from .retrieval import geodesic_distances
-
-_STATISTICS = 30
 
 
 def distances(
@@ -39,7 +44,7 @@ def distances(
     weights : array_like, optional
         For ``si`` and ``ai``: one weight a histogram, in the order of the vector. Equal by default.
     n_components : int, optional
-        For the sieve methods: keep this many principal components.
+        For ``sieve`` and ``sieve-1d``: keep this many principal components.
     geodesic : bool, optional
         Measure along the 10-nearest-neighbour graph of all the descriptors given.
 
@@ -82,12 +87,14 @@ def fit_metric(
     check_method(method)
     if weights is not None and method not in HISTOGRAMS_OF:
         raise ValueError(f"weights are for {', '.join(HISTOGRAMS_OF)}; not {method!r}.")
-    if n_components is not None and not (method.startswith("sieve") and n_components >= 1):
-        raise ValueError("n_components is for the sieve methods, and must be at least 1.")
+    if n_components is not None and not (method in ("sieve", "sieve-1d") and n_components >= 1):
+        raise ValueError("n_components is for sieve and sieve-1d, and must be at least 1.")
     if method in HISTOGRAMS_OF:
         return JeffreyMetric(reference.shape[1], weights)
     if method == "default" and reference.shape[1] == LENGTH:
         return LearnedMetric(reference, classes)
+    if method == "sieve-zoom" and reference.shape[1] == ZOOM_LENGTH:
+        return ZoomMetric(reference)
     return StandardisedMetric(reference, n_components)
 
 
@@ -101,9 +108,11 @@ def _descriptors(vectors: ArrayLike, method: Method) -> Floats:
         extra = length / HISTOGRAM_LENGTH - len(HISTOGRAMS_OF[method])
         fits = extra in (0, 1, 2)
     elif method == "sieve-1d":
-        fits = length % _STATISTICS == 0
+        fits = length % SIEVE_LENGTH == 0
     else:
-        fits = length == (LENGTH if method == "default" else _STATISTICS)
+        fits = (
+            length == {"default": LENGTH, "sieve": SIEVE_LENGTH, "sieve-zoom": ZOOM_LENGTH}[method]
+        )
     if array.size == 0 or not fits:
         raise ValueError(
             f"An array of shape {array.shape} does not hold descriptors of the method {method!r}. "

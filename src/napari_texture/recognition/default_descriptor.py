@@ -15,6 +15,7 @@ from .pooling import Sample
 from .shape_features import shape_tables
 
 _LEVELS = 64
+_CENTRING = 0.6
 _BYTES_PER_PIXEL = 160
 
 
@@ -25,7 +26,7 @@ def default_descriptor(image: Image, progress: Progress) -> Singles:
     tones = _tones(image)
     smooth = Image(tones[np.newaxis], image.valid, image.spacing)
     stepped = Image(np.rint(smooth.channels).astype(np.uint8), image.valid, image.spacing)
-    deviation = float((tones if image.valid is None else tones[image.valid]).std()) or 1.0
+    deviation = float(_valid(tones, image).std()) or 1.0
     sample = Sample.of(image)
     progress(0.1)
     shapes, granules, patterns = together(
@@ -38,11 +39,22 @@ def default_descriptor(image: Image, progress: Progress) -> Singles:
 
 
 def _tones(image: Image) -> Singles:
-    return IntensityRange.of(image.grey, image.valid).normalise(image.grey) * (_LEVELS - 1)
+    """Spread the grey values over the levels, along a curve that draws their mean to the middle.
+
+    That undoes most of a gamma curve. Going all the way would hide too much of the texture's skew.
+    """
+    tones = IntensityRange.of(image.grey, image.valid).normalise(image.grey)
+    mean = min(max(float(_valid(tones, image).mean(dtype=float)), 0.03), 0.97)
+    slope = ((1 - mean) / mean) ** _CENTRING
+    return (_LEVELS - 1) * slope * tones / (1 + (slope - 1) * tones)
+
+
+def _valid(values: Singles, image: Image) -> Singles:
+    return values if image.valid is None else values[image.valid]
 
 
 def _without_single_axes(image: Image) -> Image:
-    """Make a volume of one plane an image, and a signal a row. Only the proportions of a pixel stay."""
+    """Make a volume of one plane an image, and a signal a row, with pixels of unit width."""
     axes = [(size, step) for size, step in zip(image.shape, image.spacing, strict=True) if size > 1]
     shape, spacing = zip(*[(1, min(image.spacing))] * (2 - len(axes)), *axes, strict=True)
     valid = None if image.valid is None else image.valid.reshape(shape)

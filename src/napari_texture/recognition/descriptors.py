@@ -11,15 +11,15 @@ from ..progress import Progress, silent
 from .default_descriptor import default_descriptor
 from .granule_statistics import (
     DIRECTIONS,
+    ZOOM_SCALES,
     directional_statistics,
     granule_statistics,
-    zoom_invariant_statistics,
 )
 from .methods import HISTOGRAMS_OF, Method, check_method
 from .region import crop_to_valid, quantised
 from .shape_histograms import shape_histograms
 
-DESCRIPTOR_VERSION = "default-2"
+DESCRIPTOR_VERSION = "default-3"
 """Changes whenever the default descriptor does, so that stored vectors can be told to be stale."""
 
 
@@ -51,7 +51,7 @@ def describe(
         - ``"si"``: the elongation histogram as well; invariant to similarities.
         - ``"ai+cth"``, ``"si+cth"``: the contrast histogram as well.
         - ``"sieve"``: the mean, deviation and skewness of ten granule images.
-        - ``"sieve-zoom"``: the same around the texture's own scale, whatever the zoom.
+        - ``"sieve-zoom"``: the same for thirteen, which are compared at the zoom that fits best.
         - ``"sieve-1d"``: the same for the one-dimensional sieve along each of `directions`.
     channel_axis : int or None, optional
         The axis of the colours or channels; None if there is none.
@@ -97,7 +97,7 @@ def describe(
     elif method == "sieve":
         values = granule_statistics(quantised(region), progress=progress)
     elif method == "sieve-zoom":
-        values = zoom_invariant_statistics(quantised(region), progress)
+        values = granule_statistics(quantised(region), ZOOM_SCALES, progress)
     else:
         angles = DIRECTIONS if directions is None else directions
         values = directional_statistics(quantised(region), angles, progress)

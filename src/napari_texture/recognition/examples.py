@@ -9,9 +9,12 @@ from scipy.linalg import cho_factor, cho_solve
 from .learned_metric import LearnedMetric, class_means
 from .metrics import Floats, Metric
 
+Indices = NDArray[np.intp]
+
 _KERNEL_STEEPNESS = 1.5
 _RIDGE = 0.01
-_USUAL_REACH = 3.85
+_VARIED = 1000  # about so many examples have their variants measured
+_TINY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class Comparison:
     scores : ndarray, shape (n, n_classes)
         The higher, the likelier the class.
     strangeness : ndarray, shape (n,)
-        The higher, the less like any class.
+        High for a texture that is far from the best class, and hardly nearer to it than the next.
     """
 
     distances: Floats
@@ -32,68 +35,90 @@ class Comparison:
     strangeness: Floats
 
 
-class Examples:
-    """Examples as points of a metric. Their classes are numbered from 0 without a gap.
+class NearestExamples:
+    """The papers' rule: a class is as near as its nearest example.
 
-    A class is as near as its nearest example. Under the learned metric its mean counts as much,
-    and if `regress` is true, the scores come from a kernel ridge regression instead.
+    The classes are numbered from 0 without a gap.
     """
 
-    def __init__(
-        self, metric: Metric, vectors: Floats, classes: NDArray[np.intp], regress: bool
-    ) -> None:
+    usual_sharpness = 9.0
+    """The factor on the scores whose softmax is the probability, for want of held-out examples."""
+    least_reach = 0.0
+    """The strangeness below which no texture is a stranger."""
+
+    def __init__(self, metric: Metric, vectors: Floats, classes: Indices) -> None:
         self.classes = classes
         self._metric = metric
         self._points = metric.embed(vectors)
         self._by_class = np.argsort(classes, kind="stable")
         self._starts = np.flatnonzero(np.diff(classes[self._by_class], prepend=-1))
-        self._means = self._regression = None
-        if isinstance(metric, LearnedMetric):
-            self._means = class_means(self._points, classes)
-            if regress:
-                self._regression = _KernelRidge([self._points, *metric.variants(vectors)], classes)
 
     def compare(self, vectors: Floats) -> Comparison:
         """Compare descriptors with the examples and their classes."""
         points = self._metric.embed(vectors)
         distances = self._metric.between(points, self._points)
-        to_classes = np.minimum.reduceat(distances[:, self._by_class], self._starts, axis=1)
-        if self._means is not None:
-            to_classes = np.hypot(to_classes, self._metric.between(points, self._means))
-        if self._regression is None:
-            scores = -np.log(to_classes + 1e-9)
-        else:
-            scores = self._regression.predict(points)
-        # A stranger is far from the best class, and hardly nearer to it than to the next.
-        best = scores.argmax(axis=1, keepdims=True)
+        nearest = np.minimum.reduceat(distances[:, self._by_class], self._starts, axis=1)
+        scores, gaps = self._score(points, nearest)
         top = np.sort(scores, axis=1)[:, -2:]
-        lead = (top[:, -1] - top[:, 0]) * (1 if self._regression is None else 2)
-        strangeness = np.take_along_axis(to_classes, best, axis=1)[:, 0] * np.exp(-lead)
-        return Comparison(distances, scores, strangeness)
+        gap = np.take_along_axis(gaps, scores.argmax(axis=1, keepdims=True), axis=1)[:, 0]
+        return Comparison(distances, scores, gap * np.exp((top[:, 0] - top[:, -1]) / 2))
 
     def usual_reach(self) -> float:
         """Return the strangeness at which strangers begin, for want of held-out examples."""
-        if self._means is not None:  # the learned metric has a unit: the variation of a texture
-            return _USUAL_REACH / len(self._means) ** 0.16
         some = slice(None, None, -(-len(self._points) // 100))
         distances = self._metric.between(self._points[some], self._points)
         distances[self.classes[some, np.newaxis] == self.classes] = np.inf
         return float(np.median(distances.min(axis=1))) or np.inf
 
+    def _score(self, points: Floats, nearest: Floats) -> tuple[Floats, Floats]:
+        """Return the score of each class and the distance to it."""
+        return -np.log(nearest + _TINY**2), nearest
 
-class _KernelRidge:
-    """Regression of the classes' indicators on a Gaussian kernel.
 
-    `views` are the examples' points and those of their variants.
+class VariedExamples(NearestExamples):
+    """The default's rule, which also knows each example zoomed and halved.
+
+    The distance to a class weighs its nearest example and its mean alike. If `regress` is true,
+    the scores come from a kernel ridge regression on the examples and their variants.
     """
 
-    def __init__(self, views: list[Floats], classes: NDArray[np.intp]) -> None:
-        self._centres = np.concatenate(views)
-        self._norms = np.vecdot(self._centres, self._centres)
-        self._steepness = _KERNEL_STEEPNESS / (self._norms.mean() + 1e-6)
-        kernel = self._kernel(self._centres)
+    def __init__(
+        self, metric: LearnedMetric, vectors: Floats, classes: Indices, regress: bool
+    ) -> None:
+        super().__init__(metric, vectors, classes)
+        rank = np.arange(len(classes)) - self._starts[classes[self._by_class]]
+        some = self._by_class[regress | (rank < _VARIED / len(self._starts))]
+        views = np.concatenate([self._points[some], *metric.variants(vectors[some])])
+        owners = np.resize(classes[some], len(views))
+        self._means = class_means(self._points, classes)
+        offsets = views - self._means[owners]
+        self._spreads = np.sqrt(class_means(np.vecdot(offsets, offsets), owners))
+        self._regression = _KernelRidge(views, owners) if regress else None
+        self.usual_sharpness, self.least_reach = (9.0, 1.3) if regress else (40.0, 1.8)
+
+    def usual_reach(self) -> float:
+        """Return the reach in units of a class's spread, which few examples understate."""
+        return 2 + 20 / (len(self._means) * len(self._points)) ** (1 / 3)
+
+    def _score(self, points: Floats, nearest: Floats) -> tuple[Floats, Floats]:
+        gaps = np.hypot(nearest, self._metric.between(points, self._means))
+        if self._regression is None:
+            scores = -np.log(gaps + _TINY)
+        else:
+            scores = 4 * self._regression.predict(points)  # a lead then means about as much
+        return scores, gaps / (self._spreads + _TINY)
+
+
+class _KernelRidge:
+    """Regression of the classes' indicators on a Gaussian kernel."""
+
+    def __init__(self, points: Floats, classes: Indices) -> None:
+        self._centres = points
+        self._norms = np.vecdot(points, points)
+        self._steepness = _KERNEL_STEEPNESS / (self._norms.mean() + _TINY)
+        kernel = self._kernel(points)
         kernel[np.diag_indices_from(kernel)] += _RIDGE
-        indicators = np.tile(classes, len(views))[:, np.newaxis] == np.arange(classes.max() + 1)
+        indicators = classes[:, np.newaxis] == np.arange(classes.max() + 1)
         factor = cho_factor(kernel.T, overwrite_a=True, check_finite=False)
         self._coefficients = cho_solve(factor, indicators.astype(kernel.dtype), check_finite=False)
 

@@ -14,23 +14,8 @@ Floats = NDArray[np.float64]
 
 DIRECTIONS = (0.0, 45.0, 90.0, 135.0)
 LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
-_ZOOM_SCALES = (*SCALES, 437, 760, 1321, 2297, 3993, 6943)
-_ZOOM_WINDOW = np.arange(-4, 6)  # in bands, from the texture's own scale
+ZOOM_SCALES = (*SCALES, 437, 760, 1321)
 _AMPLITUDES = np.arange(-255.0, 256.0)
-
-
-def granule_histograms(grey: Image, scales: Sequence[int], progress: Progress = silent) -> Floats:
-    """Return the share of pixels at each amplitude from -255 to 255, a row a granule image.
-
-    `grey` has 8 bits. The granule images are those between the `scales`.
-    """
-    filtered = sieve(grey, scales, progress=progress).filtered.reshape(len(scales), -1)
-    counts = np.zeros((len(scales) - 1, len(_AMPLITUDES)))
-    _count_differences(filtered, counts)
-    # Missing pixels never change, and unchanged ones were not counted.
-    pixels = filtered.shape[1] if grey.valid is None else np.count_nonzero(grey.valid)
-    counts[:, 255] = pixels - counts.sum(axis=1)
-    return counts / pixels
 
 
 def granule_statistics(
@@ -41,7 +26,7 @@ def granule_statistics(
     They are the mean and the deviation of the granules' magnitude, in units of the image's
     deviation, and the skewness of their signed values.
     """
-    shares = granule_histograms(grey, scales, progress)
+    shares = _amplitude_shares(grey, scales, progress)
     unit = (grey.grey if grey.valid is None else grey.grey[grey.valid]).std() or 1.0
     mean = shares @ np.abs(_AMPLITUDES)
     deviation = np.sqrt(np.maximum(shares @ _AMPLITUDES**2 - mean**2, 0))
@@ -49,19 +34,6 @@ def granule_statistics(
     second, third = ((shares * centred**power).sum(axis=1) for power in (2, 3))
     skewness = np.divide(third, second**1.5, out=np.zeros_like(third), where=second > 0)
     return np.stack([mean / unit, deviation / unit, skewness])
-
-
-def zoom_invariant_statistics(grey: Image, progress: Progress = silent) -> Floats:
-    """Return `granule_statistics` for ten bands around the texture's own scale.
-
-    A zoom shifts the statistics along the logarithm of area. It shifts their centre of mass as
-    far, so they are read from there.
-    """
-    statistics = granule_statistics(grey, _ZOOM_SCALES, progress)
-    bands = np.arange(statistics.shape[1])
-    mass = statistics[0] ** 2
-    centre = bands @ mass / (mass.sum() or 1.0)
-    return np.stack([np.interp(centre + _ZOOM_WINDOW, bands, row) for row in statistics])
 
 
 def directional_statistics(
@@ -77,6 +49,17 @@ def directional_statistics(
             for i, angle in enumerate(directions)
         ]
     )
+
+
+def _amplitude_shares(grey: Image, scales: Sequence[int], progress: Progress) -> Floats:
+    """Return the share of the 8-bit pixels at each amplitude, a row a granule image."""
+    filtered = sieve(grey, scales, progress=progress).filtered.reshape(len(scales), -1)
+    counts = np.zeros((len(scales) - 1, len(_AMPLITUDES)))
+    _count_differences(filtered, counts)
+    # Missing pixels never change, and unchanged ones were not counted.
+    pixels = filtered.shape[1] if grey.valid is None else np.count_nonzero(grey.valid)
+    counts[:, 255] = pixels - counts.sum(axis=1)
+    return counts / pixels
 
 
 def _scan_lines(grey: Image, degrees: float) -> Image:

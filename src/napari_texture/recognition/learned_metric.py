@@ -10,9 +10,9 @@ from .layout import COLUMNS, OCTAVES, WIDTH, Singles, unpack
 from .metrics import Floats, euclidean
 
 KIND_WEIGHTS = {"shapes": 0.3, "granules": 0.4, "patterns": 1.0}
-_ZOOM_SCATTER = 0.18  # in octaves: the zoom that the metric discounts
-_ZOOM_VARIANT = 0.8  # in octaves: the zoom of an example's variants
-_SHRINKAGE = 0.4
+_ZOOM_SCATTER = 0.22  # of an octave, and
+_HALF_SCATTER = 0.75  # of the way to one half: the changes that the metric discounts
+_SHRINKAGE = 0.5
 _OWN_SHARE = 0.8  # of an octave's own covariance, against that of all octaves
 _COLOUR_TOLERANCE = 0.05
 _FLATTENING = 0.5
@@ -45,7 +45,7 @@ class LearnedMetric:
         tables, errors, colours = unpack(reference)
         self._centre = tables.mean(axis=0)
         zooms = _ZOOM_SCATTER * np.concatenate(_octave_steps(tables))
-        self._fit_texture([zooms, errors, _residuals(tables, classes)], len(tables))
+        self._fit_texture([zooms, _HALF_SCATTER * errors, _residuals(tables, classes)], len(tables))
 
         self._colour_centre = colours.mean(axis=0)
         self._always_coloured = colours.any(axis=1).all()
@@ -63,9 +63,9 @@ class LearnedMetric:
         return self._embed(tables, colours)
 
     def variants(self, vectors: Floats) -> list[Singles]:
-        """Return the points of each descriptor zoomed in, zoomed out, and of each of its halves."""
+        """Return the points of each descriptor an octave finer, an octave coarser, and halved."""
         tables, errors, colours = unpack(vectors)
-        changes = [_ZOOM_VARIANT * step for step in _octave_steps(tables)] + [errors, -errors]
+        changes = [*_octave_steps(tables), errors, -errors]
         return [self._embed(tables + change, colours) for change in changes]
 
     def between(self, points: Floats, others: Floats) -> Floats:

@@ -14,6 +14,8 @@ HISTOGRAMS_OF = {
 """The methods of Xia, Delon and Gousseau, and their histograms in the order of the vector."""
 
 HISTOGRAM_LENGTH = 50
+SIEVE_LENGTH = 3 * 10  # statistics times granule images
+ZOOM_LENGTH = 3 * 13
 
 
 def check_method(method: str) -> None:

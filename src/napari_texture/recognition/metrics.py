@@ -80,6 +80,37 @@ class StandardisedMetric:
         return euclidean(points, others)
 
 
+class ZoomMetric:
+    """The distance between granule statistics at the zoom that makes them most alike.
+
+    The scales are even in their logarithm, so a zoom shifts the statistics along them. This is the
+    least root mean square difference, over the shifts, of the bands that then overlap.
+    """
+
+    _WIDEST_SHIFT = 5  # bands: a zoom of 4
+
+    def __init__(self, reference: Floats) -> None:
+        self._scale = np.ones(3)
+        deviation = self.embed(reference).reshape(-1, 3).std(axis=0)
+        self._scale = np.where(deviation > 0, deviation, 1.0)
+
+    def embed(self, vectors: Floats) -> Floats:
+        """Compress and scale each statistic alike in all bands, and order them band by band."""
+        mean, deviation, skewness = np.split(vectors, 3, axis=1)
+        bands = np.stack([np.abs(mean) ** 0.5, np.abs(deviation) ** 0.5, np.arcsinh(skewness)], 2)
+        return (bands / self._scale).reshape(len(vectors), -1)
+
+    def between(self, points: Floats, others: Floats) -> Floats:
+        """Return the distances."""
+        least = np.full((len(points), len(others)), np.inf)
+        for shift in range(-self._WIDEST_SHIFT, self._WIDEST_SHIFT + 1):
+            start, other_start = 3 * max(shift, 0), 3 * max(-shift, 0)
+            overlap = points.shape[1] - start - other_start
+            apart = euclidean(points[:, start:][:, :overlap], others[:, other_start:][:, :overlap])
+            np.minimum(least, apart / overlap**0.5, out=least)
+        return least
+
+
 def euclidean(points: Floats, others: Floats) -> Floats:
     """Return the Euclidean distances by one matrix product; 0 within its rounding error."""
     norms = np.vecdot(points, points)[:, np.newaxis] + np.vecdot(others, others)

@@ -115,7 +115,7 @@ def _agreement(first: Complex, second: Complex) -> Singles:
 
 
 def _harmonics(grey: Image, pixels: NDArray[np.intp]) -> tuple[Complex, Singles]:
-    """Return the harmonics at `pixels`, and for each octave the valid share of their surroundings."""
+    """Return the harmonics at `pixels`, and for each octave the share of valid neighbours."""
     values = grey.grey if grey.valid is None else np.where(grey.valid, grey.grey, np.nan)
     planes = np.array(values, np.float32).reshape(-1, *grey.shape[-2:])
     blurred = np.empty_like(planes)
