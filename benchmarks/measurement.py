@@ -64,10 +64,12 @@ def redraw(images: Images) -> None:
     for name, image in images.items():
         viewer.layers.clear()
         finished(partial(viewer.add_image, image))
-        rows[name] = best_times({"tree": partial(nt.tree_of_shapes, image)})
+        rows[name] = {"tree": np.inf}
         for tab, action in ((1, click), (2, drag)):
             finished(partial(widget.tabs.setCurrentIndex, tab))
-            rows[name] |= best_times({action.__name__: partial(finished, action)}, 10)
+            jobs = {"tree": partial(nt.tree_of_shapes, image), "redraw": partial(finished, action)}
+            tree, rows[name][action.__name__] = best_times(jobs).values()
+            rows[name]["tree"] = min(rows[name]["tree"], tree)
     viewer.close()
     _show_beside_tree("Shapes widget, ms", rows, ["click", "drag"])
 

@@ -142,14 +142,14 @@ def _keep_best(
 ) -> None:
     """Drop the shapes with a better `rival` inside, and then those in a shape that is `taken`."""
     for shape in range(len(parent) - 1, 0, -1):
-        around = uint32(parent[shape])
-        unbeaten = chosen[shape] & (merit[shape] >= rival[shape])
-        chosen[shape] = unbeaten
-        rival[around] = max(rival[around], merit[shape] if unbeaten else rival[shape])
+        if chosen[shape] | (rival[shape] > -np.inf):
+            around, own, best = uint32(parent[shape]), merit[shape], rival[shape]
+            unbeaten = chosen[shape] & (own >= best)
+            chosen[shape] = unbeaten
+            rival[around] = max(rival[around], own if unbeaten else best)
     for shape in range(1, len(parent)):
         covered = taken[uint32(parent[shape])]
-        taken[shape] = covered | chosen[shape]
-        chosen[shape] &= not covered
+        taken[shape], chosen[shape] = covered | chosen[shape], chosen[shape] > covered
 
 
 @kernel
