@@ -64,7 +64,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     n_neighbors : int, optional
         Let this many nearest examples vote. A tie goes to the nearer class.
     weights, n_components : optional
-        As for `distances`.
+        As for `distances`. Only methods that use z-scores heed `n_components`.
 
     Attributes
     ----------

@@ -67,9 +67,11 @@ def distances(
             f"Descriptors of {queries.shape[1]} and {reference.shape[1]} numbers cannot be "
             "compared. Make both with the same options."
         )
+    if n_components is not None and method not in ("sieve", "sieve-1d"):
+        raise ValueError(f"n_components is for sieve and sieve-1d; not {method!r}.")
     metric = fit_metric(method, reference, None, weights, n_components)
     if not geodesic:
-        return metric.between(metric.embed(queries), metric.embed(reference))
+        return np.asarray(metric.between(metric.embed(queries), metric.embed(reference)), float)
     distinct, node = np.unique(np.vstack([queries, reference]), axis=0, return_inverse=True)
     points = metric.embed(distinct)
     paths = geodesic_distances(metric.between(points, points))
@@ -87,8 +89,6 @@ def fit_metric(
     check_method(method)
     if weights is not None and method not in HISTOGRAMS_OF:
         raise ValueError(f"weights are for {', '.join(HISTOGRAMS_OF)}; not {method!r}.")
-    if n_components is not None and not (method in ("sieve", "sieve-1d") and n_components >= 1):
-        raise ValueError("n_components is for sieve and sieve-1d, and must be at least 1.")
     if method in HISTOGRAMS_OF:
         return JeffreyMetric(reference.shape[1], weights)
     if method == "default" and reference.shape[1] == LENGTH:

@@ -5,7 +5,7 @@ import numpy as np
 from ..inputs import Image
 from ..intensity import IntensityRange
 from ..memory import require_memory
-from ..progress import Progress
+from ..progress import Progress, portion
 from ..threads import together
 from .colour_features import colour_features
 from .granule_features import granule_tables
@@ -28,10 +28,10 @@ def default_descriptor(image: Image, progress: Progress) -> Singles:
     stepped = Image(np.rint(smooth.channels).astype(np.uint8), image.valid, image.spacing)
     deviation = float(_valid(tones, image).std()) or 1.0
     sample = Sample.of(image)
-    progress(0.1)
-    shapes, granules, patterns = together(
+    # The first task stays on the caller's thread, so that one reports the progress.
+    granules, shapes, patterns = together(
+        lambda: granule_tables(stepped, deviation, sample, portion(progress, 0, 0.7)),
         lambda: shape_tables(stepped, deviation, sample),
-        lambda: granule_tables(stepped, deviation, sample),
         lambda: pattern_tables(smooth, deviation, sample),
     )
     tables = {"shapes": shapes, "granules": granules, "patterns": patterns}

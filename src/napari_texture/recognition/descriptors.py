@@ -84,6 +84,7 @@ def describe(
     _check_options(method, extra_histograms, area_power, directions)
     checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
     region = crop_to_valid(checked)
+    values: NDArray[np.floating]
     if method == "default":
         values = default_descriptor(region, progress)
     elif method in HISTOGRAMS_OF:

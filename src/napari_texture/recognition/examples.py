@@ -98,7 +98,9 @@ class VariedExamples(NearestExamples):
 
     def usual_reach(self) -> float:
         """Return the reach in units of a class's spread, which few examples understate."""
-        return 2 + 20 / (len(self._means) * len(self._points)) ** (1 / 3)
+        reach = 2 + 20 / (len(self._means) * len(self._points)) ** (1 / 3)
+        # A lone class lies at the centre, where the metric does not draw its variants together.
+        return reach if len(self._means) > 1 else reach / 2
 
     def _score(self, points: Floats, nearest: Floats) -> tuple[Floats, Floats]:
         gaps = np.hypot(nearest, self._metric.between(points, self._means))

@@ -73,7 +73,7 @@ def _scan_lines(grey: Image, degrees: float) -> Image:
     down, across = -np.sin(np.radians(degrees)) / height, np.cos(np.radians(degrees)) / width
     if abs(down) > abs(across) * (1 + 1e-9):
         pixels, valid, down, across = pixels.swapaxes(-1, -2), valid.swapaxes(-1, -2), across, down
-    rows, columns = np.indices(pixels.shape[-2:], sparse=True)
+    rows, columns = np.ogrid[: pixels.shape[-2], : pixels.shape[-1]]
     # Each column is rolled, so that the lines become rows. A line that leaves at the top or the
     # bottom comes back as another, and a gap is put there as well as at the end of the row.
     laps, source = np.divmod(rows + np.rint(columns * down / across).astype(int), rows.size)

@@ -14,7 +14,7 @@ _ZOOM_SCATTER = 0.22  # of an octave, and
 _HALF_SCATTER = 0.75  # of the way to one half: the changes that the metric discounts
 _SHRINKAGE = 0.5
 _OWN_SHARE = 0.8  # of an octave's own covariance, against that of all octaves
-_COLOUR_TOLERANCE = 0.05
+_COLOUR_TOLERANCE = 0.07
 _FLATTENING = 0.5
 _MOST_EXAMPLES = 1500  # more would hardly improve the estimates
 _COMPONENTS = 256  # kept in libraries larger than that, so that a query stays cheap
@@ -48,9 +48,12 @@ class LearnedMetric:
         self._fit_texture([zooms, _HALF_SCATTER * errors, _residuals(tables, classes)], len(tables))
 
         self._colour_centre = colours.mean(axis=0)
-        self._always_coloured = colours.any(axis=1).all()
         spread = (_residuals(colours, classes) ** 2).sum(axis=0) / len(colours)
         self._colour_scale = colours.any() / np.sqrt(spread + _COLOUR_TOLERANCE**2)
+        # Among examples that all have colour, a grey image is one whose colour was not recorded.
+        self._palette = (
+            (self._whiten(tables), colours.copy()) if colours.any(axis=1).all() else None
+        )
 
         self._axes: Singles | None = None
         if large:
@@ -99,14 +102,19 @@ class LearnedMetric:
             # A change of the usual size then has a length of about 1, or less.
             self._whitening[octave] = inverse / (OCTAVES * WIDTH / 4) ** 0.5
 
-    def _embed(self, tables: Singles, colours: Singles) -> Singles:
+    def _whiten(self, tables: Singles) -> Singles:
         tables = (tables - self._centre) * self._scale
         for kind, mixing in self._octave_mixing.items():
             tables[..., COLUMNS[kind]] = mixing @ tables[..., COLUMNS[kind]]
-        colour = (colours - self._colour_centre) * self._colour_scale
-        if self._always_coloured:  # then a grey image is one whose colour was not recorded
-            colour[~colours.any(axis=1)] = 0
-        points = np.hstack([*(tables.swapaxes(0, 1) @ self._whitening), colour])
+        return np.hstack(list(tables.swapaxes(0, 1) @ self._whitening))
+
+    def _embed(self, tables: Singles, colours: Singles) -> Singles:
+        texture, grey = self._whiten(tables), ~colours.any(axis=1)
+        if self._palette is not None and grey.any():  # borrow that of the most similar texture
+            textures, their_colours = self._palette
+            colours = colours.copy()
+            colours[grey] = their_colours[euclidean(texture[grey], textures).argmin(axis=1)]
+        points = np.hstack([texture, (colours - self._colour_centre) * self._colour_scale])
         # Far points are drawn in, because an unusual texture also varies more than a usual one.
         points /= (np.vecdot(points, points)[:, np.newaxis] + 0.1) ** (_FLATTENING / 2)
         return points if self._axes is None else points @ self._axes.T
@@ -139,4 +147,4 @@ def _inverse_deviation(changes: Singles) -> Singles:
 def _tamed(changes: Singles, scale: Singles) -> Singles:
     """Give every change the median length, so that a few uneven examples do not decide."""
     lengths = np.linalg.norm(changes * scale, axis=(1, 2), keepdims=True) + _TINY
-    return changes * (np.median(lengths) / lengths)
+    return changes * (float(np.median(lengths)) / lengths)

@@ -68,6 +68,8 @@ class StandardisedMetric:
         self._scale = np.where(deviation > 1e-6 * np.abs(self._mean), deviation, 1.0)
         self._axes = None
         if n_components is not None:
+            if n_components < 1:
+                raise ValueError(f"n_components must be at least 1, not {n_components}.")
             self._axes = np.linalg.svd(self.embed(reference), full_matrices=False)[2][:n_components]
 
     def embed(self, vectors: Floats) -> Floats:

@@ -1,0 +1,167 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from skimage.transform import rescale, rotate
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import napari_texture as nt
+from napari_texture.recognition import METHODS
+from napari_texture.recognition.calibration import held_out_folds
+from tests.recognition.textures import MADE, NAMES, SIDE, examples, tile, vector
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+RNG = np.random.default_rng(0)
+ROWS, COLUMNS = np.indices((SIDE, SIDE))
+CHANGES = {
+    "noisy 12 bits": lambda image: RNG.normal(16.0 * image, 16).clip(0).astype(np.uint16),
+    "dimmed": lambda image: image // 2,
+    "gamma 0.5": lambda image: (image / 255) ** 0.5,
+    "gamma 2": lambda image: (image / 255) ** 2,
+    "hot pixel": lambda image: np.where((ROWS == 9) & (COLUMNS == 9), 65535, image.astype(int)),
+    "turned": lambda image: rotate(image, 30, order=3, mode="symmetric"),
+    "zoomed": lambda image: rescale(image, 1.3, order=3),
+    "triangle": lambda image: np.where(ROWS > COLUMNS, image, np.nan),
+    "ring": lambda image: np.where(abs(np.hypot(ROWS - 64, COLUMNS - 64) - 44) < 20, image, np.nan),
+}
+
+
+def tinted(name, number, tint):
+    return nt.describe(tile(name, number)[..., np.newaxis] * np.array(tint), channel_axis=-1)
+
+
+@parametrize_with_checks(
+    [
+        nt.TextureClassifier(),
+        nt.TextureClassifier("si"),
+        nt.TextureClassifier("sieve", n_neighbors=3, n_components=2),
+    ]
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_the_papers_methods_take_the_nearest_example(method):
+    known, names = examples(NAMES, [0, 1], method)
+    queries, _ = examples(NAMES, [2], method)
+    found = nt.TextureClassifier(method).fit(known, names).assess(queries)
+    matrix = nt.distances(queries, known, method)
+    assert_allclose(found.distances, matrix)
+    assert_array_equal(found.label, names[matrix.argmin(axis=1)])
+
+
+def test_neighbours_vote():
+    known, queries = np.random.default_rng(0).normal(size=(2, 60, 30))
+    names, scale = np.arange(60) % 2, StandardScaler().fit(known).transform
+    ours = nt.TextureClassifier("sieve", n_neighbors=5).fit(known, names).predict(queries)
+    assert_array_equal(
+        ours, KNeighborsClassifier(5).fit(scale(known), names).predict(scale(queries))
+    )
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_one_example_a_class_names_changed_images(change):
+    classifier = nt.TextureClassifier().fit(*examples(NAMES, [0]))
+    queries = [nt.describe(CHANGES[change](tile(name, 5))) for name in NAMES]
+    assert classifier.predict(queries).tolist() == list(NAMES)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_strangers_are_unknown_and_the_known_keep_their_name(count):
+    known, strangers = (
+        ("grass", "gravel", "blobs", "specks", "cells"),
+        ("brick", "streaks", "ridges"),
+    )
+    classifier = nt.TextureClassifier().fit(*examples(known, range(count)))
+    queries, names = examples(known, range(4, 12))
+    found = classifier.assess(queries)
+    assert np.mean(found.known & (found.label == names)) >= 0.95
+    assert found.confidence.mean() > 0.95
+    assert classifier.assess(examples(strangers, range(4))[0]).known.mean() <= 0.2
+
+
+def test_two_names_for_one_texture_get_even_odds():
+    vectors, _ = examples(["blobs", "cells"], range(12))
+    classifier = nt.TextureClassifier().fit(vectors, ["a", "b"] * 6 + ["cells"] * 12)
+    found = classifier.assess(examples(["blobs"], range(12, 20))[0])
+    assert set(found.label) <= {"a", "b"}
+    assert 0.4 < found.confidence.mean() < 0.8
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_single_class_knows_its_own(count):
+    classifier = nt.TextureClassifier().fit(*examples(["gravel"], range(count)))
+    found = classifier.assess([vector("gravel", 0), vector("gravel", 9), vector("streaks")])
+    assert found.known.tolist() == [True, True, False]
+    assert found.confidence.tolist() == [1, 1, 1]
+
+
+def test_copies_of_examples_do_not_make_everything_a_stranger():
+    vectors, names = examples(MADE, [0] * 4)
+    found = nt.TextureClassifier().fit(vectors, names).assess(examples(MADE, [1])[0])
+    assert found.known.all()
+
+
+def test_flat_examples_are_harmless():
+    flat = nt.describe(np.zeros((8, 8)))
+    assert nt.TextureClassifier().fit([flat, flat], [0, 1]).predict_proba([flat]) == pytest.approx(
+        0.5, abs=0.01
+    )
+    found = nt.TextureClassifier().fit([flat], ["flat"]).assess([flat, vector("brick")])
+    assert found.known.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("other", [(1, 0.8, 0.6), (1, 1, 1)])
+@pytest.mark.parametrize("count", [1, 3])
+def test_colour_tells_equal_textures_apart(other, count):
+    tints = {"green": (0.6, 1, 0.7), "other": other}
+    names = np.repeat(list(tints), count)
+    known = [tinted("gravel", number, tints[name]) for number, name in enumerate(names)]
+    classifier = nt.TextureClassifier().fit(known, names)
+    for name, tint in tints.items():
+        queries = [tinted("gravel", number, np.divide(tint, 2)) for number in range(8, 12)]
+        assert set(classifier.predict(queries)) == {name}
+
+
+def test_texture_decides_when_only_one_side_has_colour_or_the_light_is_warmer():
+    tints = np.random.default_rng(0).uniform(0.5, 1, (len(NAMES), 3))
+    pairs = list(zip(NAMES, tints, strict=True))
+    in_colour = nt.TextureClassifier().fit([tinted(n, 0, tint) for n, tint in pairs], NAMES)
+    warmer = [tinted(name, 5, tint * (1.15, 1, 0.8)) for name, tint in pairs]
+    assert in_colour.score(examples(NAMES, [5])[0], NAMES) == 1
+    assert in_colour.score(warmer, NAMES) == 1
+    assert nt.TextureClassifier().fit(*examples(NAMES, [0])).score(warmer, NAMES) == 1
+
+
+def test_a_large_library_names_and_ranks():
+    vectors, names = (np.concatenate([a] * 50) for a in examples(NAMES, range(4)))
+    vectors += 0.003 * np.random.default_rng(0).normal(size=vectors.shape) * (vectors != 0)
+    classifier = nt.TextureClassifier().fit(vectors, names, groups=np.arange(len(names)) % 32)
+    found = classifier.assess(examples(NAMES, [5])[0])
+    assert found.label.tolist() == list(NAMES)
+    assert found.known.all()
+    assert classifier.assess(vectors[[77]]).distances.argmin() == 77
+
+
+def test_a_source_is_never_tested_against_itself():
+    classes, sources = np.repeat([0, 1, 2], 6), np.array([0, 0, 1, 1, 2, 2] + [3, 4] * 3 + [5] * 6)
+    folds = list(held_out_folds(classes, sources))
+    assert not any(np.isin(sources[tested], sources[kept]).any() for kept, tested in folds)
+    assert sorted(np.concatenate([tested for _, tested in folds])) == list(range(12))
+
+
+@pytest.mark.parametrize(
+    ("options", "groups", "message"),
+    [
+        ({"method": "lbp"}, None, "one of default"),
+        ({"n_neighbors": 0}, None, "whole number"),
+        ({"method": "si"}, None, "not histograms"),
+        ({}, [0], "source of each"),
+    ],
+)
+def test_bad_options_are_explained(options, groups, message):
+    with pytest.raises(ValueError, match=message):
+        nt.TextureClassifier(**options).fit(*examples(MADE, [0]), groups=groups)
