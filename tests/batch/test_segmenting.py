@@ -185,9 +185,9 @@ class TestTiles:
         path = save(tmp_path / "a.tif", self.image)
         stack = Reading().open(path)
         assert tiles.tile_side(stack, None, 10**8) is None
-        monkeypatch.setattr(tiles, "available_memory", lambda: 9 * 10**7)
-        side = tiles.tile_side(stack, None, 10**8)
-        assert 0.1 < np.prod(tiles.tile_shape(stack, side)) / self.image.size < 0.3
+        monkeypatch.setattr(tiles, "available_memory", lambda: 18 * 10**7)
+        core = tiles.tile_shape(stack, tiles.tile_side(stack, None, 10**8, margin=(64, 64)))
+        assert 0.2 < np.prod(np.add(core, 128)) / self.image.size < 0.45
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from .running import LOCAL, Workers, over_files, reserve_memory
 from .segmenting import without_outputs
 from .stacks import EVERY_PLANE, Reading, Stack
 from .tables import Journal
-from .tiled_measuring import BYTES_PER_PIXEL, measure_in_tiles
+from .tiled_measuring import BYTES_PER_PIXEL, margin_of, measure_in_tiles
 from .tiles import tile_side
 
 _MOST_UNNAMED = 32  # more values than this are an image's grey levels, not classes
@@ -128,13 +128,12 @@ class _Job:
         if labels and (size := read_pixel_size(labels)) and (read_record(labels) or not file.unit):
             file = replace(file, pixel_size=size)  # it may have been typed for the segmentation
         stack = self.reading.arrange(file, self.unit)
-        side = tile_side(stack, self.tile_size, BYTES_PER_PIXEL * math.prod(stack.shape))
-        is_whole = len(stack.positions) == 1 and side is None
+        is_whole = len(stack.positions) == 1 and self._side(stack) is None
         if workers is None and not (is_whole and (not self.recipe or self.recipe.is_whole(stack))):
             return None
         if self.recipe is None:
             classes = stack.with_labels(labels) if labels else replace(stack, channel=None)
-            rows = self._rows(stack, classes, labels is not None, side, workers, progress)
+            rows = self._rows(stack, classes, labels is not None, workers, progress)
             return Outcome(rows, notes=_staleness(path, classes.file) if labels else ())
         with self._scratch(path) as folder:
             result = self.recipe.segment(
@@ -146,8 +145,12 @@ class _Job:
             axes = file.axes[-result.labels.ndim :]
             record = {"classes": result.classes}
             classes = stack.alongside(ImageFile(path, result.labels, axes, record=record))
-            rows = self._rows(stack, classes, True, side, workers, portion(progress, 0.6, 1))
+            rows = self._rows(stack, classes, True, workers, portion(progress, 0.6, 1))
         return Outcome(rows, notes=result.notes)
+
+    def _side(self, stack: Stack) -> int | None:
+        needed = BYTES_PER_PIXEL * math.prod(stack.shape)
+        return tile_side(stack, self.tile_size, needed, margin_of(stack))
 
     @contextmanager
     def _scratch(self, path: Path) -> Iterator[Path]:
@@ -165,12 +168,11 @@ class _Job:
         stack: Stack,
         classes: Stack,
         has_image: bool,
-        side: int | None,
         workers: Workers | None,
         progress: Progress,
     ) -> list[dict[str, Any]]:
         images, names = stack if has_image else None, classes.file.classes
-        count = len(stack.positions)
+        count, side = len(stack.positions), self._side(stack)
         if workers is None or (count == 1 and side is None):
             tables = [_measure_whole(classes, images, 0, progress)]
         elif side is None:

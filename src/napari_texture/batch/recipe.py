@@ -1,5 +1,6 @@
 """Segmenting one file: whole if it is one image that fits, else in tiles with one model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from ..inputs import Image
 from ..progress import Progress, portion
 from ..recognition import Library
 from ..segmentation import Segmenter, memory_needed, segment, train
-from ..segmentation.series import training_pieces
+from ..segmentation.windows import training_pieces
 from .records import content_digest, digest, settings_of
 from .running import Workers, reserve_memory
 from .stacks import Reading, Stack
@@ -66,8 +67,7 @@ class Recipe:
     @property
     def unit(self) -> str | None:
         """The library's unit of length, in which an image's spacing must be given."""
-        examples = () if self.library is None else self.library.examples
-        return next((example.unit for example in examples if example.unit), None)
+        return None if self.library is None else self.library.unit
 
     def settings(self, reading: Reading) -> dict[str, Any]:
         """Return everything but the image that the result depends on."""
@@ -101,7 +101,7 @@ class Recipe:
         return Segmented(result.labels.astype(_dtype(classes)), classes, result.notes)
 
     def _tiled(self, stack: Stack, folder: Path, workers: Workers, progress: Progress) -> Segmented:
-        strokes, side = self._strokes(stack), self._side(stack)
+        strokes = self._strokes(stack)
         painted = strokes.lazy_labels() if strokes else None
         pieces = training_pieces(len(stack.positions), stack.shape, painted)
         label: Any
@@ -120,6 +120,7 @@ class Recipe:
                 )
             label, margin, step, labels = model.segment, model.margin, model.step, set(model.labels)
         classes = self._classes(labels, strokes)
+        side = self._side(stack, margin)
         core = stack.shape if side is None else tile_shape(stack, side, step)
         store = TileStore.open(folder / digest(repr((pieces, core))), stack, core, _dtype(classes))
         tiles = [tile for tile in cut_tiles(stack, core, margin, step) if tile not in store]
@@ -137,11 +138,12 @@ class Recipe:
         spacing = stack.spacing if stack.pixel_size else None
         return {"spacing": spacing, "texture_size": self.texture_size}
 
-    def _side(self, stack: Stack) -> int | None:
+    def _side(self, stack: Stack, margin: Sequence[int] | int = 0) -> int | None:
         """Return the width of a tile, or None if each image is segmented whole."""
         if self.method == "paper":
             return None
-        return tile_side(stack, self.tile_size, memory_needed(stack.shape, stack.file.n_channels))
+        needed = memory_needed(stack.shape, stack.file.n_channels)
+        return tile_side(stack, self.tile_size, needed, margin)
 
     def _strokes(self, stack: Stack) -> Stack | None:
         if self.strokes is None:

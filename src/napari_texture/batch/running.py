@@ -19,7 +19,7 @@ from .report import Failure, attempt
 Work = Callable[[Any, Progress], Any]
 
 _CONNECT_SECONDS = 10
-_SHARE_OF_MEMORY = 0.7  # of what is free, for the tasks that run side by side
+_SHARE_OF_MEMORY = 0.5  # of what is free, for the tasks that run side by side
 
 
 @dataclass(frozen=True)

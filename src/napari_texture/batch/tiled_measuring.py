@@ -15,11 +15,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, spatial
 
-from ..inputs import Image
-from ..intensity import IntensityRange
+from ..inputs import Image, prepare
 from ..measurement import Edges, granulometry
 from ..measurement.orientation import Gradients, orientation_columns
-from ..measurement.pieces import Pieces
+from ..measurement.pieces import Pieces, room_beyond
 from ..measurement.sizes import size_columns
 from ..progress import Progress
 from .running import Workers, reserve_memory
@@ -29,7 +28,7 @@ from .tiles import Tile, cut_tiles, tile_shape
 BYTES_PER_PIXEL = 200
 _MARGINS = {2: 192, 3: 24}  # by the number of axes, in the shortest side of a pixel
 _DEEP_STRIDE = 251  # one in so many of the pixels far from a boundary is measured
-_SAMPLED_TILES, _GOLDEN_RATIO = 7, 0.618  # its multiples fall in step with no row of tiles
+_SAMPLE_SIDES, _SAMPLES_PER_AXIS, _SAMPLE_GAP = {2: 256, 3: 24}, 6, 4
 _CELL = 4  # one boundary pixel is kept in each cell this wide
 
 
@@ -55,16 +54,16 @@ def measure_in_tiles(
 ) -> pd.DataFrame:
     """Measure the classes of one of a stack's images, in tiles about `side` pixels wide."""
     spacing = np.array(labels.spacing)
-    margin = np.ceil(_MARGINS[len(spacing)] * spacing.min() / spacing).astype(int).clip(min=4)
-    reach = float((margin * spacing).min() - spacing.max())
-    tiles = cut_tiles(labels, tile_shape(labels, side), margin.tolist())
+    margin = margin_of(labels)
+    reach = float((np.multiply(margin, spacing)).min() - spacing.max())
+    tiles = cut_tiles(labels, tile_shape(labels, side), margin)
     tiles = [tile for tile in tiles if tile.image == number]
-    edges = _common_edges(images, tiles, workers) if images else None
+    edges = _common_edges(images, number) if images else None
     sums = workers.map(partial(_sum_tile, labels, images, edges, reach), tiles, progress)
 
     totals = pd.concat([tile.totals for tile in sums]).groupby("label").sum()
     totals = totals.reindex(sorted({0, *totals.index, *names}), fill_value=0)
-    depth = totals["depth"] + (totals["deep"] * _mean_depth(sums, spacing)).fillna(0)
+    depth = totals["depth"] + (totals["deep"] * _mean_depth(sums, spacing, labels.shape)).fillna(0)
     columns = {
         "label": totals.index,
         "class": [names.get(label, str(label)) for label in totals.index],
@@ -82,19 +81,34 @@ def measure_in_tiles(
     return pd.DataFrame(columns, index=totals.index).iloc[1:].reset_index(drop=True)
 
 
-def _common_edges(images: Stack, tiles: list[Tile], workers: Workers) -> Edges | None:
-    """Return one threshold for the particles of all tiles, lest a blank tile count its noise."""
-    chosen = np.unique(np.arange(_SAMPLED_TILES) * _GOLDEN_RATIO % 1 * len(tiles) // 1)
-    found = workers.map(partial(_edges, images), [tiles[int(n)] for n in chosen])
-    ordered = sorted(filter(None, found), key=lambda edges: edges.threshold)
-    return ordered[len(ordered) // 2] if ordered else None
+def margin_of(stack: Stack) -> list[int]:
+    """Return the pixels that a tile needs around it along each axis."""
+    width = _MARGINS[len(stack.shape)] * min(stack.spacing)
+    return [max(4, math.ceil(width / size)) for size in stack.spacing]
 
 
-def _edges(images: Stack, tile: Tile, progress: Progress) -> Edges | None:
-    with reserve_memory(BYTES_PER_PIXEL * math.prod(tile.shape)):
-        image = images.read(tile.image, tile.window)
-        span = IntensityRange.of(image.grey, image.valid)
-        return Edges.of(image) if span.high > span.low else None
+def _common_edges(images: Stack, number: int) -> Edges:
+    """Return one threshold for the particles of all tiles, lest a blank tile count its noise.
+
+    It is that of small windows from all over the image, laid side by side.
+    """
+    sides = np.minimum(_SAMPLE_SIDES[len(images.shape)], images.shape)
+    starts = [
+        np.linspace(0, length - own, min(length // own, _SAMPLES_PER_AXIS), dtype=int)
+        for length, own in zip(images.shape, sides, strict=True)
+    ]
+    gap = [(0, 0)] * (len(sides) - 1) + [(0, _SAMPLE_GAP)]
+    greys, masks = [], []
+    for corner in product(*starts):
+        window = images.read(number, tuple(map(slice, corner, corner + sides)))
+        greys.append(np.pad(window.grey, gap))
+        masks.append(np.pad(_valid(window, window.shape), gap))
+    sample, mask = np.concatenate(greys, axis=-1), np.concatenate(masks, axis=-1)
+    return Edges.of(prepare(sample, channel_axis=None, mask=mask, spacing=images.spacing))
+
+
+def _valid(image: Image | None, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    return np.ones(shape, bool) if image is None or image.valid is None else image.valid
 
 
 def _sum_tile(
@@ -108,7 +122,7 @@ def _sum_tile(
     with reserve_memory(BYTES_PER_PIXEL * math.prod(tile.shape)):
         values = labels.labels(tile.image, tile.window)
         image = images.read(tile.image, tile.window) if images else None
-        valid = np.ones(values.shape, bool) if not image or image.valid is None else image.valid
+        valid = _valid(image, values.shape)
         pieces = Pieces(values, valid, labels.spacing)
         classes, rows = np.unique(pieces.value, return_inverse=True)
         row = rows[pieces.numbers[tile.inner]]
@@ -118,11 +132,12 @@ def _sum_tile(
 
         depth = pieces.depth[tile.inner]
         is_deep = (depth > reach) & (row > 0)
+        bounded = pieces.depth_in(labels.shape, [axis.start for axis in tile.window])[tile.inner]
         totals = pd.DataFrame(
             {
                 "label": classes.astype(np.int64),
                 "pixels": total(valid[tile.inner]),
-                "depth": total(np.where(is_deep, 0, depth)),
+                "depth": total(np.where(is_deep, 0, bounded)),
                 "deep": total(is_deep),
             }
         )
@@ -212,15 +227,17 @@ def _boundary_points(
     return (points[kept] + [*corner, 0]).astype(np.float32)
 
 
-def _mean_depth(sums: list[_Sums], spacing: NDArray[np.float64]) -> pd.Series:
+def _mean_depth(sums: list[_Sums], spacing: NDArray[Any], shape: tuple[int, ...]) -> pd.Series:
     """Return for each label how far from a boundary its deep pixels lie, on average."""
     deep = pd.concat([tile.deep for tile in sums], ignore_index=True)
-    if deep.empty:
-        return pd.Series(dtype=float)
     boundary = np.concatenate([tile.boundary for tile in sums])
-    positions = deep[list(range(len(spacing)))].to_numpy() * spacing
-    distance, nearest = spatial.KDTree(boundary[:, :-1] * spacing).query(positions)
-    depth = distance + np.append(boundary[:, -1], np.inf)[nearest]  # there may be no boundary
+    if deep.empty or not len(boundary):
+        return pd.Series(np.inf, deep["label"].unique())
+    pixels = deep[list(range(len(shape)))].to_numpy()
+    distance, nearest = spatial.KDTree(boundary[:, :-1] * spacing).query(pixels * spacing)
+    steps = pixels - boundary[nearest, :-1]
+    room = room_beyond(list(pixels.T), list(steps.T), distance, shape)
+    depth = np.minimum(distance + boundary[nearest, -1], room)
     weights = deep.groupby("label")["weight"].sum()
     return (deep["weight"] * depth).groupby(deep["label"]).sum() / weights
 

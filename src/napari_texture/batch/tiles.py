@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..memory import available_memory
@@ -15,6 +16,7 @@ from .stacks import Stack, Window
 _LARGEST_WHOLE = 4096**2  # pixels; a fixed limit gives the same result on every machine
 _TILE_PIXELS = 2048**2
 _SMALLEST_SIDE = 64
+_SHARE_OF_MEMORY = 0.5  # of what is free; threads and the allocator take some too
 
 
 class Tile(NamedTuple):
@@ -48,20 +50,25 @@ class Tile(NamedTuple):
         return tuple(axis.stop - axis.start for axis in self.window)
 
 
-def tile_side(stack: Stack, requested: int | None, bytes_if_whole: int) -> int | None:
+def tile_side(
+    stack: Stack, requested: int | None, bytes_if_whole: int, margin: Sequence[int] | int = 0
+) -> int | None:
     """Return the width of a tile, or None if each image is to be analysed whole."""
     if requested is not None:
         if requested < _SMALLEST_SIDE:
             raise ValueError(f"Tiles must be at least {_SMALLEST_SIDE} pixels wide.")
         return requested if requested < max(stack.shape) else None
     pixels = math.prod(stack.shape)
-    fitting = pixels * available_memory() / bytes_if_whole
+    fitting = _SHARE_OF_MEMORY * available_memory() * pixels / bytes_if_whole
     if pixels <= min(_LARGEST_WHOLE, fitting):
         return None
-    tile_pixels = min(_TILE_PIXELS, fitting / 3)  # the margins need room too
     side = math.isqrt(_TILE_PIXELS)
-    while math.prod(tile_shape(stack, side)) > tile_pixels and side > _SMALLEST_SIDE:
-        side = max(_SMALLEST_SIDE, side * 3 // 4)
+    while side * 3 // 4 >= _SMALLEST_SIDE:
+        core = tile_shape(stack, side)
+        window = np.minimum(np.add(core, np.multiply(margin, 2)), stack.shape)
+        if math.prod(core) <= _TILE_PIXELS and window.prod() <= min(2 * _TILE_PIXELS, fitting / 2):
+            break
+        side = side * 3 // 4
     return side
 
 
