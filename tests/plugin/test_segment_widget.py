@@ -9,8 +9,8 @@ from superqt.utils import WorkerBase
 import napari_texture as nt
 from napari_texture import samples
 from napari_texture.plugin import layers
+from napari_texture.plugin.demo import open_demo
 from napari_texture.plugin.open_library import open_library
-from napari_texture.plugin.sample_data import open_demo
 from napari_texture.plugin.segment_request import Session
 from napari_texture.plugin.segment_widget import SegmentWidget, Way
 from napari_texture.plugin.source import Extent

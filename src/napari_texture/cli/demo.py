@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -25,19 +26,14 @@ def demo(
 
     With no screen or no napari, write the result as a PNG to the current folder.
     """
-    from importlib.util import find_spec
-
     if window and find_spec("napari") is None:
         typer.echo("napari is not installed (the extra 'all' brings it), so here is a picture.")
     elif window and subprocess.run([sys.executable, "-c", _ASK_QT], capture_output=True).returncode:
         typer.echo("Qt cannot open a window here, so here is a picture.")
     elif window:
-        import napari
+        from ..plugin.demo import run_demo
 
-        from ..plugin.sample_data import open_demo
-
-        open_demo(napari.Viewer())
-        napari.run()
+        run_demo()
         return
     _write_picture()
 

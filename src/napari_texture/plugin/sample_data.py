@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from qtpy.QtWidgets import QApplication
-
 from .. import samples
 from ..palette import CLASS_COLOURS
 
@@ -28,14 +26,6 @@ def perspective() -> list[LayerData]:
 def particles() -> list[LayerData]:
     """Return the layers of `samples.particles`."""
     return _layers(samples.particles(), "particles")
-
-
-def open_demo(viewer: Any) -> Any:
-    """Open the mosaic with its strokes, and return the Segment widget, which segments it."""
-    _, widget = viewer.window.add_plugin_dock_widget("napari-texture", "Segment")
-    QApplication.processEvents()  # the sample is fitted to what the dock leaves of the canvas
-    viewer.open_sample("napari-texture", "mosaic")
-    return widget
 
 
 def _layers(sample: samples.Sample, name: str) -> list[LayerData]:

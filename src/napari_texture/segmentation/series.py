@@ -9,16 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..progress import Progress, portion, silent
-from .features import pixel_features
-from .model import Model, Segmentation
+from .model import Segmentation
 from .segmenter import Segmenter
-from .strokes import Strokes
 from .training import train
-from .windows import training_windows
+from .windows import training_pieces
 
 Window = tuple[slice, ...]
-
-_SAMPLED_IMAGES = 5
 
 
 def segment_series(
@@ -92,26 +88,19 @@ def segment_each(
             progress=portion(progress, 0, 0.2),
             **options,
         )
-        label = partial(_by_model, model)
+        label: Callable[..., Segmentation] = model.segmentation
     else:
         label = partial(_alone, method=method, **options)
     for done, number in enumerate(sorted(range(count), key=lambda number: abs(number - first))):
         share = portion(portion(progress, 0.2, 1), done / count, (done + 1) / count)
-        yield number, label(read(number), painted(number), share)
-
-
-def _by_model(model: Model, image: Image, scribbles: Any, progress: Progress) -> Segmentation:
-    calibration = model.calibration
-    features = pixel_features(image, calibration=calibration, progress=portion(progress, 0, 0.7))
-    strokes = Strokes.of(scribbles, image.shape, image.valid)
-    return model.apply(features, strokes, progress=portion(progress, 0.7, 1))
+        yield number, label(read(number), painted(number), progress=share)
 
 
 def _alone(
     image: Image,
     scribbles: Any,
-    progress: Progress,
     *,
+    progress: Progress,
     spacing: Spacing = None,
     texture_size: float = 1.0,
     **options: Any,
@@ -120,24 +109,6 @@ def _alone(
         scribbles, options["n_regions"] = None, 2
     segmenter = Segmenter(image, spacing=spacing, texture_size=texture_size)
     return segmenter.segment(scribbles, progress=progress, **options)
-
-
-def training_pieces(count: int, shape: tuple[int, ...], scribbles: Any) -> list[tuple[int, Window]]:
-    """Return the images, and the windows of them, to learn from: the painted, else a sample."""
-    pieces = [
-        (number, window)
-        for number in range(0 if scribbles is None else count)
-        for window in training_windows(shape, scribbles[number])
-        if np.any(scribbles[number][window])
-    ]
-    if pieces:
-        return pieces
-    numbers = np.unique(np.linspace(0, count - 1, _SAMPLED_IMAGES).round().astype(int))
-    windows = training_windows(shape)
-    return [
-        (int(numbers[turn % len(numbers)]), windows[turn % len(windows)])
-        for turn in range(max(len(numbers), len(windows)))
-    ]
 
 
 def _crop(image: Image, window: Window) -> Image:
