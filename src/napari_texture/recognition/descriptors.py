@@ -19,7 +19,7 @@ from .methods import HISTOGRAMS_OF, Method, check_method
 from .region import crop_to_valid, quantised
 from .shape_histograms import shape_histograms
 
-DESCRIPTOR_VERSION = "default-3"
+DESCRIPTOR_VERSION = "default-4"
 """Changes whenever the default descriptor does, so that stored vectors can be told to be stale."""
 
 

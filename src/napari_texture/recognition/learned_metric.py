@@ -12,7 +12,7 @@ from .metrics import Floats, euclidean
 KIND_WEIGHTS = {"shapes": 0.3, "granules": 0.4, "patterns": 1.0}
 _ZOOM_SCATTER = 0.22  # of an octave, and
 _HALF_SCATTER = 0.75  # of the way to one half: the changes that the metric discounts
-_SHRINKAGE = 0.5
+_SHRINKAGE = 0.7
 _OWN_SHARE = 0.8  # of an octave's own covariance, against that of all octaves
 _COLOUR_TOLERANCE = 0.07
 _FLATTENING = 0.5
@@ -129,7 +129,8 @@ def class_means(values: Floats, classes: NDArray[np.intp]) -> Floats:
 
 def _residuals(values: Singles, classes: NDArray[np.intp]) -> Singles:
     """Return the differences from their class's mean of the values that are not alone in it."""
-    return (values - class_means(values, classes)[classes])[np.bincount(classes)[classes] > 1]
+    residuals = np.subtract(values, class_means(values, classes)[classes], dtype=np.float32)
+    return residuals[np.bincount(classes)[classes] > 1]
 
 
 def _octave_steps(tables: Singles) -> list[Singles]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..inputs import Image
 from .layout import Singles
 
-_MOST_PIXELS = 8192
+_MOST_PIXELS = 16384
 _GOLDEN = (5**0.5 - 1) / 2
 _ROOT = 1 / 3
 _ROUNDING = 1e-5  # eigenvalues below this are rounding errors, which a root would magnify

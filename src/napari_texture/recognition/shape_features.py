@@ -5,12 +5,14 @@ from numpy.typing import NDArray
 
 from ..compiling import kernel
 from ..inputs import Image
+from ..memory import require_memory
 from ..morphology.accumulate import Parents
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.tree import tree_of_shapes
 from .layout import OCTAVES, Singles
 from .pooling import Sample, matrix_root, moments
 
+_BYTES_PER_SHAPE = 450
 _SMALLEST = 3  # pixels
 _FIRST_WIDTH = 6**0.5  # of the shapes in the middle of the first octave
 
@@ -22,6 +24,7 @@ def shape_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
     number of grey levels, and faint noise adds little.
     """
     tree = tree_of_shapes(grey)
+    require_memory(_BYTES_PER_SHAPE * len(tree), "Describing the image")
     shapes = ShapeAttributes(tree, grey.spacing)
     count, ndim = shapes.pixel_count, len(grey.shape)
     own = np.flatnonzero((count >= _SMALLEST) & (count < (_FIRST_WIDTH * 2**OCTAVES) ** ndim))
