@@ -10,7 +10,7 @@ from scipy import ndimage as ndi
 from skimage import draw, measure, transform
 
 SIDE = 512
-COUNT = 8  # cases of each generated kind
+COUNT = 6  # cases of each generated kind
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def perspective(data: Path, rng: np.random.Generator) -> Case:
 
 
 def lighting(data: Path, rng: np.random.Generator) -> Case:
-    """The light falls by half from one side to the other, and each texture lies in two places."""
+    """Dim the light by half from one side to the other; each texture lies in two places."""
     case = _mosaic(_textures(data, 3, rng), _cells(6, rng) % 3 + 1, rng)
     return replace(case, image=case.image * np.linspace(0.5, 1, SIDE))
 

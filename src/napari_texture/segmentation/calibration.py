@@ -17,8 +17,9 @@ from ..intensity import IntensityRange
 from .grids import Floats, Mask, blur, shrink
 
 CELL = 4  # working pixels along the side of a cell
-_FEWEST_CELLS = 6000  # an image with fewer is enlarged; none is reduced to less than twice that
+_FEWEST_CELLS = 6000  # an image with fewer is enlarged
 _FINE_DETAIL = 0.65  # an octave holds texture if its contrast is this share of the strongest's
+_STEEP = 0.72
 _SAMPLE_SIZE = 2**22  # pixels enough to judge the scale by
 
 
@@ -131,9 +132,11 @@ def _natural_zoom(
 
     if cells(2) < 2 * _FEWEST_CELLS:
         return next((zoom for zoom in (1, 0.5) if cells(zoom) >= _FEWEST_CELLS), 0.25)
-    contrast = sum(_octave_contrast(image, grey, fineness, len(images)) for image in images)
-    finest = 2 ** int(np.argmax(contrast >= _FINE_DETAIL * np.max(contrast)))
-    return min(finest, 4 if cells(4) >= 2 * _FEWEST_CELLS else 2)
+    contrast = np.sum([_octave_contrast(im, grey, fineness, len(images)) for im in images], axis=0)
+    # Where pixels are finer than the texture, contrast is low and doubles from octave to octave.
+    fine, next_up = contrast[:2], contrast[1:3]
+    empty = (fine < _FINE_DETAIL * contrast.max()) & (fine < _STEEP * next_up)
+    return 4 if empty[1] and cells(4) >= _FEWEST_CELLS else 2 if empty.any() else 1
 
 
 def _octave_contrast(

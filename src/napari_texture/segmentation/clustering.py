@@ -9,7 +9,7 @@ from .classifier import Classifier, Samples
 from .contours import regions_of
 from .features import NARROW, WIDE, Cells
 from .grids import Floats, sample, spread
-from .learning import BORDER, Rule, boundary_cost, from_regions
+from .learning import BORDER, HEAVY, Rule, boundary_cost, from_regions
 from .merging import distinct_count, merge_regions
 from .regions import bulkiness, interior
 from .strokes import NONE, Classes
@@ -20,19 +20,19 @@ _PIECES = 24
 _COMPONENTS = 16
 _LAG = 4  # cells; features that change little over this distance are those that tell regions apart
 _POSITION = 1.25  # the weight of the image's width, where the features' whole spread is 1
-_SPARE = 3  # classes more than wanted, at which the boundaries are found again
+_SPARE = 5  # classes more than wanted, at which the boundaries are found again
 
 
 def cluster(cells: Cells, count: int | None, progress: Progress = silent) -> Rule:
     """Find `count` classes, or as many as are distinct; fewer if the image has no more to show."""
     cells = cells.thinned(cells.thinning(_MOST_CELLS))
-    fewest, boundary = count or 1, boundary_cost(0.5)
+    fewest = count or 1
     found = _k_means(_slow_features(cells), cells, max(_PIECES, 2 * fewest))
     for done in range(2):
         progress(0.25 * done)
-        found = _refine(found, cells, boundary, fewest)
+        found = _refine(found, cells, HEAVY, fewest)
     progress(0.5)
-    found = _refine(_merge(found, cells, count, _SPARE), cells, boundary, fewest)
+    found = _refine(_merge(found, cells, count, _SPARE), cells, HEAVY, fewest)
     progress(0.75)
     found = _merge(found, cells, count, 0)
     boundary = boundary_cost(bulkiness(found, found, cells))
@@ -81,7 +81,7 @@ def _k_means(features: Floats, cells: Cells, count: int) -> Classes:
 
 
 def _renumbered(found: Classes) -> Classes:
-    """Number the classes from 0 without gaps, the largest first."""
+    """Renumber the classes from 0 without gaps, the largest first."""
     sizes = np.bincount(found[found != NONE])
     return np.append(np.argsort(np.argsort(-sizes, kind="stable")), NONE)[found]
 

@@ -53,7 +53,7 @@ def find_contours(
     --------
     >>> from napari_texture import samples
     >>> from napari_texture.segmentation import fit_classifier, pixel_features
-    >>> sample = samples.equal_statistics()
+    >>> sample = samples.mosaic()
     >>> features = pixel_features(sample.image)
     >>> probabilities = fit_classifier(features, sample.strokes).predict(features)
     >>> labels = find_contours(probabilities, features, sample.strokes)

@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from ..recognition.library import Library
     from ..recognition.library_examples import Crop, Example
 
+PixelSize = tuple[float, ...] | None  # None if it is not known
+
 _MOST_CROPS = 32  # of a class; more add little to its mean and spread
 _ROWS_PER_CLASS = 1500
 _ROWS_PER_VIEW = 400
 _ENLARGEMENT = 1.4
 _OTHER_DEPTH = 0.08  # an example with less of the common range has another bit depth
-_SAME_SIZE = 0.02
+_SAME_SIZE, _LARGEST_RATIO = 0.02, 32
 
 _kept: "WeakKeyDictionary[Crop, tuple[tuple[Calibration, ...], Floats]]" = WeakKeyDictionary()
 
@@ -51,27 +53,30 @@ def check_library(library: "Library", image: Image) -> None:
         )
 
 
-def library_spacing(library: "Library") -> tuple[float, ...] | None:
+def library_spacing(library: "Library") -> PixelSize:
     """Return the middle one of the examples' pixel sizes, if any is known."""
     known = sorted((e.spacing for e in library.examples if e.spacing is not None), key=min)
     return known[len(known) // 2] if known else None
 
 
 def calibrate(
-    images: Sequence[Image], library: "Library | None", texture_size: float, sized: bool
+    images: Sequence[Image], library: "Library | None", texture_size: float, size: PixelSize
 ) -> tuple[Calibration, tuple[str, ...]]:
-    """Return the calibration at which images match `library`, and what to tell the user of it.
-
-    `sized` says whether the images' spacing is a true pixel size.
-    """
+    """Return the calibration at which images match `library`, and what to tell the user of it."""
     if library is None:
         return Calibration.of(images, texture_size), ()
     notes, zoom = [], None
-    own, theirs = min(images[0].spacing), library_spacing(library)
-    if sized and theirs and abs(min(theirs) / own - 1) > _SAME_SIZE:
-        zoom = min(theirs) / own
+    theirs = library_spacing(library)
+    if size and theirs and abs(min(theirs) / min(size) - 1) > _SAME_SIZE:
+        zoom = min(theirs) / min(size)
+        if not 1 / _LARGEST_RATIO <= zoom <= _LARGEST_RATIO:
+            raise ValueError(
+                f"The image's pixel size, {min(size):g}, is too far from the library's, "
+                f"{min(theirs):g}, for their textures to be compared. Check that both are in one "
+                "unit, or add examples at this magnification to a new library."
+            )
         notes.append(
-            f"The image's pixel size, {own:g}, is not the library's, {min(theirs):g}, "
+            f"The image's pixel size, {min(size):g}, is not the library's, {min(theirs):g}, "
             "so it was analysed at the library's."
         )
     calibration = Calibration.of(images, texture_size, zoom)
@@ -81,9 +86,9 @@ def calibrate(
 
 
 def library_samples(
-    library: "Library", target: PixelFeatures, sized: bool, progress: Progress = silent
+    library: "Library", target: Calibration, size: PixelSize, progress: Progress = silent
 ) -> Samples:
-    """Return samples of each class, with features comparable to those of `target`."""
+    """Return samples of each class, comparable with the features of an image of pixel `size`."""
     crops: dict[str, list[tuple[Example, Crop]]] = {name: [] for name in library.classes}
     for example in library.examples:
         crops[example.name] += [(example, crop) for crop in example.crops]
@@ -101,10 +106,10 @@ def library_samples(
         progress(done / len(chosen))
         if crop.pixels_key != chosen[done - 1][2].pixels_key:
             latest = {}
-        steps = np.array(target.calibration.steps)
+        steps = np.array(target.steps)
         if usual:
-            steps *= np.divide(target.image.spacing if sized else usual, example.spacing or usual)
-        views = _views(example, examples, target.calibration, steps)
+            steps *= np.divide(size or usual, example.spacing or usual)
+        views = _views(example, examples, target, steps)
         kept = _kept.get(crop)
         if kept is None or kept[0] != views:
             for view in set(views) - set(latest):

@@ -1,6 +1,6 @@
 """Pixel features: measures of shapes, granules and differences, pooled at several widths."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -11,10 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..memory import require_memory
-from ..progress import Progress, silent
+from ..progress import Progress, portion, silent
 from ..threads import thread_map
 from .calibration import Calibration
-from .grids import Floats, Mask, blur, blur_within_edges, grid_shape, join, sample, shrink
+from .grids import (
+    Floats,
+    Mask,
+    blur,
+    blur_along,
+    blur_within_edges,
+    grid_shape,
+    lay_out,
+    sample,
+    shrink,
+)
 from .measures import KINDS, MEASURES, Patch
 
 NARROW, MEDIUM, BOUNDED, WIDE = range(4)
@@ -25,6 +35,7 @@ _EDGE_RESISTANCE = 10.0
 _COLOUR_EMPHASIS = 3.0  # the few measures of colour must be heard among a hundred of texture
 _BYTES_PER_PIXEL = 190
 _BYTES_PER_CHANNEL = 12
+_LARGE = 2**19  # pixels
 _SAMPLE_SIZE = 4096
 
 
@@ -94,17 +105,24 @@ class Cells:
         return Cells(values, self.emphasis, self.valid[middles], resistance, self.spacing * steps)
 
     @staticmethod
-    def joined(grids: Sequence["Cells"]) -> "Cells":
-        """Return one grid that holds all of `grids`, apart from each other."""
-        if len(grids) == 1:
-            return grids[0]
-        return Cells(
-            join([grid.values for grid in grids], 0, axis=1),
-            grids[0].emphasis,
-            join([grid.valid for grid in grids], False),
-            join([grid.resistance for grid in grids], 1),
-            grids[0].spacing,
-        )
+    def joined(grids: Iterable["Cells"], shapes: Sequence[tuple[int, ...]]) -> "Cells":
+        """Copy grids of the given `shapes` into one, laid out by `lay_out`, one at a time."""
+        shape, places = lay_out(shapes)
+        whole = None
+        for place, grid in zip(places, grids, strict=True):
+            if len(places) == 1:
+                return grid
+            whole = whole or Cells(
+                np.zeros((len(grid.values), *shape, len(grid.emphasis)), np.float32),
+                grid.emphasis,
+                np.zeros(shape, bool),
+                np.ones(shape, np.float32),
+                grid.spacing,
+            )
+            whole.values[:, *place] = grid.values
+            whole.valid[place], whole.resistance[place] = grid.valid, grid.resistance
+        assert whole is not None
+        return whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,21 +198,18 @@ def pixel_features(
     done: list[str] = []
 
     def measure(name: str) -> Floats:
-        progress(0.8 * len(done) / len(names))
+        progress(0.7 * len(done) / len(names))
         values = MEASURES[name](patch)
         done.append(name)
         return values
 
-    parts = thread_map(measure, names)
+    # Side by side, the measures of a large image would need more memory than the features do.
+    parts = list((map if prod(working_shape) > _LARGE else thread_map)(measure, names))
     emphasis = np.repeat(
         np.array([_COLOUR_EMPHASIS if name == "colour" else 1 for name in names], np.float32),
         [part.shape[-1] for part in parts],
     )
-    values = np.empty((len(_WIDTHS), *parts[0].shape[:-1], len(emphasis)), np.float32)
-    np.concatenate(parts, axis=-1, out=values[BOUNDED])
-    parts.clear()
-    progress(0.8)
-    cells = _pool(values, emphasis, patch, np.array(calibration.spacing))
+    cells = _pool(parts, emphasis, patch, np.array(calibration.spacing), portion(progress, 0.7, 1))
     progress(1.0)
     return PixelFeatures(checked, calibration, cells, patch.planes[0].copy(), tuple(kinds))
 
@@ -204,25 +219,40 @@ def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
     return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1))
 
 
-def _pool(values: Floats, emphasis: Floats, patch: Patch, spacing: NDArray[np.float64]) -> Cells:
-    """Fill `values` with the poolings of the cell means, which are in ``values[BOUNDED]``."""
+def _pool(
+    parts: list[Floats],
+    emphasis: Floats,
+    patch: Patch,
+    spacing: NDArray[np.float64],
+    progress: Progress,
+) -> Cells:
+    """Pool the measures' means in cells. `parts` is emptied, to free its memory early."""
     resistance, barrier = _edges(patch, spacing)
+    values = np.empty((len(_WIDTHS), *resistance.shape, len(emphasis)), np.float32)
+    means = np.concatenate(parts, axis=-1, out=values[BOUNDED])
+    parts.clear()
+    cover = None if patch.valid is None else shrink(patch.valid, patch.pooling)[..., np.newaxis]
+    valid = np.ones(resistance.shape, bool) if cover is None else cover[..., 0] > 1e-4
 
-    def pooled(means: Floats, pooling: int) -> Floats:
+    def smooth(source: Floats, pooling: int, out: Floats) -> Floats:
         sigmas = _WIDTHS[pooling] / spacing
         if pooling == BOUNDED:
-            blur_within_edges(means, barrier, sigmas.tolist())
-            return means
-        return blur(means, (*sigmas, 0))
+            blur_within_edges(source, barrier, sigmas.tolist())
+            return source
+        for axis, sigma in enumerate(
+            sigmas
+        ):  # the first pass writes to `out`, the others stay there
+            blur_along(out if axis else source, axis, sigma, out)
+        return out
 
-    cover = np.ones((*resistance.shape, 1), np.float32)
-    if patch.valid is not None:
-        cover[..., 0] = shrink(patch.valid, patch.pooling)
-    valid = cover[..., 0] > 1e-4
-    for pooling in (NARROW, MEDIUM, WIDE, BOUNDED):
-        values[pooling] = pooled(values[BOUNDED], pooling)
-        if patch.valid is not None:
-            values[pooling] /= np.maximum(pooled(cover, pooling), 1e-9)
+    def pool(pooling: int) -> None:
+        progress(float(pooling == BOUNDED) / 2)
+        smooth(means, pooling, values[pooling])
+        if cover is not None:
+            values[pooling] /= np.maximum(smooth(cover.copy(), pooling, np.empty_like(cover)), 1e-9)
+
+    thread_map(pool, (WIDE, NARROW, MEDIUM))
+    pool(BOUNDED)  # in place, and therefore last
     return Cells(values, emphasis, valid, resistance, spacing)
 
 

@@ -18,6 +18,7 @@ Steps = Sequence[float] | NDArray[Any]  # a number for each axis
 Mask = NDArray[np.bool_]
 Taps = tuple[NDArray[np.uint32], Floats]  # for each output, the inputs and their weights
 
+_SLAB = 4
 _GAP = 8  # cells between joined grids
 
 
@@ -68,6 +69,17 @@ def blur(values: NDArray[Any], sigmas: Steps) -> Floats:
     return values.astype(np.float32, copy=False)
 
 
+def blur_along(values: Floats, axis: int, sigma: float, out: Floats) -> None:
+    """Blur along one axis into `out`, which after the first axis may be `values`; copy little."""
+    taps = _bell(values.shape[axis], float(sigma))
+    if axis == 0:
+        out.fill(0)
+        _weighted_sums(values.reshape(1, len(values), -1), *taps, out.reshape(1, len(out), -1))
+        return
+    for start in range(0, len(values), _SLAB):
+        out[start : start + _SLAB] = _combine(values[start : start + _SLAB], axis, taps)
+
+
 def blur_within_edges(values: Floats, resistance: Floats, sigmas: Steps) -> None:
     """Smooth `values`, whose last axis is not spatial, in place without crossing edges.
 
@@ -99,18 +111,13 @@ def sample(where: Mask, count: int) -> NDArray[np.intp]:
     return cells[spread(len(cells), count)]
 
 
-def join(arrays: Sequence[NDArray[Any]], fill: Any, axis: int = 0) -> NDArray[Any]:
-    """Lay arrays along an axis, with `fill` between and beside them."""
-    if len(arrays) == 1:
-        return arrays[0]
-    shape = np.max([array.shape for array in arrays], axis=0)
-    shape[axis] = sum(array.shape[axis] + _GAP for array in arrays)
-    result = np.full(shape, fill, arrays[0].dtype)
-    corner = np.zeros_like(shape)
-    for array in arrays:
-        result[tuple(map(slice, corner, corner + array.shape))] = array
-        corner[axis] += array.shape[axis] + _GAP
-    return result
+def lay_out(shapes: Sequence[tuple[int, ...]]) -> tuple[tuple[int, ...], list[tuple[slice, ...]]]:
+    """Return the shape of a grid that holds grids of `shapes` apart, and the place of each."""
+    places, start = [], 0
+    for length, *others in shapes:
+        places.append((slice(start, start + length), *(slice(0, size) for size in others)))
+        start += length + _GAP
+    return (start - _GAP, *np.max(shapes, axis=0)[1:].tolist()), places
 
 
 @lru_cache(64)

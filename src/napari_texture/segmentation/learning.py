@@ -19,7 +19,7 @@ from .regions import bulkiness, clear_winners, core, distances, holding
 from .strangers import Familiarity
 from .strokes import NONE, Classes
 
-LIGHT, HEAVY = 0.7, 2.2
+LIGHT, HEAVY = 0.6, 2.2
 """The cost of a cell's width of boundary around thin and around bulky regions."""
 
 BORDER = 2.0
@@ -28,7 +28,7 @@ BORDER = 2.0
 ROUNDS = 3
 _SURE_WIDTH = 3.0  # cells over which evidence is averaged before it is called sure
 _SURE_LEAD = 0.6  # of the way from the decision boundary to the class's mean
-_RECURRING_LEAD = 0.4
+_LIKELY_LEAD = 0.4
 _RECURRING_SHARE = (0.01, 0.04)  # of the image, surely of a class but cut off from its strokes
 _FIRST_PULL, _LATER_PULL = (
     0.5,
@@ -50,17 +50,22 @@ class Rule:
         Classifiers, each with its share of the say.
     boundary : float
         The cost of a cell's width of boundary.
+    owners : ndarray or None
+        The class of each look that the classifiers tell apart, if a class has several.
     familiarity : Familiarity or None
         If given, it adds a last class, for what is unlike all the others.
     """
 
     voices: tuple[tuple[float, Classifier], ...]
     boundary: float
+    owners: Classes | None = None
     familiarity: Familiarity | None = None
 
     def costs(self, cells: Cells) -> Floats:
         """Return the cost of each class in each cell."""
         costs = np.sum([share * voice.costs(cells) for share, voice in self.voices], axis=0)
+        if self.owners is not None:
+            costs = np.stack([costs[self.owners == k].min(axis=0) for k in np.unique(self.owners)])
         return costs if self.familiarity is None else self.familiarity.with_unknown(costs, cells)
 
 
@@ -82,7 +87,7 @@ def learn(
     classifier = from_examples(examples, count, cells)
     scores = classifier.scores(cells)
     losses = cells.blur(classifier.margins(scores), _SURE_WIDTH)
-    sure = clear_winners(losses, _RECURRING_LEAD, cells)
+    sure = clear_winners(losses, _LIKELY_LEAD, cells)
 
     sharp = from_examples(examples.up_to(MEDIUM), count, cells)
     found = regions_of(sharp.costs(cells), cells, painted, LIGHT)
@@ -116,18 +121,18 @@ def from_regions(samples: Samples, count: int, cells: Cells) -> Classifier:
 
 
 def _for_thin_regions(examples: Samples, count: int, cells: Cells, adapt: bool) -> Classifier:
-    """Fit the examples without the pooling that would swamp thin regions.
+    """Fit the examples alone: regions as thin as their borders teach nothing more.
 
-    Examples from other images `adapt` once, to the cells of this one that are surest.
+    Strokes are too few for the widest pooling, which would only learn their surroundings. Examples
+    from other images keep it, and `adapt` once to the cells of this image that are likeliest.
     """
-    examples = examples.up_to(BOUNDED)
-    classifier = from_examples(examples, count, cells, _THIN_CAUTION)
     if not adapt:
-        return classifier
+        return from_examples(examples.up_to(BOUNDED), count, cells, _THIN_CAUTION)
+    classifier = from_examples(examples, count, cells)
     losses = cells.blur(classifier.margins(classifier.scores(cells)), _SURE_WIDTH / 2)
-    own = Samples.of(cells, clear_winners(losses, _SURE_LEAD, cells), BOUNDED)
+    own = Samples.of(cells, clear_winners(losses, _LIKELY_LEAD, cells))
     both = Samples.joined([own.weighing_at_most(FEW_STROKES), examples])
-    return from_examples(both, count, cells, _THIN_CAUTION)
+    return from_examples(both, count, cells)
 
 
 def _grow(

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import float_kernel
+from ..morphology.accumulate import nearest_kept, sum_upwards
 from ..morphology.attributes import PixelFeature, ShapeAttributes
 from ..morphology.sieve import sieve
-from ..morphology.tree import tree_of_shapes
+from ..morphology.tree import ShapeTree, tree_of_shapes
 from .grids import Floats, Mask, blur, grid_shape, shrink
 
 _SHAPE_AREAS = (3, 16, 100)
@@ -21,7 +22,6 @@ _SHAPE_AREAS = (3, 16, 100)
 _FADING_AREAS = (500, 2000)
 _DISTANCES = (1, 2, 4, 8)
 _GREY_BINS = 9
-_PAPER_AREA = 3  # smaller shapes have no orientation or compactness to speak of
 _PAPER_BINS = 8
 _PAPER_RANGES: dict[PixelFeature, tuple[float, float]] = {
     "contrast": (-2, 2),
@@ -47,9 +47,9 @@ class Patch:
         return np.rint(self.planes[0] * 255).astype(np.uint8)
 
     def shape_attributes(self) -> ShapeAttributes:
-        """Return the attributes of the grey image's shapes."""
+        """Return the attributes of the grey image's shapes, but for the specks."""
         tree = tree_of_shapes(self.levels, channel_axis=None, mask=self.valid)
-        return ShapeAttributes(tree, self.spacing.tolist())
+        return ShapeAttributes(_without_specks(tree), self.spacing.tolist())
 
     def cell_means(self, maps: Iterable[Floats]) -> Floats:
         """Return the mean of each map in each cell, with missing pixels as 0; a map a column."""
@@ -156,9 +156,7 @@ def shape_histograms(patch: Patch) -> Floats:
 
     def maps() -> Iterator[Floats]:
         for name, (low, high) in _PAPER_RANGES.items():
-            position = (attributes.pixel_map(name, _PAPER_AREA) - low) * (
-                _PAPER_BINS / (high - low)
-            )
+            position = (attributes.pixel_map(name) - low) * (_PAPER_BINS / (high - low))
             if name == "orientation":  # the axes lie in the middle of a bin, and the ends meet
                 position = (position + 0.5) % _PAPER_BINS
             bins = np.floor(position).clip(0, _PAPER_BINS - 1)
@@ -173,6 +171,16 @@ MEASURES: dict[str, Callable[[Patch], Floats]] = {
 }
 *_learned, _paper = MEASURES
 KINDS, PAPER_KINDS = tuple(_learned), (_paper,)
+
+
+def _without_specks(tree: ShapeTree) -> ShapeTree:
+    """Drop the shapes too small to have a form, which in a noisy image are most of them."""
+    own = np.bincount(tree.smallest_shape.ravel(), minlength=len(tree))
+    keep = sum_upwards(tree.parent, own) >= _SHAPE_AREAS[0]
+    keep[0] = True
+    number = (np.cumsum(keep, dtype=np.int32) - 1)[nearest_kept(tree.parent, keep)]
+    parent, smallest = number[tree.parent[keep]], number[tree.smallest_shape]
+    return ShapeTree(parent, tree.level[keep], tree.bright[keep], smallest, tree.valid)
 
 
 def _neighbours(

@@ -15,13 +15,13 @@ Doubles = NDArray[np.float64]
 
 _DIMENSIONS = 12
 _SHRINKAGE = 0.2
-_NOISE = 0.3  # variance added in each dimension, in units of that between a region's cells
+_NOISE = 0.1  # variance added in each dimension, in units of that between a region's cells
 _SATURATION = 100.0  # squared distances beyond this count only by their logarithm
 _SIZE_POWER = 1.2
 _APART = 3.0  # the boundary, in its own widths, that a class is taken to share with any other
 _LAG = 6  # cells between the two sides of a boundary
 _FEW_PAIRS, _USUAL_ABRUPTNESS = 40, 0.8  # a short boundary is taken to be of the usual kind
-_DISTINCT = 0.3
+_DISTINCT = 0.43
 
 
 @dataclass(frozen=True)

@@ -110,11 +110,17 @@ class Model:
     ) -> NDArray[Any]:
         """Return the labels of a plane or tile, learning nothing more. Arguments as `segment`."""
         checked = prepare(image, channel_axis=channel_axis, mask=mask)
-        strokes = Strokes.of(scribbles, checked.shape, checked.valid)
+        return self.segmentation(checked, scribbles, progress=progress).labels
+
+    def segmentation(
+        self, image: Image, scribbles: ArrayLike | None = None, *, progress: Progress = silent
+    ) -> Segmentation:
+        """Return the labels of a prepared image with their uncertainty and shares."""
+        strokes = Strokes.of(scribbles, image.shape, image.valid)
         features = pixel_features(
-            checked, calibration=self.calibration, progress=portion(progress, 0, 0.7)
+            image, calibration=self.calibration, progress=portion(progress, 0, 0.7)
         )
-        return self.apply(features, strokes, progress=portion(progress, 0.7, 1)).labels
+        return self.apply(features, strokes, progress=portion(progress, 0.7, 1))
 
     def apply(
         self,

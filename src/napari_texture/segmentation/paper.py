@@ -28,7 +28,7 @@ def contour_costs(
     `cells` holds the features' histograms. The contour starts from the `painted` cells, if any.
     """
     histograms = cells.values[NARROW]
-    found = painted if (painted != NONE).any() else _first_split(cells)
+    found = painted if (painted != NONE).any() or not cells.valid.any() else _first_split(cells)
     costs = np.zeros((2, *found.shape), np.float32)
     for done in range(_ROUNDS):
         progress(done / _ROUNDS)

@@ -15,6 +15,7 @@ from ..progress import Progress, silent
 from .grids import Floats, Mask, enlarge, repeat, shrink
 
 _SMALLEST_SIDE = 24  # cells; a grid no longer than this is solved from nothing
+_BALANCE = 0.3  # between primal and dual steps; it changes the speed, not the solution
 _ITERATIONS = 40  # on the finest grid; each coarser one gets twice as many, up to the next limit
 _MOST_ITERATIONS = 160
 _BETWEEN_REPORTS = 20
@@ -52,7 +53,7 @@ def solve_potts(
     >>> solve_potts(costs, 1.0, (1,)).argmax(axis=0)
     array([0, 0, 0, 0, 0, 1, 1, 1])
     """
-    unit = np.float32(np.mean(lengths))  # the step sizes suit boundaries that cost about 1
+    unit = np.float32(_BALANCE * np.sqrt(np.mean(lengths)))
     radii = np.ones(costs.shape[1:], np.float32) * lengths / (2 * unit)
     if valid is not None:
         radii *= valid

@@ -4,7 +4,6 @@ from math import prod
 
 import numpy as np
 from scipy import ndimage
-from skimage.measure import label
 
 from .features import Cells
 from .grids import Floats
@@ -25,10 +24,13 @@ def clear_winners(losses: Floats, lead: float, cells: Cells) -> Classes:
 
 def holding(found: Classes, seeds: Classes) -> Classes:
     """Keep the connected pieces that hold a seed of their own class."""
-    pieces = label(found + 1)
-    held = np.zeros(pieces.max() + 1, bool)
-    held[pieces[seeds == found]] = True
-    return np.where(held[pieces], found, NONE)
+    held, touching = np.full_like(found, NONE), np.ones((3,) * found.ndim)
+    for k in np.unique(seeds[seeds != NONE]):
+        pieces, count = ndimage.label(found == k, touching)
+        seeded = np.bincount(pieces[seeds == k], minlength=count + 1) > 0
+        seeded[0] = False
+        held[seeded[pieces]] = k
+    return held
 
 
 def core(found: Classes, depth: float, cells: Cells) -> Classes:

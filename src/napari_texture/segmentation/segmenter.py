@@ -17,7 +17,7 @@ from .grids import enlarge, grid_shape
 from .measures import KINDS, PAPER_KINDS
 from .model import Segmentation
 from .strokes import Strokes
-from .training import RegionCount, Task, fit_model, is_sized, warn
+from .training import RegionCount, Task, fit_model, pixel_size, warn
 
 if TYPE_CHECKING:
     from ..recognition.library import Library
@@ -139,7 +139,7 @@ class Segmenter:
         check_factor(texture_size, "texture_size")
         self.image = prepare(image, channel_axis=channel_axis, mask=mask, spacing=spacing)
         self._texture_size = texture_size
-        self._sized = is_sized(self.image, spacing)
+        self._size = pixel_size(self.image, spacing)
         self._lock = Lock()
         self._kept: tuple[object, PixelFeatures, tuple[str, ...]] | None = None
 
@@ -164,7 +164,12 @@ class Segmenter:
         features, _ = self._features(library, KINDS, portion(progress, 0, 0.8))
         thinning = features.cells.thinning(_PREVIEW_CELLS)
         model = fit_model(
-            [features], task, self._sized, thinning=thinning, progress=portion(progress, 0.8, 1)
+            features.cells,
+            features.calibration,
+            self._size,
+            task,
+            thinning=thinning,
+            progress=portion(progress, 0.8, 1),
         )
         cells, labels = features.cells.thinned(thinning), np.array(model.labels)
         steps = np.multiply(features.calibration.steps, thinning)
@@ -195,7 +200,13 @@ class Segmenter:
             result = self._by_paper(task, progress)
         else:
             features, notes = self._features(library, KINDS, portion(progress, 0, 0.4))
-            model = fit_model([features], task, self._sized, progress=portion(progress, 0.4, 0.8))
+            model = fit_model(
+                features.cells,
+                features.calibration,
+                self._size,
+                task,
+                progress=portion(progress, 0.4, 0.8),
+            )
             result = model.apply(features, strokes, notes, portion(progress, 0.8, 1))
         progress(1.0)
         return result
@@ -223,7 +234,7 @@ class Segmenter:
         with self._lock:
             if self._kept is None or self._kept[0] != key:
                 calibration, notes = calibrate(
-                    [self.image], library, self._texture_size, self._sized
+                    [self.image], library, self._texture_size, self._size
                 )
                 features = self._kept and self._kept[1]
                 if not (

@@ -3,25 +3,28 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from skimage.measure import block_reduce
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
-from .calibration import check_factor
+from .calibration import Calibration, check_factor
 from .classifier import Samples, check_classes
 from .clustering import cluster
-from .examples import PixelSizeWarning, calibrate, check_library, library_samples
-from .features import Cells, PixelFeatures, memory_needed, pixel_features
-from .grids import join
+from .examples import PixelSize, PixelSizeWarning, calibrate, check_library, library_samples
+from .features import Cells, memory_needed, pixel_features
+from .grids import grid_shape, lay_out
 from .learning import ROUNDS, learn
+from .looks import split_looks
 from .model import Model
 from .strangers import Familiarity
-from .strokes import MOST_CLASSES, Strokes
+from .strokes import MOST_CLASSES, NONE, Strokes
 
 if TYPE_CHECKING:
     from ..recognition.library import Library
@@ -53,8 +56,13 @@ class Task:
                     "There are no strokes on the valid part of the image. Paint a stroke on each "
                     "texture, each with its own label; or give n_regions or a library."
                 )
-            if not (self.leave_unknown and len(self.labels()) == 1):
+            if self.library is None or len(self.labels()) > 1:
                 check_classes(self.labels())
+            elif not self.leave_unknown:
+                raise ValueError(
+                    "The library has only one class. Add an example of another texture, or set "
+                    "leave_unknown to find where this one is."
+                )
         elif painted or self.library is not None:
             raise ValueError(
                 "n_regions is for segmenting without strokes or a library, which already say "
@@ -119,31 +127,33 @@ def train(
     strokes = [Strokes.of(painted, image.shape, image.valid) for painted, image in pairs]
     task = Task(strokes, n_regions, library, smoothness, leave_unknown)
     task.check(checked[0])
-    # Joining the images' features copies them.
-    needed = sum(memory_needed(image.shape, len(image.channels)) for image in checked)
-    require_memory(needed * min(len(images), 1.6), "Learning from these images")
-    sized = is_sized(checked[0], spacing)
-    calibration, notes = calibrate(checked, library, texture_size, sized)
+    size = pixel_size(checked[0], spacing)
+    calibration, notes = calibrate(checked, library, texture_size, size)
     warn(notes)
-    ends = np.linspace(0, 0.5, len(images) + 1)
-    features = [
-        pixel_features(image, calibration=calibration, progress=portion(progress, *ends[i : i + 2]))
-        for i, image in enumerate(checked)
-    ]
-    return fit_model(features, task, sized, progress=portion(progress, 0.5, 1))
+    shapes = [grid_shape(image.shape, calibration.steps) for image in checked]
+    require_memory(
+        memory_needed(np.multiply(lay_out(shapes)[0], calibration.pooling).tolist()),
+        "Learning from these images",
+    )
+    ends = np.linspace(0, 0.5, len(images) + 1).tolist()
+    grids = (
+        pixel_features(image, calibration=calibration, progress=portion(progress, *span)).cells
+        for image, span in zip(checked, pairwise(ends), strict=True)
+    )
+    cells = Cells.joined(grids, shapes)
+    return fit_model(cells, calibration, size, task, progress=portion(progress, 0.5, 1))
 
 
 def fit_model(
-    features: Sequence[PixelFeatures],
+    whole: Cells,
+    calibration: Calibration,
+    size: PixelSize,
     task: Task,
-    sized: bool,
     *,
     thinning: Sequence[int] | None = None,
     progress: Progress = silent,
 ) -> Model:
     """Carry out a checked task. With `thinning`, do it hastily and on fewer cells."""
-    calibration = features[0].calibration
-    whole = Cells.joined([each.cells for each in features])
     cells = whole if thinning is None else whole.thinned(thinning)
     if not cells.valid.any():  # nothing will be labelled, but the model must have its usual form
         cells = replace(cells, valid=~cells.valid)
@@ -152,31 +162,35 @@ def fit_model(
         labels = np.arange(1, len(rule.voices[0][1].offsets) + 1)
     else:
         labels = task.labels()
-        painted = join([each.on_cells(labels, calibration.steps) for each in task.strokes], -1)
+        painted = np.full(whole.valid.shape, NONE)
+        places = lay_out([grid_shape(each.shape, calibration.steps) for each in task.strokes])[1]
+        for place, each in zip(places, task.strokes, strict=True):
+            painted[place] = each.on_cells(labels, calibration.steps)
+        painted, owners = split_looks(whole, painted, len(labels))
         examples = Samples.of(whole, painted)
         if thinning is not None:
-            painted = task.strokes[0].on_cells(labels, np.multiply(calibration.steps, thinning))
+            painted = block_reduce(painted, tuple(thinning), np.max, cval=NONE)
         if task.library is not None:
-            known = library_samples(task.library, features[0], sized, portion(progress, 0, 0.5))
+            known = library_samples(task.library, calibration, size, portion(progress, 0, 0.5))
             examples, progress = Samples.joined([known, examples]), portion(progress, 0.5, 1)
         familiarity = Familiarity.of(examples, cells) if task.leave_unknown else None
         rule = learn(
             cells if familiarity is None else familiarity.known_part(cells),
             painted,
             examples,
-            len(labels),
+            len(owners),
             anywhere=task.library is not None,
             rounds=ROUNDS if thinning is None else 1,
             progress=progress,
         )
-        rule = replace(rule, familiarity=familiarity)
+        rule = replace(rule, owners=owners, familiarity=familiarity)
     rule = replace(rule, boundary=rule.boundary * task.smoothness)
     return Model(tuple(labels.tolist()), calibration, rule)
 
 
-def is_sized(image: Image, spacing: Spacing) -> bool:
-    """Tell whether an image's spacing is a true pixel size, and not the default or a ratio."""
-    return spacing is not None or min(image.spacing) != 1
+def pixel_size(image: Image, spacing: Spacing) -> PixelSize:
+    """Return an image's spacing if it is a true size, and not the default or a mere ratio."""
+    return image.spacing if spacing is not None or min(image.spacing) != 1 else None
 
 
 def warn(notes: Sequence[str]) -> None:

@@ -1,5 +1,6 @@
-"""Choosing the parts of a huge image to learn from."""
+"""Choosing the parts of a huge image, or of a long series, to learn from."""
 
+from collections.abc import Sequence
 from itertools import product
 from math import prod
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 from .grids import spread
 
 Window = tuple[slice, ...]
+Piece = tuple[int, Window]  # an image's number in a series, and a window of it
 
-_WHOLE = 6_500_000  # pixels that are learned from at once
+_BUDGET = 6_500_000  # pixels that are learned from
 _WINDOW = 1_600_000  # enough for the automatic scale to be that of the whole image
-_SMALL_WINDOW = 2**18
+_STRIPS = 4  # of a window; they keep its other sides, so that they join without padding
+_SAMPLED_IMAGES = 5
 
 
 def training_windows(shape: tuple[int, ...], scribbles: Any = None) -> list[Window]:
@@ -30,31 +33,50 @@ def training_windows(shape: tuple[int, ...], scribbles: Any = None) -> list[Wind
     >>> training_windows((500, 600))
     [(slice(0, 500, None), slice(0, 600, None))]
     """
-    if prod(shape) <= _WHOLE:
-        return [tuple(slice(0, size) for size in shape)]
-    if scribbles is not None:
-        for size in (_WINDOW, _SMALL_WINDOW):
-            painted = [
-                (window, labels)
-                for window in _cut(shape, size)
-                if (labels := _labels_in(scribbles[window]))
-            ]
-            if len(painted) * size <= _WHOLE:
-                break
-        if painted:
-            return _covering(painted, _WHOLE // size)
-    large, small = _cut(shape, _WINDOW), _cut(shape, _SMALL_WINDOW)
-    middle = large[len(large) // 2]
-    others = spread(len(small), (_WHOLE - _WINDOW) // _SMALL_WINDOW)
-    return [middle, *(small[i] for i in others)]
+    return [
+        window
+        for _, window in training_pieces(1, shape, None if scribbles is None else [scribbles])
+    ]
 
 
-def _cut(shape: tuple[int, ...], size: int) -> list[Window]:
-    """Cut an image into windows of about `size` pixels, as near to cubes as it allows."""
-    sides, left = [0] * len(shape), float(size)
+def training_pieces(count: int, shape: tuple[int, ...], scribbles: Any = None) -> list[Piece]:
+    """Return the windows of `count` images to learn from: painted ones, else an even sample.
+
+    ``scribbles[number]`` are the strokes on an image, as for `training_windows`.
+    """
+    sides = shape if prod(shape) <= _BUDGET else _window_sides(shape)
+    windows, room = _cut(shape, sides), _BUDGET // prod(sides)
+    strip = (-(-sides[0] // _STRIPS), *sides[1:])
+    strips, strip_room = _cut(shape, strip), (room - 1) * _STRIPS
+
+    def painted(pieces: Sequence[Piece]) -> list[tuple[Piece, set[int]]]:
+        found = ((piece, _labels_in(scribbles[piece[0]][piece[1]])) for piece in pieces)
+        return [(piece, labels) for piece, labels in found if labels]
+
+    marked = [] if scribbles is None else painted(list(product(range(count), windows)))
+    if marked and (len(marked) <= room or len(windows) == 1):
+        return _covering(marked, room)
+    if marked:
+        numbers = sorted({number for (number, _), _ in marked})
+        return [marked[0][0], *_covering(painted(list(product(numbers, strips))), strip_room)]
+    if len(windows) == 1:
+        numbers = np.linspace(0, count - 1, min(count, room, _SAMPLED_IMAGES)).round().tolist()
+        return [(int(number), windows[0]) for number in numbers]
+    others = [divmod(int(i), len(strips)) for i in spread(count * len(strips), strip_room)]
+    return [(count // 2, windows[len(windows) // 2]), *((n, strips[i]) for n, i in others)]
+
+
+def _window_sides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Return the sides of a window, as near to a cube's as the image allows."""
+    sides, left = [0] * len(shape), float(_WINDOW)
     for done, axis in enumerate(np.argsort(shape)):
-        sides[axis] = min(shape[axis], round(left ** (1 / (len(shape) - done))))
+        sides[axis] = min(shape[axis], int(left ** (1 / (len(shape) - done))))
         left /= sides[axis]
+    return tuple(sides)
+
+
+def _cut(shape: tuple[int, ...], sides: tuple[int, ...]) -> list[Window]:
+    """Cover an image with windows of equal size, which overlap as little as they can."""
     starts = (
         np.linspace(0, whole - side, -(-whole // side)).astype(int).tolist()
         for whole, side in zip(shape, sides, strict=True)
@@ -70,8 +92,8 @@ def _labels_in(scribbles: Any) -> set[int]:
     return set(np.unique(array[array != 0]).tolist())
 
 
-def _covering(painted: list[tuple[Window, set[int]]], count: int) -> list[Window]:
-    """Choose about `count` of the painted windows, and at least one for each label."""
+def _covering(painted: list[tuple[Piece, set[int]]], count: int) -> list[Piece]:
+    """Choose about `count` of the painted pieces, and at least one for each label."""
     chosen = set(spread(len(painted), count).tolist())
     seen = set().union(*(painted[i][1] for i in chosen))
     for i, (_, labels) in enumerate(painted):

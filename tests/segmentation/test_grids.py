@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from napari_texture.segmentation import grids
+
+VALUES = np.random.default_rng(0).random((3, 14, 9)).astype(np.float32)
+
+
+@pytest.mark.parametrize("steps", [(1, 1), (2, 3), (4, 4), (20, 2)])
+def test_shrink_gives_the_mean_of_each_cell_even_if_cut_short(steps):
+    result = grids.shrink(VALUES, steps)
+    assert result.shape[1:] == grids.grid_shape(VALUES.shape[1:], steps)
+    for k, i, j in np.ndindex(result.shape):
+        cell = VALUES[k, i * steps[0] :, j * steps[1] :][: steps[0], : steps[1]]
+        assert result[k, i, j] == pytest.approx(cell.mean(), abs=1e-6)
+
+
+@pytest.mark.parametrize("step", [0.25, 0.75, 1.5, 4])
+def test_resampling_shifts_nothing(step):
+    ramp = np.arange(96.0)
+    back = grids.enlarge(grids.shrink(ramp, (step,)), (step,), ramp.shape)
+    np.testing.assert_allclose(back[8:-8], ramp[8:-8], atol=0.2)
+    assert abs((back - ramp)[8:-8].mean()) < 0.01
+
+
+def test_blur_is_the_gaussian_mean_over_what_exists():
+    def gaussian(values):
+        return ndimage.gaussian_filter(values, (0, 2, 1), mode="constant", truncate=2.5)
+
+    expected = gaussian(VALUES) / gaussian(np.ones_like(VALUES))
+    np.testing.assert_allclose(grids.blur(VALUES, (2, 1)), expected, atol=1e-5)
+    out = np.empty_like(VALUES)
+    for axis, sigma in enumerate((0.1, 2, 1)):
+        grids.blur_along(out if axis else VALUES, axis, sigma, out)
+    np.testing.assert_allclose(out, expected, atol=1e-5)
+
+
+def test_blur_within_edges_smooths_each_side_and_crosses_no_barrier():
+    values = np.random.default_rng(0).random((20, 20, 1)).astype(np.float32)
+    values[:, 10:] += 5
+    resistance = np.ones((20, 20), np.float32)
+    resistance[:, 9] = 1e4
+    grids.blur_within_edges(values, resistance, (8, 8))
+    assert np.ptp(values[:, :9]) < 0.3
+    assert values[:, :10].max() < 1
+    assert values[:, 10:].min() > 5
+
+
+@pytest.mark.parametrize(("total", "count"), [(5, 9), (10, 9), (1000, 7), (4096, 64)])
+def test_spread_is_distinct_and_even(total, count):
+    chosen = grids.spread(total, count)
+    assert len(set(chosen)) == min(total, count)
+    assert np.diff([0, *chosen, total]).max() <= 2 * total / count + 1
