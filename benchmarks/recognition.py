@@ -41,7 +41,7 @@ def table_row(sets: Sets, count: int, keep: np.ndarray | float = 1.0) -> dict[st
 
 def accuracy(sets: Sets, count: int) -> None:
     table = pd.DataFrame({"default": table_row(sets, count), "DINOv2-small": DINOV2})
-    show("Accuracy (%) by set and examples a class", table.T)
+    show("Accuracy (%) by set and examples a class", table.T.map("{:.2f}".format, "ignore"))
 
 
 def kinds(sets: Sets, count: int) -> None:
@@ -93,14 +93,19 @@ def changes() -> dict[str, Callable[[np.ndarray], np.ndarray | Image]]:
 
 
 def robustness(sets: Sets, count: int) -> None:
-    """Learn from the 8-bit images, and test on changed ones."""
+    """Learn from the 8-bit images, and test on changed versions of every third."""
     columns = {}
     for name, n in [("UIUC", 5), ("Outex", 3), ("Prague", 3)]:
-        original = sets[name]
-        tests = {"unchanged": original.vectors()}
-        tests |= {label: original.changed(change).vectors() for label, change in changes().items()}
-        rates = accuracies(original.vectors(), original.classes, n, list(tests.values()), count)
-        columns[f"{name} {n}"] = pd.Series(rates, list(tests))
+        vectors, classes = sets[name].vectors(), sets[name].classes
+        thirds = Collection(sets[name].images[::3], classes[::3])
+        tests = {"unchanged": vectors[::3]}
+        tests |= {label: thirds.changed(change).vectors() for label, change in changes().items()}
+        rates = []
+        for train, test in splits(classes, n, count):
+            classifier = nt.TextureClassifier().fit(vectors[train], classes[train])
+            own = test[test % 3 == 0] // 3
+            rates.append([classifier.score(v[own], thirds.classes[own]) for v in tests.values()])
+        columns[f"{name} {n}"] = pd.Series(100 * np.mean(rates, axis=0), list(tests))
     show("Accuracy (%) on changed images", pd.DataFrame(columns))
 
 

@@ -9,10 +9,10 @@ from sklearn.utils.extmath import randomized_svd
 from .layout import COLUMNS, OCTAVES, WIDTH, Singles, unpack
 from .metrics import Floats, euclidean
 
-KIND_WEIGHTS = {"shapes": 0.3, "granules": 0.4, "patterns": 1.0}
-_ZOOM_SCATTER = 0.22  # of an octave, and
+KIND_WEIGHTS = {"shapes": 0.4, "granules": 0.4, "patterns": 1.0}
+_ZOOM_SCATTER = 0.2  # of an octave, and
 _HALF_SCATTER = 0.75  # of the way to one half: the changes that the metric discounts
-_SHRINKAGE = 0.7
+_SHRINKAGE = 0.5
 _OWN_SHARE = 0.8  # of an octave's own covariance, against that of all octaves
 _COLOUR_TOLERANCE = 0.07
 _FLATTENING = 0.5

@@ -5,8 +5,8 @@ import numpy as np
 from ..inputs import Image
 from ..intensity import IntensityRange
 
-GREY_LEVELS = 128
-"""Fewer than an 8-bit photograph has, so that a deeper image has no more shapes than that."""
+# About as many as an 8-bit photograph uses, so that a deeper image has no more shapes than that.
+_LEVELS = 192
 
 
 def crop_to_valid(image: Image) -> Image:
@@ -22,7 +22,7 @@ def crop_to_valid(image: Image) -> Image:
     return Image(image.channels[:, *box], None if valid.all() else valid, image.spacing)
 
 
-def quantised(image: Image, levels: int = GREY_LEVELS) -> Image:
-    """Return the luminance, with its robust range spread over the integers below `levels`."""
-    grey = IntensityRange.of(image.grey, image.valid).quantise(image.grey, levels)
+def quantised(image: Image) -> Image:
+    """Return the luminance, with its robust range spread over a fixed number of levels."""
+    grey = IntensityRange.of(image.grey, image.valid).quantise(image.grey, _LEVELS)
     return Image(grey[np.newaxis], image.valid, image.spacing)

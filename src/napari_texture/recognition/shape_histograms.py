@@ -13,8 +13,8 @@ from .methods import HISTOGRAM_LENGTH
 Floats = NDArray[np.float64]
 
 BINS = HISTOGRAM_LENGTH // 2
-SMALLEST_SHAPE = 10  # in pixels; the moments of smaller ones tell more of the grid than the texture
-SMALLEST_NEIGHBOURHOOD = 5
+SMALLEST_SHAPE = 12  # in pixels; the moments of smaller ones tell more of the grid than the texture
+SMALLEST_NEIGHBOURHOOD = 3
 RANGES = {
     "elongation": (0.0, 1.0),
     "compactness": (0.0, 1.0),
