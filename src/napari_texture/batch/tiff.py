@@ -107,9 +107,9 @@ class _Series:
             # Uncompressed pixels are often one strip, which Zarr would read whole for each tile.
             layout: Any = (tiff.byteorder + self.dtype.char, "r", series.dataoffset, self.shape[1:])
             return lambda key: np.array(np.memmap(self.path, *layout)[key])
-        import zarr  # slow to import, and only parts of files need it
+        from .tiff_chunks import as_zarr  # Zarr is slow to import, and only parts of files need it
 
-        return zarr.open_array(series.aszarr(level=0), mode="r").__getitem__
+        return as_zarr(series).__getitem__
 
 
 def _stack(arrays: list[NDArray[Any]]) -> NDArray[Any]:
