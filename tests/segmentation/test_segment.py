@@ -94,6 +94,23 @@ def test_a_correcting_stroke_mends_its_surroundings_and_little_else():
     assert agreement(mended[truth != 3], wanted[truth != 3]) > 0.94
 
 
+def test_a_nudge_at_a_boundary_changes_nothing_elsewhere(live, labels):
+    strokes = STROKES.copy()
+    edge = np.argmax(labels[40] == 2)
+    strokes[32:48, edge : edge + 6] = 1
+    changed = np.argwhere(live.segment(strokes).labels != labels)
+    assert len(changed) > 90
+    assert np.abs(changed - (40, edge)).max() < 40
+
+
+def test_a_class_may_have_two_looks_that_lie_either_side_of_another():
+    truth = np.indices((320, 384))[1] // 128 + 1
+    wanted = np.where(truth == 2, 2, 1)
+    strokes = np.zeros_like(truth)
+    strokes[100:220] = wanted[100:220] * (np.arange(384) % 128 // 4 == 16)
+    assert agreement(segment(mosaic(truth, (0.6, 1.2, 2.4)), strokes), wanted) > 0.96
+
+
 def test_more_smoothness_removes_islands():
     truth = TRUTH.copy()
     truth[np.hypot(*(np.indices(truth.shape).T - (270, 60)).T) < 22] = 2

@@ -122,7 +122,7 @@ class Classifier:
 
     def margins(self, scores: Floats) -> Floats:
         """Return by how much each class loses: 0 if it wins, and 1 at a rival's mean or beyond."""
-        return np.minimum(_deficits(scores, self.separation / 2), 1)
+        return np.minimum(_deficits(scores, self.separation / np.float32(2)), 1)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Turn `scores` into probabilities."""

@@ -35,7 +35,7 @@ def cluster(cells: Cells, count: int | None, progress: Progress = silent) -> Rul
     found = _refine(_merge(found, cells, count, _SPARE), cells, HEAVY, fewest)
     progress(0.75)
     found = _merge(found, cells, count, 0)
-    boundary = boundary_cost(bulkiness(found, found, cells))
+    boundary = boundary_cost(bulkiness([found], found, cells))
     found = _refine(found, cells, boundary, fewest, BORDER)
     return Rule(((1.0, _fit(found, cells, BORDER)),), boundary)
 
@@ -68,7 +68,8 @@ def _k_means(features: Floats, cells: Cells, count: int) -> Classes:
     points = np.hstack([features[cells.valid], position])
     some = points[spread(len(points), _SAMPLE_SIZE)]
     random = np.random.default_rng(0)
-    centres, squares = [], np.full(len(some), 1e9)
+    centres: list[Floats] = []
+    squares = np.full(len(some), 1e9)
     while len(centres) < count and squares.sum() > 0:  # the seeding of k-means++
         centres.append(random.choice(some, p=squares / squares.sum()))
         squares = np.minimum(squares, np.square(some - centres[-1]).sum(axis=1))

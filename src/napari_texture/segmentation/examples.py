@@ -93,7 +93,7 @@ def library_samples(
     for example in library.examples:
         crops[example.name] += [(example, crop) for crop in example.crops]
     chosen = [
-        (k, *pairs[i])
+        (k, *pairs[int(i)])
         for k, pairs in enumerate(crops.values())
         for i in spread(len(pairs), _MOST_CROPS)
     ]

@@ -146,7 +146,7 @@ def _taps(sources: NDArray[Any], weights: NDArray[Any], size: int) -> Taps:
 
 def _combine(values: NDArray[Any], axis: int, taps: Taps) -> Floats:
     before, after = values.shape[:axis], values.shape[axis:][1:]
-    lines = np.require(values, np.float32, "CW").reshape(prod(before), -1, prod(after))
+    lines = np.require(values, np.float32, ["C", "W"]).reshape(prod(before), -1, prod(after))
     result = np.zeros((prod(before), len(taps[0]), prod(after)), np.float32)
     _weighted_sums(lines, *taps, result)
     return result.reshape(*before, -1, *after)

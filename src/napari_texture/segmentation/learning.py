@@ -91,8 +91,10 @@ def learn(
 
     sharp = from_examples(examples.up_to(MEDIUM), count, cells)
     found = regions_of(sharp.costs(cells), cells, painted, LIGHT)
+    # The sharp classifier frays coarse textures, and the other swamps thin regions: ask both.
+    trials = found, regions_of(costs_of(classifier.probabilities(scores)), cells, painted, LIGHT)
     anchors = np.where(painted == NONE, sure, painted) if anywhere else painted
-    bulk = bulkiness(found, holding(found, anchors), cells)
+    bulk = bulkiness(trials, anchors, cells)
     voices = []
     if bulk < 1:
         voices.append((1 - bulk, _for_thin_regions(examples, count, cells, adapt=anywhere)))

@@ -1,4 +1,7 @@
-"""Splitting a class whose strokes show quite different textures.
+"""Deciding what each stroke teaches.
+
+A small stroke that only nudges a boundary lies on a mixture of two textures. It holds its place,
+but nothing is learned from it, so it cannot upset the rest of the image.
 
 A linear classifier describes a class by one mean. If one stroke of a class resembles another class
 more than it does its fellows, as a correcting stroke usually will, it gets a mean of its own: a
@@ -10,10 +13,33 @@ from scipy import ndimage
 
 from .classifier import Samples, from_examples
 from .features import BOUNDED, Cells
+from .regions import pieces_of
 from .strokes import MOST_CLASSES, NONE, Classes
 
-_TOUCH_UP = 14  # cells; a smaller stroke shows too little to be a look
+_SMALL_SHARE, _NOT_SMALL = 0.5, 40  # of the class's largest stroke; cells
+_NUDGE = 3.0  # cells
+_LEAST_LOOK = 14  # cells; a smaller stroke shows too little to be a look
 _UNLIKE = 1.5  # times as far, squared, from its own class as from another
+
+
+def without_small_strokes(painted: Classes) -> Classes:
+    """Drop the strokes that are much smaller than the largest of their class."""
+    main = painted.copy()
+    for k in np.unique(painted[painted != NONE]):
+        pieces = pieces_of(painted == k)
+        sizes = np.bincount(pieces[pieces > 0])
+        main[(pieces > 0) & (sizes < min(_SMALL_SHARE * sizes.max(), _NOT_SMALL))[pieces]] = NONE
+    return main
+
+
+def with_corrections(main: Classes, painted: Classes, found: Classes, cells: Cells) -> Classes:
+    """Add to `main` the other strokes that lie well outside the regions `found` for their class."""
+    lessons, others = main.copy(), painted != main
+    for k in np.unique(painted[others]):
+        near = ndimage.maximum_filter(found == k, cells.window(_NUDGE))
+        pieces = pieces_of(others & (painted == k))
+        lessons[np.isin(pieces, pieces[(pieces > 0) & ~near])] = k
+    return lessons
 
 
 def split_looks(cells: Cells, painted: Classes, count: int) -> tuple[Classes, Classes]:
@@ -34,7 +60,7 @@ def split_looks(cells: Cells, painted: Classes, count: int) -> tuple[Classes, Cl
         foreign = np.where(~fellows & alive, apart, np.inf).min(axis=1)
         pairs = np.triu(fellows & alive & alive[:, np.newaxis], 1)
         ratios = np.where(pairs, apart / np.minimum.outer(foreign, foreign), np.inf)
-        ratios[pairs & (np.minimum.outer(sizes, sizes) < _TOUCH_UP)] /= 1e6
+        ratios[pairs & (np.minimum.outer(sizes, sizes) < _LEAST_LOOK)] /= 1e6
         a, b = np.unravel_index(ratios.argmin(), ratios.shape)
         if ratios[a, b] > _UNLIKE:
             break
@@ -51,7 +77,8 @@ def _separate_strokes(painted: Classes, count: int) -> tuple[Classes, Classes]:
     strokes, owners = painted.copy(), list(range(count))
     for k in np.unique(painted[painted != NONE]):
         own = painted == k
-        pieces, found = ndimage.label(own, np.ones((3,) * painted.ndim))
+        pieces = pieces_of(own)
+        found = pieces.max()
         groups = min(found, MOST_CLASSES // count)
         numbers = np.array([k, *range(len(owners), len(owners) + groups - 1)])
         strokes[own] = numbers[(pieces[own] - 1) * groups // found]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,7 @@ class Patch:
         tree = tree_of_shapes(self.levels, channel_axis=None, mask=self.valid)
         return ShapeAttributes(_without_specks(tree), self.spacing.tolist())
 
-    def cell_means(self, maps: Iterable[Floats]) -> Floats:
+    def cell_means(self, maps: Iterable[NDArray[Any]]) -> Floats:
         """Return the mean of each map in each cell, with missing pixels as 0; a map a column."""
         masked = maps if self.valid is None else (values * self.valid for values in maps)
         return np.moveaxis(np.stack([shrink(values, self.pooling) for values in masked]), 0, -1)
@@ -104,13 +105,13 @@ def granules(patch: Patch) -> Floats:
             yield np.sqrt(finer - lower, dtype=np.float32)
             yield np.sqrt(coarser - lower, dtype=np.float32)
 
-    return patch.cell_means(maps()) / 16
+    return patch.cell_means(maps()) / np.float32(16)
 
 
 def differences(patch: Patch) -> Floats:
     """Compare each pixel with the two opposite neighbours of several distances and directions."""
 
-    def maps() -> Iterator[Floats]:
+    def maps() -> Iterator[NDArray[Any]]:
         for distance in _DISTANCES:
             centre, neighbours = _neighbours(patch.planes[0], patch.spacing, distance)
             brighter = np.zeros(centre.shape, np.int8)

@@ -89,17 +89,25 @@ def _solve(
         np.moveaxis(links[axis], axis, 0)[-1] = 0
     flows *= links > 0
     strides = np.array([prod(shape[axis + 1 :]) for axis in range(len(shape))])
-    arrays = (costs, radii, members, members.copy(), flows, links, price, np.empty_like(price))
-    flat = [np.require(a, np.float32, "CW").reshape(*a.shape[: -len(shape)], -1) for a in arrays]
+    costs, radii, members, flows, price = (
+        np.require(array, np.float32, ["C", "W"]) for array in (costs, radii, members, flows, price)
+    )
+    views = [
+        array.reshape(*array.shape[: -len(shape)], -1)
+        for array in (costs, radii, members, members.copy(), flows, links, price, price.copy())
+    ]
     step = np.float32(1 / (2 * reach.sum() + 1))
     for done in range(0, iterations, _BETWEEN_REPORTS):
         progress(done / iterations)
-        _iterate(*flat, strides, step, min(_BETWEEN_REPORTS, iterations - done))
-    return flat[2].reshape(costs.shape), flat[4].reshape(flows.shape), flat[6].reshape(shape)
+        _iterate(strides, step, min(_BETWEEN_REPORTS, iterations - done), *views)
+    return members, flows, price
 
 
 @float_kernel
 def _iterate(
+    strides: NDArray[np.intp],
+    step: np.float32,
+    iterations: int,
     costs: Floats,
     radii: Floats,
     members: Floats,
@@ -108,9 +116,6 @@ def _iterate(
     links: Floats,
     price: Floats,
     scratch: Floats,
-    strides: NDArray[np.intp],
-    step: np.float32,
-    iterations: int,
 ) -> None:
     """Take preconditioned primal-dual steps (Pock and Chambolle, 2011) on flattened grids.
 

@@ -1,17 +1,19 @@
 """Questions about a map of classes on the grid of cells."""
 
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from .features import Cells
-from .grids import Floats
+from .grids import Floats, Mask
 from .strokes import NONE, Classes
 
 # A class's area over the cube of its half-width, in cells, is below the first figure for regions
 # that are wide or round, and above the second for networks, bands and swarms of small pieces.
-_BULKY, _THIN = 1.0, 2.5
+_BULKY, _THIN = 0.9, 2.0
 _FEW_CELLS = 20
 
 
@@ -22,12 +24,17 @@ def clear_winners(losses: Floats, lead: float, cells: Cells) -> Classes:
     return np.where(alone, close.argmax(axis=0), NONE)
 
 
+def pieces_of(where: Mask) -> NDArray[np.int32]:
+    """Return a number from 1 for each fully connected piece, and 0 elsewhere."""
+    return ndimage.label(where, np.ones((3,) * where.ndim))[0]
+
+
 def holding(found: Classes, seeds: Classes) -> Classes:
     """Keep the connected pieces that hold a seed of their own class."""
-    held, touching = np.full_like(found, NONE), np.ones((3,) * found.ndim)
+    held = np.full_like(found, NONE)
     for k in np.unique(seeds[seeds != NONE]):
-        pieces, count = ndimage.label(found == k, touching)
-        seeded = np.bincount(pieces[seeds == k], minlength=count + 1) > 0
+        pieces = pieces_of(found == k)
+        seeded = np.bincount(pieces[seeds == k], minlength=pieces.max() + 1) > 0
         seeded[0] = False
         held[seeded[pieces]] = k
     return held
@@ -55,12 +62,18 @@ def distances(seeds: Classes, count: int, cells: Cells) -> Floats:
     return result
 
 
-def bulkiness(found: Classes, counted: Classes, cells: Cells) -> float:
-    """Return 1 if the `counted` pieces of `found` are compact, 0 if they are thin, or between."""
+def bulkiness(trials: Sequence[Classes], anchors: Classes, cells: Cells) -> float:
+    """Return 1 if the pieces that hold `anchors` are compact, 0 if they are thin, or between."""
+    logs = [_slenderness(found, holding(found, anchors), cells) for found in trials]
+    return float(np.interp(np.mean(logs), np.log([_BULKY, _THIN]), [1, 0]))
+
+
+def _slenderness(found: Classes, counted: Classes, cells: Cells) -> float:
+    """Return the mean over the classes of the log of their area over their half-width cubed."""
     side = cells.spacing.min()
     inside = core(found, side, cells) != NONE
     if inside.all() or (counted == NONE).all():
-        return 1.0
+        return -np.inf
     depth = ndimage.distance_transform_edt(inside, cells.spacing) + side
     ratios = []
     for k in np.unique(counted[counted != NONE]):
@@ -70,4 +83,4 @@ def bulkiness(found: Classes, counted: Classes, cells: Cells) -> float:
         thickness = np.minimum(cells.spacing * found.shape, 2 * half_width)
         area = len(depths) * prod(cells.spacing) / prod(np.sort(thickness)[:-2])
         ratios.append(area / half_width**3)
-    return float(np.interp(np.log(ratios).mean(), np.log([_BULKY, _THIN]), [1, 0]))
+    return float(np.log(ratios).mean())

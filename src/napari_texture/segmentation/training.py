@@ -17,14 +17,15 @@ from ..progress import Progress, portion, silent
 from .calibration import Calibration, check_factor
 from .classifier import Samples, check_classes
 from .clustering import cluster
+from .contours import regions_of
 from .examples import PixelSize, PixelSizeWarning, calibrate, check_library, library_samples
 from .features import Cells, memory_needed, pixel_features
 from .grids import grid_shape, lay_out
-from .learning import ROUNDS, learn
-from .looks import split_looks
+from .learning import ROUNDS, Rule, learn
+from .looks import split_looks, with_corrections, without_small_strokes
 from .model import Model
 from .strangers import Familiarity
-from .strokes import MOST_CLASSES, NONE, Strokes
+from .strokes import MOST_CLASSES, NONE, Classes, Strokes
 
 if TYPE_CHECKING:
     from ..recognition.library import Library
@@ -150,7 +151,7 @@ def fit_model(
     size: PixelSize,
     task: Task,
     *,
-    thinning: Sequence[int] | None = None,
+    thinning: tuple[int, ...] | None = None,
     progress: Progress = silent,
 ) -> Model:
     """Carry out a checked task. With `thinning`, do it hastily and on fewer cells."""
@@ -161,31 +162,44 @@ def fit_model(
         rule = cluster(cells, None if task.n_regions == "auto" else int(task.n_regions), progress)
         labels = np.arange(1, len(rule.voices[0][1].offsets) + 1)
     else:
-        labels = task.labels()
-        painted = np.full(whole.valid.shape, NONE)
-        places = lay_out([grid_shape(each.shape, calibration.steps) for each in task.strokes])[1]
-        for place, each in zip(places, task.strokes, strict=True):
-            painted[place] = each.on_cells(labels, calibration.steps)
-        painted, owners = split_looks(whole, painted, len(labels))
-        examples = Samples.of(whole, painted)
-        if thinning is not None:
-            painted = block_reduce(painted, tuple(thinning), np.max, cval=NONE)
+        labels, known = task.labels(), []
         if task.library is not None:
-            known = library_samples(task.library, calibration, size, portion(progress, 0, 0.5))
-            examples, progress = Samples.joined([known, examples]), portion(progress, 0.5, 1)
-        familiarity = Familiarity.of(examples, cells) if task.leave_unknown else None
-        rule = learn(
-            cells if familiarity is None else familiarity.known_part(cells),
-            painted,
-            examples,
-            len(owners),
-            anywhere=task.library is not None,
-            rounds=ROUNDS if thinning is None else 1,
-            progress=progress,
-        )
-        rule = replace(rule, owners=owners, familiarity=familiarity)
+            known = [library_samples(task.library, calibration, size, portion(progress, 0, 0.5))]
+            progress = portion(progress, 0.5, 1)
+
+        def rule_from(strokes: Classes, progress: Progress) -> Rule:
+            looks, owners = split_looks(whole, strokes, len(labels))
+            examples = Samples.joined([*known, Samples.of(whole, looks)])
+            familiarity = Familiarity.of(examples, cells) if task.leave_unknown else None
+            rule = learn(
+                cells if familiarity is None else familiarity.known_part(cells),
+                looks if thinning is None else block_reduce(looks, thinning, np.max, cval=NONE),
+                examples,
+                len(owners),
+                anywhere=bool(known),
+                rounds=ROUNDS if thinning is None else 1,
+                progress=progress,
+            )
+            return replace(rule, owners=owners, familiarity=familiarity)
+
+        painted = _painted(task.strokes, labels, calibration)
+        main = without_small_strokes(painted) if thinning is None else painted
+        rule = rule_from(main, portion(progress, 0, 0.7))
+        if not np.array_equal(main, painted):
+            found = regions_of(rule.costs(cells), cells, main, rule.boundary)
+            if not np.array_equal(lessons := with_corrections(main, painted, found, cells), main):
+                rule = rule_from(lessons, portion(progress, 0.7, 1))
     rule = replace(rule, boundary=rule.boundary * task.smoothness)
     return Model(tuple(labels.tolist()), calibration, rule)
+
+
+def _painted(strokes: Sequence[Strokes], labels: NDArray[Any], calibration: Calibration) -> Classes:
+    """Return the painted class of each cell of the joined grid."""
+    shape, places = lay_out([grid_shape(each.shape, calibration.steps) for each in strokes])
+    painted = np.full(shape, NONE)
+    for place, each in zip(places, strokes, strict=True):
+        painted[place] = each.on_cells(labels, calibration.steps)
+    return painted
 
 
 def pixel_size(image: Image, spacing: Spacing) -> PixelSize:
