@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from ..memory import require_memory
 from ..progress import Progress, silent
 from .calibration import check_factor
 from .classifier import costs_of
@@ -15,6 +16,7 @@ from .potts import solve_potts
 from .strokes import NONE, Classes, Strokes
 
 _STROKE_COST = 20.0
+_SOLVER_COPIES = 10
 _REACH = 1  # cells by which a boundary may move to an edge
 _TONES = 8
 _TONE_BLUR = 1.2
@@ -79,6 +81,7 @@ def relax(
     costs: Floats, cells: Cells, painted: Classes, weight: float, progress: Progress = silent
 ) -> Floats:
     """Return the active contour's memberships, where a cell's width of boundary costs `weight`."""
+    require_memory(costs.nbytes * _SOLVER_COPIES, f"Segmenting into {len(costs)} classes")
     costs = costs * cells.valid
     stroke = painted != NONE
     costs[:, stroke] = _STROKE_COST * weight * (painted[stroke] != np.arange(len(costs))[:, None])

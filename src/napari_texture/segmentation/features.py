@@ -13,7 +13,7 @@ from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
 from ..threads import thread_map
-from .calibration import Calibration
+from .calibration import CELL, Calibration
 from .grids import (
     Floats,
     Mask,
@@ -187,7 +187,9 @@ def pixel_features(
     calibration = calibration or Calibration.of([checked], texture_size)
     calibration.check(checked)
     working_shape = grid_shape(checked.shape, calibration.zoom)
-    require_memory(memory_needed(working_shape, len(checked.channels)), "Segmenting this image")
+    # A line, or very unequal spacing, has fewer than the usual 16 pixels in a cell.
+    pixels = max(prod(working_shape), CELL**2 * prod(grid_shape(checked.shape, calibration.steps)))
+    require_memory(memory_needed([pixels], len(checked.channels)), "Segmenting this image")
     progress(0.0)
     patch = Patch(
         *calibration.working_image(checked), calibration.pixel_spacing, calibration.pooling
