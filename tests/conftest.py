@@ -1,5 +1,7 @@
 """Fixtures that drive the widgets in a real napari."""
 
+import gc
+
 import pytest
 
 PATIENCE = 300_000  # ms; the first run compiles
@@ -7,6 +9,10 @@ PATIENCE = 300_000  # ms; the first run compiles
 
 @pytest.fixture
 def viewer(make_napari_viewer):
+    # napari collects garbage at each removal of a layer, which is slow among all that the
+    # earlier tests have imported and compiled.
+    gc.collect()
+    gc.freeze()
     return make_napari_viewer()
 
 
