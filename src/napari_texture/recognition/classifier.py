@@ -151,6 +151,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             present, renumbered = np.unique(classes[kept], return_inverse=True)
             rest = self._examples(vectors[kept], renumbered, len(vectors))
             truth = np.searchsorted(present, classes[tested])
+            # A class's reach shrinks with about the root of its number of examples.
             few, all_ = np.bincount(renumbered)[truth], np.bincount(classes)[classes[tested]]
             yield Trial(rest.compare(vectors[tested]), truth, np.exp(few**-0.5 - all_**-0.5))
 

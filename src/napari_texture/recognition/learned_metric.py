@@ -45,7 +45,7 @@ class LearnedMetric:
         tables, errors, colours = unpack(reference)
         self._centre = tables.mean(axis=0)
         zooms = _ZOOM_SCATTER * np.concatenate(_octave_steps(tables))
-        self._fit_texture([zooms, _HALF_SCATTER * errors, _residuals(tables, classes)], len(tables))
+        self._fit_texture(zooms, _HALF_SCATTER * errors, _residuals(tables, classes))
 
         self._colour_centre = colours.mean(axis=0)
         spread = (_residuals(colours, classes) ** 2).sum(axis=0) / len(colours)
@@ -75,7 +75,8 @@ class LearnedMetric:
         """Return the Euclidean distances."""
         return euclidean(points, others)
 
-    def _fit_texture(self, groups: list[Singles], n_examples: int) -> None:
+    def _fit_texture(self, zooms: Singles, errors: Singles, residuals: Singles) -> None:
+        groups = [zooms, errors, residuals]
         first_scale = _inverse_deviation(np.concatenate(groups))
         changes = np.concatenate([_tamed(group, first_scale) for group in groups if len(group)])
         self._scale = _inverse_deviation(changes)
@@ -84,14 +85,15 @@ class LearnedMetric:
         self._octave_mixing = {}
         for kind, columns in COLUMNS.items():
             part = changes[..., columns]
-            values, vectors = np.linalg.eigh((part @ part.swapaxes(1, 2)).mean(axis=0))
+            observed = part[len(zooms) :]  # zooms would hide which octaves are the steady ones
+            values, vectors = np.linalg.eigh((observed @ observed.swapaxes(1, 2)).mean(axis=0))
             mixing = (vectors / np.sqrt(values + 0.05 * values.mean() + _TINY)) @ vectors.T
             mixed = mixing @ part
             gain = KIND_WEIGHTS[kind] / np.sqrt((mixed**2).mean() + _TINY)
             self._octave_mixing[kind], changes[..., columns] = gain * mixing, gain * mixed
 
         own = np.stack([rows.T @ rows for rows in np.ascontiguousarray(changes.swapaxes(0, 1))])
-        own *= 1 / n_examples
+        own *= 1 / len(errors)
         sizes = np.einsum("kii->k", own) / WIDTH + _TINY
         common = (1 - _OWN_SHARE) * own.mean(axis=0)
         common[np.diag_indices(WIDTH)] += _SHRINKAGE * sizes.mean() + 1e-3
