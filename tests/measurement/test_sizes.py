@@ -1,3 +1,4 @@
+import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +62,35 @@ def with_hot_pixels(image):
 def test_how_the_image_was_recorded_does_not_matter(record):
     image, diameters = discs(RADII, SHAPE, blur=1.5, noise=0, shading=1, gap=8)
     assert_recovered(nt.granulometry(record(image)), diameters)
+
+
+def as_jpeg(image, quality):
+    pixels = (80 + 60 * image).clip(0, 255).astype(np.uint8)
+    return iio.imread(iio.imwrite("<bytes>", pixels, extension=".jpg", quality=quality))
+
+
+@pytest.mark.parametrize(
+    "coarsen",
+    [
+        lambda image: as_jpeg(image, 75),
+        lambda image: as_jpeg(image, 50),
+        lambda image: ndimage.gaussian_filter(image, 0.7),
+        lambda image: ndimage.median_filter(image, 3),
+    ],
+    ids=["jpeg 75", "jpeg 50", "smoothed", "median"],
+)
+@pytest.mark.parametrize("radii", [RADII[4:], [9]], ids=["many", "one"])
+def test_coarse_noise_adds_no_particles(coarsen, radii):
+    image, diameters = discs(radii, (384, 384), noise=0.15, gap=10)
+    assert_recovered(nt.granulometry(coarsen(image)), diameters)
+
+
+def test_crowded_particles_beside_a_scale_bar_are_not_taken_for_noise():
+    image, diameters = discs([3] * 400, SHAPE, gap=4, noise=0.02)
+    image = np.pad(image, ((0, 30), (0, 0)))
+    image[-20:-10, 20:200] = 2
+    count = nt.granulometry(as_jpeg(image, 80)).summary()["count"][0]
+    assert count == pytest.approx(len(diameters) + 1, 0.02)
 
 
 def test_sharp_drawn_discs_have_exactly_their_area():

@@ -1,5 +1,7 @@
 """Smoothing an image no more than its noise needs, and telling its edges from that noise."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +17,10 @@ _SIGMAS = (0.0, 0.6, 0.8, 1.0, 1.4, 2.0, 2.8)  # in pixels
 _CLEAR = 15  # the strong edges' step over the noise's, at which smoothing is enough
 _SIGNIFICANT = 5  # standard deviations
 _FAINTEST, _SUREST = 0.05, 0.25  # the threshold's usual range, in steps of the strong edges
-_MEDIAN_MAGNITUDE = 0.6745  # of a normal variable, in standard deviations
+_MEDIAN_MAGNITUDE, _QUARTILE_MAGNITUDE = 0.6745, 1.1503  # of a standard normal variable
+_NORMAL, _AS_CLEAR = 1.15, 0.95  # ratios that would be 1 but for chance and a few particles
+_OUTSTANDING = 7  # standard deviations
+_COARSE_SHARE = 0.7  # of the ground's steps, which also hold shading and the skirts of particles
 
 
 class Edges(NamedTuple):
@@ -36,26 +41,65 @@ class Edges(NamedTuple):
     def of(cls, image: Image) -> Self:
         """Choose the least smoothing that makes the strong edges clear, and a threshold.
 
-        The threshold is always above white noise. It is also above all else that most of the
-        image shows, such as shading, grain or rounding; unless that is as strong as the edges
-        themselves, as in an image that is full of particles.
+        The threshold is always above the noise. It is also above all else that most of the image
+        shows, such as shading, grain or rounding; unless that is as strong as the edges themselves,
+        as in an image that is full of particles.
         """
         grey, known, scale = finite_grey(image)
         noise, rounding = _white_noise(grey, known), _grey_level(grey, known)
         grey = without_hot_pixels(grey, known)
-        for sigma in _SIGMAS:
+
+        @cache
+        def steps_at(sigma: float) -> _Steps:
             sigmas = sigma_per_axis(sigma, image.spacing)
-            steps = face_steps(smooth(grey, known, sigmas), known)
-            if not steps.any():
+            return _Steps.of(face_steps(smooth(grey, known, sigmas), known), noise * _gain(sigmas))
+
+        is_coarse = _is_coarse_noise(steps_at)
+        for sigma in _SIGMAS:
+            steps = steps_at(sigma)
+            if not steps.strong:
                 return cls(sigma, scale)
-            typical, strong = np.quantile(steps, [0.5, 0.999])
-            noise_step = noise * _gain(sigmas)
-            if strong >= _CLEAR * noise_step:
+            noise_step = _COARSE_SHARE * steps.ground if is_coarse else steps.white
+            if steps.strong >= _CLEAR * noise_step:
                 break
-        strong = strong or steps.max()
-        ground = max(_SIGNIFICANT * typical / _MEDIAN_MAGNITUDE, 2 * rounding)
-        ground = np.clip(ground, _FAINTEST * strong, _SUREST * strong)
+        ground = max(_SIGNIFICANT * steps.typical, 2 * rounding)
+        ground = np.clip(ground, _FAINTEST * steps.strong, _SUREST * steps.strong)
         return cls(sigma, float(max(_SIGNIFICANT * noise_step, ground)) * scale)
+
+
+class _Steps(NamedTuple):
+    """The grey steps of a smoothed image. The first three are standard deviations."""
+
+    typical: float  # from the median
+    ground: float  # from the upper quartile, which JPEG's flat blocks do not pull down
+    white: float  # what white noise adds
+    strong: float
+    peak: float
+
+    @classmethod
+    def of(cls, steps: NDArray[Any], white: float) -> Self:
+        if not steps.any():
+            return cls(0, 0, white, 0, 0)
+        median, quartile, strong, peak = np.quantile(steps, [0.5, 0.75, 0.999, 1]).tolist()
+        deviations = median / _MEDIAN_MAGNITUDE, quartile / _QUARTILE_MAGNITUDE
+        return cls(*deviations, white, strong or peak, peak)
+
+    @property
+    def clarity(self) -> float:
+        return self.strong / self.ground if self.ground else np.inf
+
+
+def _is_coarse_noise(steps_at: Callable[[float], _Steps]) -> bool:
+    """Tell noise that compression or filtering has made coarse from a ground full of particles.
+
+    Its steps exceed white noise but are normally distributed, and smoothing takes them away no
+    slower than the strong edges. If nothing then stands out, they are the image's own texture.
+    """
+    fine = steps_at(1.0)
+    if not 2 * fine.white < fine.ground < _NORMAL * fine.typical:
+        return False
+    wide = steps_at(_SIGMAS[-1])
+    return wide.clarity >= _AS_CLEAR * fine.clarity and wide.peak > _OUTSTANDING * wide.ground
 
 
 def sigma_per_axis(sigma: float, spacing: tuple[float, ...]) -> NDArray[np.float64]:
