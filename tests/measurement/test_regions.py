@@ -42,6 +42,26 @@ def test_strips_along_the_border_are_as_wide_as_they_show():
     assert widths.tolist() == pytest.approx([15, 25, 40])
 
 
+@pytest.mark.parametrize("spacing", [(1, 1), (2, 0.5)])
+@pytest.mark.parametrize("slope", [0, 0.3])
+def test_a_ragged_scratch_with_stray_cells_is_its_area_over_its_length(slope, spacing):
+    tips = np.random.default_rng(0).integers(-10, 11, (2, 40, 1)).repeat(4, axis=1)
+    position = COLUMNS - 80 - slope * (ROWS - 80)
+    gap = (position > tips[0] - 35) & (position < tips[1] + 35)
+    gap[30::50, 80] = False
+    length = 160 * np.hypot(spacing[0], slope * spacing[1])
+    expected = pytest.approx(gap.sum() * np.prod(spacing) / length, 0.01)
+    assert nt.measure_classes(gap, spacing=spacing)["mean_width"][0] == expected
+    assert nt.measure_pieces(gap.T, spacing=spacing[::-1])["mean_width"][1] == expected
+    sheet = np.broadcast_to(gap, (5, *gap.shape))
+    assert nt.measure_classes(sheet, spacing=(3, *spacing))["mean_width"][0] == expected
+
+
+def test_a_strip_that_bends_across_the_image_keeps_its_width():
+    arc = np.abs(np.hypot(ROWS - 80, COLUMNS - 10) - 90) < 6
+    assert nt.measure_classes(arc)["mean_width"][0] == pytest.approx(12, 0.06)
+
+
 def test_a_line_is_one_pixel_wide():
     assert nt.measure_classes(ROWS == 9, spacing=(0.5, 3))["mean_width"][0] == 0.5
 

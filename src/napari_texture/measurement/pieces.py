@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from ..morphology.attributes import ShapeAttributes
 from ..morphology.boundaries import Boundaries, touches_border
 from ..morphology.table import geometry_columns
 from ..morphology.tree import ShapeTree
+
+_MOST_SPREAD = 1.25
 
 
 class Pieces:
@@ -59,6 +62,23 @@ class Pieces:
         """Return the pieces' geometry and further `columns`, indexed by piece."""
         border = {"touches_border": touches_border(self._tree)}
         return pd.DataFrame(geometry_columns(self.attributes) | columns | border).iloc[1:]
+
+    def mean_width(self) -> NDArray[np.float64]:
+        """Return four times the mean depth; for a band across the image, its area over its length.
+
+        Depth follows a strip through bends and forks, but stops at each tip and island that reaches
+        into it. A straight band's length is known, so it needs no depth.
+        """
+        depth = self.total(self.depth_in(self.numbers.shape))
+        width = 4 * depth / np.maximum(self.attributes.pixel_count, 1)
+        spans = np.ones((len(self), self.numbers.ndim), bool)
+        for axis, end in product(range(self.numbers.ndim), (0, -1)):
+            spans[:, axis] &= np.bincount(self.numbers.take(end, axis).ravel(), None, len(self)) > 0
+        extent = np.multiply(self.numbers.shape, self.spacing)
+        for piece in np.flatnonzero(spans[1:].sum(axis=1) == len(extent) - 1) + 1:
+            area, covariance = self.attributes.area[piece], self.attributes.covariance[piece]
+            width[piece] = band_width(area, covariance, extent, spans[piece]) or width[piece]
+        return width
 
     @cached_property
     def depth(self) -> NDArray[np.float32]:
@@ -106,6 +126,22 @@ class Pieces:
             faces[:-1] += crossed
             squares += np.moveaxis(faces / size, 0, axis) ** 2
         return np.sqrt(squares)
+
+
+def band_width(
+    area: float, covariance: NDArray[Any], extent: NDArray[Any], along: NDArray[np.bool_]
+) -> float | None:
+    """Return area over length for a piece that spans the image's `extent` `along` all axes but one.
+
+    The length is that of the line, or plane, fitted to its pixels. If they spread much further from
+    that than a solid band's would, the piece is bent or forked, and the result is None.
+    """
+    mixed = covariance[along, ~along]
+    slope = np.linalg.solve(covariance[np.ix_(along, along)], mixed)
+    thickness = area / extent[along].prod()
+    variance = covariance[~along, ~along].item() - slope @ mixed
+    is_straight = 12 * variance <= (_MOST_SPREAD * thickness) ** 2
+    return float(thickness / np.hypot(1, np.linalg.norm(slope))) if is_straight else None
 
 
 def room_beyond(

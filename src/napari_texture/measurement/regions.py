@@ -56,9 +56,10 @@ def measure_classes(
     -------
     DataFrame
         ``label``, ``class``, ``area``, ``area_fraction`` (of all pixels that count, labelled or
-        not), ``count`` (of fully connected pieces), ``mean_width`` (four times the mean distance
-        to the boundary) and ``boundary_length`` (Crofton's estimate). The image's border adds no
-        length. With an image also ``dominant_orientation``, ``orientation_strength`` (0 to 1),
+        not), ``count`` (of fully connected pieces), ``mean_width`` (area over length for a band
+        across the image, else four times the mean distance to the boundary) and
+        ``boundary_length`` (Crofton's estimate). The image's border adds no length.
+        With an image also ``dominant_orientation``, ``orientation_strength`` (0 to 1),
         and the number and sizes of the particles that lie mostly in the class, from
         ``bright_count`` to ``dark_d90_by_area``.
 
@@ -111,9 +112,11 @@ def measure_pieces(
     """
     pieces, checked = _read(labels, image, channel_axis, channel, mask, spacing)
     columns = _measure(pieces, np.arange(len(pieces)), len(pieces), checked, particles, progress)
-    del columns["count"], columns["area"]
+    del columns["count"]
     naming = pd.DataFrame(_naming(pieces.value.astype(np.int64), names)).iloc[1:]
-    return naming.join(pieces.table(**columns)).rename_axis("piece")
+    table = naming.join(pieces.table(**columns)).rename_axis("piece")
+    table.insert(3, "mean_width", table.pop("mean_width"))
+    return table
 
 
 def _read(
@@ -156,13 +159,13 @@ def _measure(
         return totals
 
     pixels = total(pieces.attributes.pixel_count)
-    depth = total(pieces.total(pieces.depth_in(pieces.numbers.shape)))
-    measurable = (pixels > 0) & np.isfinite(depth)
+    widths = total(pieces.mean_width() * pieces.attributes.pixel_count.clip(1))
+    measurable = (pixels > 0) & np.isfinite(widths)
     columns = {
         "area": pixels * np.prod(pieces.spacing),
         "area_fraction": pixels / max(pieces.attributes.pixel_count[0], 1),
         "count": np.bincount(row_of_piece, minlength=n_rows),
-        "mean_width": np.divide(4 * depth, pixels, out=np.full(n_rows, np.nan), where=measurable),
+        "mean_width": np.divide(widths, pixels, out=np.full(n_rows, np.nan), where=measurable),
         "boundary_length": total(pieces.boundaries.inner_perimeter),
     }
     progress(0.2)
