@@ -5,6 +5,7 @@ from qtpy.QtCore import Qt
 
 from benchmarks.discs import discs
 from napari_texture.plugin import measure_widget
+from napari_texture.plugin.measure_plots import _round_numbers
 from napari_texture.plugin.measure_reports import MEASURES
 from napari_texture.plugin.measure_widget import MeasureWidget
 from napari_texture.plugin.source import Extent
@@ -118,3 +119,29 @@ def test_a_header_sorts_the_view_alone(widget, measure):
     widget.view.sortByColumn(column, Qt.SortOrder.DescendingOrder)
     assert float(widget.view.model().index(0, column).data()) == table["area (µm²)"].max()
     assert table["band"].is_monotonic_increasing
+
+
+def test_a_table_starts_with_its_sizes(measure):
+    assert list(measure("pieces"))[3:5] == ["area (µm²)", "mean_width (µm)"]
+    assert list(measure("shapes"))[1:3] == ["area (µm²)", "equivalent_diameter (µm)"]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "ticks"), [(0.21, 1.4, "0.3 0.5 0.7 1"), (19.3, 23.1, "20 21 22 23")]
+)
+def test_the_size_axis_has_round_ticks(low, high, ticks):
+    shown = [text for _, text in _round_numbers(*np.log10([low, high]))]
+    assert [text for text in shown if low < float(text) < high] == ticks.split()
+
+
+def test_a_long_name_leaves_the_rose_free_and_a_unit_is_not_cut(widget, viewer, measure, qtbot):
+    features = {"index": [0, 1, 2], "name": ["", "matrix", "proeutectoid carbide network"]}
+    widget.regions.value = viewer.add_labels(LABELS, features=features)
+    viewer.window.show()
+    measure("classes")
+    qtbot.wait(50)
+    box = widget.plots.getItem(0, 0).vb
+    legend = next(item for item in box.childItems() if hasattr(item, "getLabel"))
+    assert box.mapSceneToView(legend.sceneBoundingRect().topLeft()).x() > 0.9
+    unit = widget.diameters.unit
+    assert unit.maximumWidth() >= unit.fontMetrics().horizontalAdvance("mm³")

@@ -81,7 +81,6 @@ def geometry_columns(attributes: ShapeAttributes) -> dict[str, NDArray[Any]]:
     ndim = attributes.ndim
     major, minor = (np.sqrt(4 * (ndim + 2) * attributes.eigenvalues[:, end]) for end in (0, -1))
     columns = {
-        **per_axis("centroid", attributes.centroid),
         "area": attributes.area,
         "equivalent_diameter": equivalent_diameter(attributes.area, ndim),
         "axis_major_length": major,
@@ -90,6 +89,7 @@ def geometry_columns(attributes: ShapeAttributes) -> dict[str, NDArray[Any]]:
         "orientation": attributes.orientation,
         "elongation": attributes.elongation,
         "compactness": attributes.compactness,
+        **per_axis("centroid", attributes.centroid),
     }
     return columns | (per_axis("direction", attributes.direction) if ndim > 2 else {})
 

@@ -1,6 +1,7 @@
 """The Measure widget's plots: size distributions and roses."""
 
 from html import escape
+from textwrap import wrap
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,8 @@ from .plots import BRIGHT, DARK, Plots
 import pyqtgraph as pg
 
 _HEIGHT = 220
+_NAME_LETTERS = 15  # in a line of the legend
 MOST_ROSES = 12
-_TICKS = (1, 2, 5)
 
 
 class MeasurePlots(Plots):
@@ -72,7 +73,7 @@ class MeasurePlots(Plots):
             text.setFont(self.small_font)
             text.setPos(1.2 * x, 1.12 * y)
             plot.addItem(text)
-        legend = self._legend(plot)
+        legend = self._legend(plot, offset=(-1, -1))  # the upper half has the angles
         shares = roses[roses["label"].isin(names)].groupby(["label", "orientation"])["share"].mean()
         for label, name in names.items():
             share = shares[label]
@@ -82,21 +83,24 @@ class MeasurePlots(Plots):
             radii = np.tile(np.sqrt(share.to_numpy() / (shares.max() or 1)), 2).repeat(2)
             x, y = (np.append(v, v[0]) for v in (radii * np.cos(angles), radii * np.sin(angles)))
             curve = plot.plot(x, y, pen=pg.mkPen(colours[label], width=2), antialias=True)
-            legend.addItem(curve, escape(name))
-        plot.setRange(xRange=(-1.35, 2.2), yRange=(-1.02, 1.2), padding=0)
+            legend.addItem(curve, "<br>".join(map(escape, wrap(name, _NAME_LETTERS))))
+        plot.setRange(xRange=(-1.4, 3), yRange=(-1.02, 1.2), padding=0)
 
-    def _legend(self, plot: pg.PlotItem) -> pg.LegendItem:
+    def _legend(self, plot: pg.PlotItem, offset: tuple[int, int] = (-1, 1)) -> pg.LegendItem:
         looks = {"labelTextColor": self.foreground, "labelTextSize": "11px", "verSpacing": -8}
-        legend = pg.LegendItem(offset=(-1, 1), **looks)
+        legend = pg.LegendItem(offset=offset, **looks)
         legend.setParentItem(plot.vb)
         return legend
 
 
 def _round_numbers(low: float, high: float) -> list[tuple[float, str]]:
     """Return readable ticks for a logarithmic axis between two logarithms."""
-    if high - low < 1:
-        values = [float(f"{value:.2g}") for value in np.logspace(low, high, 6)[1:-1]]
+    if high - low < 0.5:
+        span = 10**high - 10**low
+        decade = 10 ** np.floor(np.log10(span / 6))
+        step = min(d * decade for d in (2, 5, 10) if 6 * d * decade >= span)
+        values = list(step * np.arange(10**low // step + 1, 10**high / step))
     else:
-        digits = _TICKS if high - low < 3 else (1,)
+        digits = (1, 2, 3, 5, 7) if high - low < 1.2 else (1, 2, 5) if high - low < 3 else (1,)
         values = [d * 10.0**e for e in range(int(np.floor(low)), int(high) + 1) for d in digits]
     return [(np.log10(value), f"{value:g}") for value in values]

@@ -19,7 +19,7 @@ class RangeEdit(QWidget):
         self.label = label
         self.setToolTip(tooltip)
         self.low, self.high, self.unit = QLineEdit(), QLineEdit(), QLabel()
-        self.unit.setFixedWidth(5 * self.fontMetrics().averageCharWidth())
+        self.unit.setFixedWidth(self.fontMetrics().horizontalAdvance("mm³  "))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QSlider
@@ -101,7 +100,8 @@ class ClickPage(ShapesPage):
                     self.position.setValue(position)
             self._is_new = False
             self._stepper.setEnabled(True)
-            shown = with_units(_important_first(measured), source.unit, len(pixel))
+            shown = measured[[*_FIRST_COLUMNS, *measured.columns.drop(_FIRST_COLUMNS)]]
+            shown = with_units(shown, source.unit, len(pixel))
             self.measurements.set_table(shown, headers_from="shape")
             self.measurements.show()
             chain = f"table.loc[nt.enclosing_shapes(tree, {pixel})]"
@@ -144,8 +144,3 @@ def draw_chain(image: Explored, chain: NDArray[Any], position: int) -> NDArray[A
 
 def _prepare(image: Explored) -> object:
     return image.table, image.painter
-
-
-def _important_first(table: pd.DataFrame) -> pd.DataFrame:
-    centroid = list(table.filter(like="centroid"))
-    return table[_FIRST_COLUMNS + list(table.columns.drop(_FIRST_COLUMNS + centroid)) + centroid]

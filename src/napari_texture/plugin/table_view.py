@@ -82,7 +82,9 @@ class _Model(QAbstractTableModel):
             return None
         if not on_top:  # the dock is narrow, and the tooltip has the rest
             return text.replace("° from horizontal", "°").replace("_", " ")
-        return text if self._named_rows else text.replace("_", " ").replace(" (", "\n(")
+        if self._named_rows:
+            return text.replace(" ", "\n", 1)
+        return text.replace("_", " ").replace(" (", "\n(")
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < self.columnCount():
