@@ -59,8 +59,14 @@ def test_a_stack_plane_by_plane_and_as_a_volume(widget, viewer, finish):
 
 @pytest.mark.parametrize(
     "image",
-    [IMAGE > 120, np.full((9, 1), 7.0), np.where(IMAGE > 200, np.nan, IMAGE), IMAGE.astype(">i8")],
-    ids=["bool", "constant column", "NaN", "big-endian int64"],
+    [
+        IMAGE > 120,
+        np.full((9, 1), 7.0),
+        np.where(IMAGE > 200, np.nan, IMAGE),
+        IMAGE.astype(">u2"),
+        IMAGE.astype("i8"),
+    ],
+    ids=["bool", "constant column", "NaN", "big-endian", "int64"],
 )
 def test_unusual_images(widget, viewer, finish, image):
     viewer.add_image(image, name="a")

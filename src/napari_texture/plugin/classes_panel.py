@@ -308,7 +308,9 @@ class ClassesPanel(QObject):
             self.recall()
             self.painted.emit()
         elif layer is self.polygons.value:
-            if event.type == "features" or (event.type == "data" and event.action.endswith("ed")):
+            if event.type == "features" or (
+                event.type == "data" and event.action.value.endswith("ed")
+            ):
                 self.painted.emit()
         elif layer is not self.strokes.value:
             return
