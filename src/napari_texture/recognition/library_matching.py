@@ -1,6 +1,7 @@
 """Comparing an image with a library's examples."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..blas import serial_blas
 from ..progress import Progress
 from ..threads import thread_map
 from .library_examples import Example
 
 _BATCH = 16  # crops described between two reports of progress
+_LARGE_FIT = 1000  # crops, from which the matrices are large enough to share among threads
 
 
 class Neighbour(NamedTuple):
@@ -79,11 +82,12 @@ class Matcher:
         # Numbers stand in for the names, which NumPy's strings would not all keep.
         self._names = list(dict.fromkeys(example.name for example in examples))
         numbers = {name: number for number, name in enumerate(self._names)}
-        self._classifier = TextureClassifier().fit(
-            np.stack([crop.describe() for example in examples for crop in example.crops]),
-            np.repeat([numbers[example.name] for example in examples], counts),
-            groups=np.repeat(groups, counts),
-        )
+        with serial_blas() if sum(counts) < _LARGE_FIT else nullcontext():
+            self._classifier = TextureClassifier().fit(
+                np.stack([crop.describe() for example in examples for crop in example.crops]),
+                np.repeat([numbers[example.name] for example in examples], counts),
+                groups=np.repeat(groups, counts),
+            )
 
     def match(self, descriptors: Sequence[NDArray[np.float32]]) -> list[Match]:
         """Return the match of each descriptor. An example is as near as its nearest crop."""
@@ -103,7 +107,8 @@ def describe_examples(examples: Sequence[Example], progress: Progress) -> None:
     crops = [crop for example in examples for crop in example.crops if crop.descriptor is None]
     for start in range(0, len(crops), _BATCH):
         progress(start / len(crops))
-        thread_map(lambda crop: crop.describe(), crops[start : start + _BATCH])
+        with serial_blas():
+            thread_map(lambda crop: crop.describe(), crops[start : start + _BATCH])
 
 
 def source_groups(examples: Sequence[Example]) -> NDArray[np.integer]:

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from napari_texture import Library
+from napari_texture.blas import serial_blas
+from napari_texture.recognition.classifier import TextureClassifier
+from napari_texture.recognition.library_examples import Crop
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+@pytest.fixture(autouse=True)
+def two_threads():
+    with threadpool_limits(2):
+        if blas_threads() != {2}:
+            pytest.skip("The threads of this BLAS cannot be set.")
+        yield
+
+
+def test_overlapping_blocks_lift_the_limit_when_the_last_ends():
+    first, second = serial_blas(), serial_blas()
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+    assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize(("owner", "name"), [(TextureClassifier, "fit"), (Crop, "describe")])
+def test_a_small_library_is_described_and_fitted_on_one_blas_thread(owner, name, monkeypatch):
+    seen, method = set(), getattr(owner, name)
+
+    def spy(*arguments, **options):
+        seen.update(blas_threads())
+        return method(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, spy)
+    library = Library()
+    for label, image in zip("ab", np.random.default_rng(0).random((2, 32, 32)), strict=True):
+        library.add(image, label)
+    library.fit()
+    assert seen == {1}
+    assert blas_threads() == {2}
