@@ -81,6 +81,20 @@ def test_a_library_class_is_the_mean_of_its_examples(widget, plot, run_script):
     assert tuple(run_script(widget)["reference"]) == SHAPES + GRANULES
 
 
+def test_choosing_a_class_overlays_it_at_once(widget, plot, finish):
+    widget.shared.extend([cut_example(GRASS, "grass")])
+    plot()
+    widget.against.value = "grass"
+    finish(widget)
+    assert_drawn(widget.plots.drawn["elongation"].listDataItems()[2:], GRASS)
+
+
+def test_the_legend_has_every_colour_that_is_drawn(widget, plot):
+    colours = {line.opts["pen"].color().name() for line in plot()}
+    assert len(colours) == 2
+    assert all(colour in widget.plots.getItem(0, 0).text.lower() for colour in colours)
+
+
 def test_of_many_regions_the_largest_are_drawn(viewer, widget, plot):
     stripes = np.sqrt(np.indices(IMAGE.shape)[1]).astype(int)
     widget.regions.value = viewer.add_labels(stripes)

@@ -1,4 +1,5 @@
 import os
+import threading
 
 import imageio.v3 as imageio
 import numpy as np
@@ -13,6 +14,7 @@ import napari_texture as nt
 from napari_texture.plugin.library_gallery import thumbnail
 from napari_texture.plugin.library_widget import LibraryWidget
 from napari_texture.plugin.open_library import open_library
+from napari_texture.plugin.segment_widget import SegmentWidget
 from napari_texture.recognition.library_examples import cut_example
 
 Button = QMessageBox.StandardButton
@@ -108,6 +110,16 @@ def test_a_folder_is_added_and_its_strays_are_counted(widget, click, folder):
     assert (widget.shared.library.classes, len(widget.shared.library)) == (["brick", "grass"], 4)
     assert "3 other files" in hint
     assert "broken.png" in widget.folders.log.toPlainText()
+    click(widget.new_button, Button.Discard)
+    assert not widget.folders.log.toPlainText()
+
+
+def test_the_hint_knows_whether_there_are_examples(viewer, widget):
+    assert widget.hint.text().startswith("Add an example")
+    widget.shared.extend(EXAMPLES)
+    assert widget.hint.text().startswith("Classify")
+    viewer.add_image(PAIR)
+    assert widget.hint.text().startswith("Classify")
 
 
 def test_classes_are_renamed_merged_and_removed(filled, click):
@@ -148,6 +160,9 @@ def test_an_image_is_classified_with_as_many_neighbours_as_wanted(
     assert not pictures.index(0).data(Qt.ItemDataRole.DecorationRole).isNull()
     viewer.add_image(data.checkerboard())
     assert "unlike every class" in click(page.classify_button)
+    likeliest = page.answers[0].match.best
+    assert likeliest in filled.hint.text()
+    assert [page.results.topLevelItem(0).text(k) for k in (1, 2)] == ["unknown", f"{likeliest}?"]
 
 
 def test_each_region_is_classified_and_named_on_the_image(viewer, filled, click, tmp_path):
@@ -190,6 +205,16 @@ def test_one_click_shows_the_confusion_matrix(filled, click, run_script, tmp_pat
     assert page.matrix.rowCount() == 0
 
 
+def test_the_matrix_gets_the_spare_height_and_is_not_covered(viewer, filled, click):
+    page = filled.validating
+    filled.shared.parent().show()
+    filled.pages.setCurrentWidget(page)
+    click(page.validate_button)
+    assert page.matrix.geometry().bottom() < page.gallery.y()
+    assert page.verdict.height() == page.verdict.heightForWidth(page.verdict.width())
+    filled.shared.parent().hide()
+
+
 def test_a_folder_is_classified_and_segmented(filled, click, folder, tmp_path):
     assert "1 failed" in click(filled.folders.classify_button, folder, tmp_path / "out.csv")
     labels = pd.read_csv(tmp_path / "out.csv")["likeliest"].dropna().tolist()
@@ -207,6 +232,27 @@ def test_a_library_is_saved_and_opened_again(filled, click, tmp_path):
     assert len(filled.shared.library) == 0
     click(filled.open_button, tmp_path / "ground.texlib")
     assert filled.shared.library.digest == digest
+
+
+def test_segment_opens_a_library_in_the_background_despite_strokes(
+    viewer, dock, finish, replies, tmp_path, monkeypatch
+):
+    library, threads, painted = nt.Library(), [], threading.Event()
+
+    def load(path, progress):
+        threads.append(threading.current_thread())
+        painted.wait(5)
+        return library
+
+    monkeypatch.setattr(nt.Library, "load", load)
+    segment = dock(SegmentWidget)
+    replies.append(tmp_path / "ground.texlib")
+    segment.open_library_button.click()
+    segment.runner.start()  # as a stroke does
+    painted.set()
+    finish(segment)
+    assert open_library(viewer).library is library
+    assert threads != [threading.main_thread()]
 
 
 def test_a_file_that_changed_elsewhere_is_not_replaced_unasked(filled, click, tmp_path):
@@ -261,3 +307,11 @@ def test_any_example_has_a_thumbnail(shape, channel_axis, picture):
     pixels = thumbnail(cut_example(image, "a", channel_axis=channel_axis))
     assert pixels.shape == (*picture, 3)
     assert np.ptp(pixels) > 100
+
+
+def test_the_thumbnail_of_a_stroke_is_close_and_bright_enough_to_show_its_texture():
+    stroke = np.zeros((512, 512), bool)
+    stroke[250:255, 100:400] = True
+    pixels = thumbnail(cut_example(TEXTURES["gravel"], "gravel", stroke))
+    assert len(pixels) < 100
+    assert pixels.mean() > thumbnail(EXAMPLES[-1]).mean() / 2

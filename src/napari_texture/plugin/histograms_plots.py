@@ -96,8 +96,9 @@ class CurvePlots(Plots):
     def _add_legend(self, traces: Sequence[Trace], columns: int) -> None:
         entries = []
         for trace in traces:
-            line, name = "╍╍" if trace.is_reference else "━━", escape(trace.name[:_LONGEST_NAME])
-            swatch = f'<span style="color: {self._colour_of(trace, "all")}">{line}</span>'
+            line, name = "╍" if trace.is_reference else "━", escape(trace.name[:_LONGEST_NAME])
+            colours = [self._colour_of(trace, kind) for kind in ("bright", "dark")]
+            swatch = "".join(f'<span style="color: {colour}">{line}</span>' for colour in colours)
             entries.append(f"<nobr>{swatch} {name}</nobr>")
         legend = self.addLabel(" &nbsp; ".join(entries), 0, 0, colspan=columns, justify="left")
         legend.item.setTextWidth(self.width() - 24)

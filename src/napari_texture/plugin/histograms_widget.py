@@ -63,6 +63,7 @@ class HistogramsWidget(TextureWidget):
         self._list_classes()
         self.shared.changed.connect(self._list_classes)
         self.shown.changed.connect(self._draw)
+        self.against.changed.connect(self._plot_again)
 
     def plot(self) -> None:
         """Compute the curves and show them."""
@@ -112,6 +113,10 @@ class HistogramsWidget(TextureWidget):
         if path is not None:
             write_csv(curves_table((trace.name, trace.curves) for trace in self.traces), path)
             self.say(f"Saved {path.name}.")
+
+    def _plot_again(self) -> None:
+        if self.traces and not self.is_closed:
+            self.plot_button.click()
 
     def _draw(self) -> None:
         self.plots.draw(self.traces, self.shown.value)

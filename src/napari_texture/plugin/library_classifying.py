@@ -87,7 +87,7 @@ class ClassifyPage(Page):
             if len(answers) > 1:
                 widget.say("Click a row to see the examples most like it.")
             elif (match := answers[0].match).label is None:
-                widget.say("This is unlike every class. Add it, if the library should know it.")
+                widget.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
             else:
                 widget.say(f"This is “{match.label}”, with {match.confidence:.0%} confidence.")
 
@@ -112,7 +112,7 @@ class ClassifyPage(Page):
         for number, label, _, match in answers:
             plane, region = " ".join(map(str, source.positions[number])), names.get(label, "")
             where = ", ".join(filter(None, [region, plane and f"plane {plane}"]))
-            texts = where or source.layer.name, match.label or "unknown", _confidence(match)
+            texts = where or source.layer.name, match.label or "unknown", _remark(match)
             QTreeWidgetItem(self.results, texts)
             rows.append(
                 (source.layer.name, plane, region, match.label, match.confidence, match.best)
@@ -164,5 +164,5 @@ def _classify(
     return answers
 
 
-def _confidence(match: Match) -> str:
-    return "" if match.label is None else f"{match.confidence:.0%}"
+def _remark(match: Match) -> str:
+    return f"{match.best}?" if match.label is None else f"{match.confidence:.0%}"

@@ -18,7 +18,7 @@ from .controls import plain
 
 _SIDE = 56  # of a picture on the screen
 _LEAST_SHOWN, _MOST_SHOWN = 32, 256  # pixels of the example, a side
-_MARGIN_BRIGHTNESS = 0.35
+_MARGIN_BRIGHTNESS = 0.6
 _ROOT = QModelIndex()
 
 
@@ -27,7 +27,9 @@ def thumbnail(example: Example) -> NDArray[np.uint8]:
     crop = example.crops[0]
     mask = np.ones(crop.image.shape, bool) if crop.mask is None else crop.mask
     region = Region(whole(mask.shape), mask).tight()
-    side = int(np.clip(max(region.mask.shape[-2:]), _LEAST_SHOWN, _MOST_SHOWN))
+    # Strokes are long and thin: a picture of all of them would show little but margin.
+    reach = min(max(region.mask.shape[-2:]), 2 * np.count_nonzero(mask) ** (1 / mask.ndim))
+    side = int(np.clip(reach, _LEAST_SHOWN, _MOST_SHOWN))
     side = min(side, max(min(mask.shape[-2:]), _LEAST_SHOWN))
     centre = region.centre()
     starts = np.clip(

@@ -18,7 +18,7 @@ class Page(QWidget):
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(4, 6, 4, 4)
 
-    def stack(self, *controls: QWidget) -> None:
-        """Lay out controls from top to bottom."""
+    def stack(self, *controls: QWidget, growing: QWidget | None = None) -> None:
+        """Lay out controls from top to bottom. `growing` takes all the spare height."""
         for control in controls:
-            self._column.addWidget(control)
+            self._column.addWidget(control, stretch=int(control is growing))

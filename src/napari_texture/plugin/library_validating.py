@@ -48,9 +48,8 @@ class ValidatePage(Page):
         self.matrix.setMinimumHeight(6 * names.defaultSectionSize())
         self.gallery = Gallery()
         self.gallery.setFixedHeight(self.gallery.minimumHeight())
-        self.stack(
-            row(self.validate_button, self.save_button), self.verdict, self.matrix, self.gallery
-        )
+        buttons = row(self.validate_button, self.save_button)
+        self.stack(buttons, self.verdict, self.matrix, self.gallery, growing=self.matrix)
         self._clear()
         self.matrix.cellClicked.connect(self._show_cell)
         self.shared.changed.connect(self._clear_if_stale)

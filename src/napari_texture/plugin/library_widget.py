@@ -19,12 +19,15 @@ from .library_folders import FolderPage
 from .library_validating import ValidatePage
 from .open_library import open_library
 
+_WHEN_EMPTY = "Add an example of each texture, or open a library."
+_WHEN_FILLED = "Classify an image, or add more examples."
+
 
 class LibraryWidget(TextureWidget):
     """Collects named examples, saves them, and recognises their textures in other images."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, hint="Add an example of each texture, or open a library.")
+        super().__init__(napari_viewer, hint=_WHEN_EMPTY)
         self.shared = open_library(self.viewer)
         self.regions = self.layer_choice(
             "Regions",
@@ -68,22 +71,13 @@ class LibraryWidget(TextureWidget):
         """Start an empty library."""
         if self.shared.may_drop(self):
             self.shared.replace(Library(), None)
-            self.say("Add an example of each texture.")
+            self.folders.log.clear()
+            self.say(_WHEN_EMPTY)
 
     def open(self) -> None:
         """Ask for a library and open it."""
-        path = self.shared.choose_to_open(self)
-        if path is None or not self.shared.may_drop(self):
-            return
-        settled = self.shared.library.examples
-
-        def show(library: Library) -> None:
-            # The Segment widget may have added strokes meanwhile.
-            if self.shared.library.examples is settled or self.shared.may_drop(self):
-                self.shared.replace(library, path)
-                self.say("Classify an image, or add more examples.")
-
-        self.run(lambda progress: Library.load(path, progress=progress), show, text="Opening")
+        self.shared.ask_open(self)
+        self._lock(self.busy)
 
     def save(self) -> None:
         """Save the library in its file, or ask for one."""
@@ -109,6 +103,9 @@ class LibraryWidget(TextureWidget):
         library = self.shared.library
         size = f"{counted(len(library), 'example')}, {counted(len(library.classes), 'class')}"
         self.summary.setText(f"{self.shared.title}: {size}{' (not saved)' * library.modified}")
+        stale, self._first_hint = self._first_hint, _WHEN_FILLED if len(library) else _WHEN_EMPTY
+        if self.hint.text() == stale:
+            self.say(self._first_hint)
 
     def _lock(self, locked: bool) -> None:
         self._file_buttons.setDisabled(locked)

@@ -8,10 +8,13 @@ from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, Signal
 from qtpy.QtWidgets import QMessageBox, QWidget
 
+from ..progress import Progress
 from ..recognition.library import Library
 from ..recognition.library_examples import Example
+from .base import TextureWidget
 from .controls import plain
 from .dialogs import Button, ask_what_to_open, ask_where_to_save, confirm
+from .runner import Job
 
 _KIND = {"texlib": "Texture library"}
 
@@ -72,10 +75,6 @@ class OpenLibrary(QObject):
         )
         return self.ask_save(parent) if answer == Button.Save else answer == Button.Discard
 
-    def choose_to_open(self, parent: QWidget) -> Path | None:
-        """Ask for a library's file."""
-        return ask_what_to_open(parent, "Open a texture library", **_KIND)
-
     def choose_to_save(self, parent: QWidget) -> Path | None:
         """Ask for a file to save the library in."""
         stem = self.path.stem if self.path else "textures"
@@ -90,13 +89,23 @@ class OpenLibrary(QObject):
             return self.path
         return self.choose_to_save(parent)
 
-    def ask_open(self, parent: QWidget) -> bool:
-        """Let the user open a library at once, and return whether they did."""
-        path = self.choose_to_open(parent)
-        if path is None or not self.may_drop(parent):
-            return False
-        self.replace(Library.load(path), path)
-        return True
+    def ask_open(self, widget: TextureWidget) -> None:
+        """Ask for a library, and load it on the widget's thread. No stroke stops that."""
+        path = ask_what_to_open(widget, "Open a texture library", **_KIND)
+        if path is None or not self.may_drop(widget):
+            return
+        settled = self.library.examples
+
+        def show(library: Library) -> None:
+            # Another widget may have added examples meanwhile.
+            if self.library.examples is settled or self.may_drop(widget):
+                widget.say(f"Opened {path.name}.")
+                self.replace(library, path)
+
+        def load(progress: Progress) -> Library:
+            return Library.load(path, progress=progress)
+
+        widget.runner.start(Job(load, show, "Opening", (), is_essential=True))
 
     def ask_save(self, parent: QWidget) -> bool:
         """Save at once, asking for a file if there is none, and return whether it was done."""
