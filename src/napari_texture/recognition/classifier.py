@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..blas import serial_blas
 from .calibration import Calibration, Trial, held_out_folds
 from .comparison import fit_metric
 from .examples import Comparison, NearestExamples, VariedExamples
@@ -94,6 +95,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.weights = weights
         self.n_components = n_components
 
+    @serial_blas()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from descriptors `X` and their names `y`.
 

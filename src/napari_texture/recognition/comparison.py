@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..blas import serial_blas
 from .layout import LENGTH
 from .learned_metric import LearnedMetric
 from .methods import (
@@ -17,6 +18,7 @@ from .metrics import Floats, JeffreyMetric, Metric, StandardisedMetric, ZoomMetr
 from .retrieval import geodesic_distances
 
 
+@serial_blas()
 def distances(
     vectors: ArrayLike,
     others: ArrayLike | None = None,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..blas import serial_blas
 from ..inputs import Image
 from ..intensity import IntensityRange
 from ..memory import require_memory
@@ -19,6 +20,7 @@ _CENTRING = 0.6
 _BYTES_PER_PIXEL = 160
 
 
+@serial_blas()
 def default_descriptor(image: Image, progress: Progress) -> Singles:
     """Return the vector that `layout` describes."""
     require_memory(_BYTES_PER_PIXEL * image.channels[0].size, "Describing the image")
