@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..blas import serial_blas
 from ..progress import Progress, silent
 from .classifier import FEW_STROKES, Classifier, Samples, costs_of, from_examples
 from .contours import regions_of
@@ -30,10 +31,8 @@ _SURE_WIDTH = 3.0  # cells over which evidence is averaged before it is called s
 _SURE_LEAD = 0.6  # of the way from the decision boundary to the class's mean
 _LIKELY_LEAD = 0.4
 _RECURRING_SHARE = (0.01, 0.04)  # of the image, surely of a class but cut off from its strokes
-_FIRST_PULL, _LATER_PULL = (
-    0.5,
-    0.15,
-)  # the cost of being e times as far from a class as from another
+# The cost of being e times as far from a class as from another.
+_FIRST_PULL, _LATER_PULL = 0.5, 0.15
 _NEAR, _FAR = 5.0, 64.0  # cells; distances count between these
 _THIN_CAUTION = 5.0  # strokes in thin regions also see their surroundings
 _SHRINKAGE = 0.05
@@ -61,6 +60,7 @@ class Rule:
     owners: Classes | None = None
     familiarity: Familiarity | None = None
 
+    @serial_blas()
     def costs(self, cells: Cells) -> Floats:
         """Return the cost of each class in each cell."""
         costs = np.sum([share * voice.costs(cells) for share, voice in self.voices], axis=0)

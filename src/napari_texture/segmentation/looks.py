@@ -16,19 +16,24 @@ from .features import BOUNDED, Cells
 from .regions import pieces_of
 from .strokes import MOST_CLASSES, NONE, Classes
 
-_SMALL_SHARE, _NOT_SMALL = 0.5, 40  # of the class's largest stroke; cells
+_SMALL_SHARE, _NOT_SMALL = 0.5, 40  # of the class's longest stroke; cells
+_BRUSH = 5  # cells; up to this width, a stroke counts as a line
 _NUDGE = 3.0  # cells
 _LEAST_LOOK = 14  # cells; a smaller stroke shows too little to be a look
 _UNLIKE = 1.5  # times as far, squared, from its own class as from another
 
 
 def without_small_strokes(painted: Classes) -> Classes:
-    """Drop the strokes that are much smaller than the largest of their class."""
+    """Drop the small strokes that are much shorter than the longest of their class."""
     main = painted.copy()
     for k in np.unique(painted[painted != NONE]):
-        pieces = pieces_of(painted == k)
-        sizes = np.bincount(pieces[pieces > 0])
-        main[(pieces > 0) & (sizes < min(_SMALL_SHARE * sizes.max(), _NOT_SMALL))[pieces]] = NONE
+        own = painted == k
+        pieces = pieces_of(own)[own]
+        # Features are pooled more widely than a brush, so a stroke teaches by its length.
+        cover = ndimage.uniform_filter(own.astype(np.float32), _BRUSH, mode="constant")[own]
+        sizes, lengths = np.bincount(pieces), np.bincount(pieces, 1 / cover)
+        is_small = (lengths < _SMALL_SHARE * lengths.max()) & (sizes < _NOT_SMALL)
+        main[own] = np.where(is_small[pieces], NONE, k)
     return main
 
 

@@ -7,6 +7,7 @@ weight times its length. The densities and the convex contour are updated in tur
 
 import numpy as np
 
+from ..blas import serial_blas
 from ..progress import Progress, silent
 from .contours import regions_of
 from .features import NARROW, WIDE, Cells
@@ -20,6 +21,7 @@ _ROUNDS = 8
 _FLOOR = 1e-3  # no bin of a density is emptier than this
 
 
+@serial_blas()
 def contour_costs(
     cells: Cells, painted: Classes, weight: float, progress: Progress = silent
 ) -> Floats:

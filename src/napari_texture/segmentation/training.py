@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from skimage.measure import block_reduce
 
+from ..blas import serial_blas
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
@@ -145,6 +146,7 @@ def train(
     return fit_model(cells, calibration, size, task, progress=portion(progress, 0.5, 1))
 
 
+@serial_blas()
 def fit_model(
     whole: Cells,
     calibration: Calibration,
