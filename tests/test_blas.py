@@ -1,11 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from napari_texture import Library
 from napari_texture.blas import serial_blas
-from napari_texture.recognition.classifier import TextureClassifier
-from napari_texture.recognition.library_examples import Crop
+from napari_texture.recognition import classifier, default_descriptor
+from napari_texture.recognition.library import Library
 
 
 def blas_threads():
@@ -20,16 +21,19 @@ def two_threads():
         yield
 
 
-def test_overlapping_blocks_lift_the_limit_when_the_last_ends():
-    first, second = serial_blas(), serial_blas()
-    first.__enter__()
-    with second:
-        first.__exit__(None, None, None)
-        assert blas_threads() == {1}
+def test_no_limit_is_left_behind_by_a_thread_that_ends_last():
+    late = serial_blas()
+    with ThreadPoolExecutor(1) as other:
+        with serial_blas():
+            other.submit(late.__enter__).result()
+            assert blas_threads() == {1}
+        other.submit(late.__exit__, None, None, None).result()
     assert blas_threads() == {2}
 
 
-@pytest.mark.parametrize(("owner", "name"), [(TextureClassifier, "fit"), (Crop, "describe")])
+@pytest.mark.parametrize(
+    ("owner", "name"), [(classifier, "fit_metric"), (default_descriptor, "require_memory")]
+)
 def test_a_small_library_is_described_and_fitted_on_one_blas_thread(owner, name, monkeypatch):
     seen, method = set(), getattr(owner, name)
 

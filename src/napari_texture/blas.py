@@ -4,31 +4,32 @@ Its threads wait for each other by spinning. On small matrices, beside our own t
 machine, that makes the work many times slower.
 """
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from threading import Lock
+from functools import lru_cache
+from threading import RLock
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-_lock = Lock()
-_limits = ExitStack()
-_users = 0
+_owner = RLock()
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Run the BLAS libraries that are already loaded on one thread inside the ``with`` block.
 
-    The limit holds for the whole process, so it is lifted only when the last block ends.
+    The limit holds for the whole process, and only the thread that set it can lift it. So blocks
+    that other threads begin meanwhile share it, for as long as it lasts.
     """
-    global _users
-    with _lock:
-        _limits.enter_context(threadpool_limits(1, user_api="blas"))
-        _users += 1
-    try:
+    with ExitStack() as stack:
+        if _owner.acquire(blocking=False):
+            stack.callback(_owner.release)
+            stack.enter_context(_libraries(len(sys.modules)).limit(limits=1))
         yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limits.close()
+
+
+@lru_cache(maxsize=1)
+def _libraries(imported_modules: int) -> ThreadpoolController:
+    # Finding them takes milliseconds, and only an import can bring another.
+    return ThreadpoolController().select(user_api="blas")

@@ -1,7 +1,6 @@
 """Comparing an image with a library's examples."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,7 +14,6 @@ from ..threads import thread_map
 from .library_examples import Example
 
 _BATCH = 16  # crops described between two reports of progress
-_LARGE_FIT = 1000  # crops, from which the matrices are large enough to share among threads
 
 
 class Neighbour(NamedTuple):
@@ -82,12 +80,11 @@ class Matcher:
         # Numbers stand in for the names, which NumPy's strings would not all keep.
         self._names = list(dict.fromkeys(example.name for example in examples))
         numbers = {name: number for number, name in enumerate(self._names)}
-        with serial_blas() if sum(counts) < _LARGE_FIT else nullcontext():
-            self._classifier = TextureClassifier().fit(
-                np.stack([crop.describe() for example in examples for crop in example.crops]),
-                np.repeat([numbers[example.name] for example in examples], counts),
-                groups=np.repeat(groups, counts),
-            )
+        self._classifier = TextureClassifier().fit(
+            np.stack([crop.describe() for example in examples for crop in example.crops]),
+            np.repeat([numbers[example.name] for example in examples], counts),
+            groups=np.repeat(groups, counts),
+        )
 
     def match(self, descriptors: Sequence[NDArray[np.float32]]) -> list[Match]:
         """Return the match of each descriptor. An example is as near as its nearest crop."""
@@ -107,7 +104,7 @@ def describe_examples(examples: Sequence[Example], progress: Progress) -> None:
     crops = [crop for example in examples for crop in example.crops if crop.descriptor is None]
     for start in range(0, len(crops), _BATCH):
         progress(start / len(crops))
-        with serial_blas():
+        with serial_blas():  # one limit that outlasts all the threads
             thread_map(lambda crop: crop.describe(), crops[start : start + _BATCH])
 
 
