@@ -98,7 +98,7 @@ class VariedExamples(NearestExamples):
 
     def usual_reach(self) -> float:
         """Return the reach in units of a class's spread, which few examples understate."""
-        reach = 2 + 20 / (len(self._means) * len(self._points)) ** (1 / 3)
+        reach = 1.6 + 19 / (len(self._means) * len(self._points)) ** (1 / 3)
         # A lone class lies at the centre, where the metric does not draw its variants together.
         return reach if len(self._means) > 1 else reach / 2
 
