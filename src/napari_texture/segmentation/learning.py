@@ -14,7 +14,7 @@ from ..blas import serial_blas
 from ..progress import Progress, silent
 from .classifier import FEW_STROKES, Classifier, Samples, costs_of, from_examples
 from .contours import regions_of
-from .features import BOUNDED, MEDIUM, NARROW, Cells
+from .features import BOUNDED, MEDIUM, NARROW, WIDE, Cells
 from .grids import Floats
 from .regions import bulkiness, clear_winners, core, distances, holding
 from .strangers import Familiarity
@@ -96,8 +96,14 @@ def learn(
     anchors = np.where(painted == NONE, sure, painted) if anywhere else painted
     bulk = bulkiness(trials, anchors, cells)
     voices = []
-    if bulk < 1:
-        voices.append((1 - bulk, _for_thin_regions(examples, count, cells, adapt=anywhere)))
+    # Regions as thin as their borders teach nothing more than the examples. The widest pooling
+    # mostly learns their surroundings, so strokes do without it, and a library gives it half a say.
+    if bulk < 1 and anywhere:
+        for widest in (BOUNDED, WIDE):
+            voices.append(((1 - bulk) / 2, _adapted(examples.up_to(widest), count, cells)))
+    elif bulk < 1:
+        cautious = from_examples(examples.up_to(BOUNDED), count, cells, _THIN_CAUTION)
+        voices.append((1 - bulk, cautious))
     if bulk > 0:
         cut_off = (holding(found, painted) == NONE) & (sure == found) & cells.valid
         share = cut_off.sum() / cells.valid.sum()
@@ -122,14 +128,8 @@ def from_regions(samples: Samples, count: int, cells: Cells) -> Classifier:
     return Classifier.fit(samples.up_to(NARROW), count, cells.scale, _SHRINKAGE, _TEMPERATURE)
 
 
-def _for_thin_regions(examples: Samples, count: int, cells: Cells, adapt: bool) -> Classifier:
-    """Fit the examples alone: regions as thin as their borders teach nothing more.
-
-    Strokes are too few for the widest pooling, which would only learn their surroundings. Examples
-    from other images keep it, and `adapt` once to the cells of this image that are likeliest.
-    """
-    if not adapt:
-        return from_examples(examples.up_to(BOUNDED), count, cells, _THIN_CAUTION)
+def _adapted(examples: Samples, count: int, cells: Cells) -> Classifier:
+    """Fit examples from other images, together with the likeliest cells of this one."""
     classifier = from_examples(examples, count, cells)
     losses = cells.blur(classifier.margins(classifier.scores(cells)), _SURE_WIDTH / 2)
     own = Samples.of(cells, clear_winners(losses, _LIKELY_LEAD, cells))
