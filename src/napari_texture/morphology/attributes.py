@@ -57,7 +57,7 @@ class ShapeAttributes:
     @cached_property
     def area(self) -> Floats:
         """The area, or in three dimensions the volume."""
-        return (self.pixel_count * prod(self.spacing)).astype(np.float64, copy=False)
+        return np.asarray(self.pixel_count * prod(self.spacing), np.float64)
 
     @cached_property
     def centroid(self) -> Floats:
