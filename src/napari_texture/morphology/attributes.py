@@ -57,7 +57,7 @@ class ShapeAttributes:
     @cached_property
     def area(self) -> Floats:
         """The area, or in three dimensions the volume."""
-        return np.asarray(self.pixel_count * prod(self.spacing), np.float64)
+        return self.pixel_count.astype(np.float64) * prod(self.spacing)
 
     @cached_property
     def centroid(self) -> Floats:
@@ -73,7 +73,7 @@ class ShapeAttributes:
     def eigenvalues(self) -> Floats:
         """The covariance's eigenvalues ``l1 >= l2 >= ...``, a column each."""
         if self.ndim != 2:
-            return np.linalg.eigvalsh(self.covariance)[:, ::-1]
+            return np.linalg.eigvalsh(self.covariance).astype(np.float64, copy=False)[:, ::-1]
         (rows, mixed), (_, columns) = self._central[1]  # the closed form is far quicker
         largest = (rows + columns + np.sqrt((rows - columns) ** 2 + 4 * mixed**2)) / 2
         return np.stack([largest, np.minimum((rows * columns - mixed**2) / largest, largest)]).T
