@@ -2,6 +2,7 @@ import threading
 
 import numpy as np
 import pytest
+import tifffile
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 from superqt.utils import WorkerBase
@@ -282,6 +283,37 @@ def test_names_and_strokes_survive_saving(widget, viewer, strokes, finish, tmp_p
     viewer.add_image(IMAGE[1:])
     widget.classes.open_button.click()
     assert "s.tif is no label image of the shape" in widget.hint.text()
+
+
+@pytest.mark.parametrize("use", ["none", "undone stroke", "class name"])
+def test_opened_strokes_replace_only_an_untouched_layer(
+    widget, viewer, finish, tmp_path, monkeypatch, use
+):
+    first = widget.classes.strokes.value
+    if use == "undone stroke":
+        first.paint((5, 5), 1)
+        first.undo()
+    elif use == "class name":
+        rename(widget, 1, "brick")
+    tifffile.imwrite(tmp_path / "s.tif", TRUTH * (np.arange(192) % 96 == 45))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "s.tif"), ""))
+    widget.classes.open_button.click()
+    finish(widget)
+    assert (first in viewer.layers) == (use != "none")
+    assert (widget.classes.strokes.value.name == "a strokes") == (use == "none")
+    assert_up_to_date(widget)
+
+
+def test_the_hint_after_adding_to_the_library_does_not_move_the_classes(widget, strokes, finish):
+    def height():
+        return max(widget.hint.heightForWidth(narrowest), widget.hint.minimumHeight())
+
+    narrowest = widget.minimumSizeHint().width() - 12  # less the margins
+    before = height()
+    widget.to_library_button.click()
+    finish(widget)
+    assert "2 examples" in widget.hint.text()
+    assert height() == before
 
 
 def test_polygons_take_the_picked_class(widget, viewer, finish, run_script):

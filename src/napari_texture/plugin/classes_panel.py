@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from copy import copy
 from itertools import count
 from typing import Any
-from weakref import WeakKeyDictionary, ref
+from weakref import WeakKeyDictionary, WeakSet, ref
 
 import numpy as np
 from napari.layers import Image, Labels, Shapes
@@ -41,6 +41,7 @@ class ClassesPanel(QObject):
         super().__init__(widget)
         self._widget, self._viewer = widget, widget.viewer
         self._chosen: WeakKeyDictionary[Image, list[ref[Any]]] = WeakKeyDictionary()
+        self._untouched: WeakSet[Labels] = WeakSet()
         self._shares: Mapping[int, float] | None = None
         self._regions: Mapping[int, str] | None = None
         self._point = self._viewer.dims.point
@@ -107,9 +108,12 @@ class ClassesPanel(QObject):
         self.redraw()
 
     def start(self, grid: Grid, names: Mapping[int, str], data: Any = None) -> Labels:
-        """Go on in a new strokes layer."""
-        if self.strokes.value is not None:
-            self.strokes.value.visible = False
+        """Go on in a new strokes layer. The last one is hidden, or removed if it was never used."""
+        last = self.strokes.value
+        if last in self._untouched and not last.data.any():
+            self._viewer.layers.remove(last)
+        elif last is not None:
+            last.visible = False
         self.strokes.value = strokes.add_strokes(
             self._viewer, self._widget.layer, grid, names, data
         )
@@ -122,7 +126,9 @@ class ClassesPanel(QObject):
         if self.strokes.value is not None:
             return self.strokes.value
         source = self._widget.picker.unmasked_source(same_part=True)
-        return self.start(strokes.canvas(source), self.names)
+        layer = self.start(strokes.canvas(source), self.names)
+        self._untouched.add(layer)
+        return layer
 
     def read(self, source: Source) -> strokes.Drawing:
         """Return a copy of all that is painted and drawn on the source, and list its classes."""
@@ -304,6 +310,8 @@ class ClassesPanel(QObject):
 
     def _on_layer_event(self, event: Event) -> None:
         layer = event.sources[0]
+        if event.type in ("paint", "features", "name"):
+            self._untouched.discard(layer)
         if event.type == "inserted" and self._widget.layer not in (None, *self._chosen):
             self.recall()
             self.painted.emit()

@@ -10,6 +10,7 @@ from magicgui.widgets import CheckBox, SpinBox
 from napari import Viewer
 from qtpy.QtCore import QTimer
 
+from ..batch.report import counted
 from ..progress import Progress
 from ..recognition.library_examples import cut_labels
 from ..segmentation import strokes_from_labels
@@ -165,10 +166,8 @@ class SegmentWidget(TextureWidget):
 
         def show(examples: list[Any]) -> None:
             self._library.extend(examples)
-            self.say(
-                f"The library now has {len(self._library.library)} examples. For another image, "
-                f"learn from “{Way.LIBRARY.value}”. The Library widget saves it."
-            )
+            examples_now = counted(len(self._library.library), "example")
+            self.say(f"The library has {examples_now}. To use it, choose it under “Learn from”.")
 
         self._run_errand(Job(work, show, "Adding to the library", (), is_essential=True))
 
