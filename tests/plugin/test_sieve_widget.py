@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
+from skimage import data
 
 import napari_texture as nt
 from napari_texture import samples
@@ -82,3 +83,14 @@ def test_bad_scales_are_explained(widget, viewer, text):
     widget.sieve_button.click()
     assert "scales" in widget.hint.text()
     assert not widget.busy
+
+
+def test_a_photographs_granules_are_not_lost_in_white(widget, viewer, finish):
+    viewer.add_image(data.camera()[::2, ::2], name="a")
+    widget.sieve_button.click()
+    finish(widget)
+    layer = viewer.layers["a granules"]
+    band = layer.data[widget.bands.currentRow()]
+    strength = np.abs(band[band != 0]) / layer.contrast_limits[1]
+    assert np.median(strength) > 0.15
+    assert np.mean(strength > 1) < 0.15

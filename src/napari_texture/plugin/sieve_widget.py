@@ -26,6 +26,8 @@ from .source import Source
 _DIVERGING = Colormap(["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"], name="granules")
 _ROLES = ("granules", "sieved", "rebuilt")
 _SAMPLE_SIZE = 10**6
+_UNSATURATED_PIXELS = 0.98
+_UNSATURATED_GRANULES = 0.9  # most are faint, and would look white beside the strongest
 
 
 class SieveWidget(TextureWidget):
@@ -76,7 +78,7 @@ class SieveWidget(TextureWidget):
             )
             granules = source.stack([result.granules for result in results])
             filtered = source.stack([result.filtered for result in results])
-            return results, filtered, granules, _typical_magnitude(granules)
+            return results, filtered, granules, _magnitude(granules, _UNSATURATED_GRANULES)
 
         def show(outcome: tuple[Any, ...]) -> None:
             self._results, filtered, granules, limit = outcome
@@ -113,7 +115,7 @@ class SieveWidget(TextureWidget):
         def work(progress: Progress) -> tuple[NDArray[Any], float]:
             rebuild = partial(rebuild_from_granules, bands=kept, residue=residue)
             image = source.stack([rebuild(result) for result in results])
-            return image, _typical_magnitude(image)
+            return image, _magnitude(image, _UNSATURATED_PIXELS)
 
         def show(outcome: tuple[NDArray[Any], float]) -> None:
             image, limit = outcome
@@ -203,8 +205,8 @@ def _looks_of(layer: Image) -> dict[str, Any]:
     return {name: getattr(layer, name) for name in ("colormap", "contrast_limits", "gamma")}
 
 
-def _typical_magnitude(values: NDArray[Any]) -> float:
-    """Return a magnitude that few of the values other than 0 exceed."""
+def _magnitude(values: NDArray[Any], share: float) -> float:
+    """Return the magnitude that this share of the values other than 0 stay within."""
     sample = np.abs(values.flat[:: values.size // _SAMPLE_SIZE | 1].astype(float))
     sample = sample[np.isfinite(sample) & (sample > 0)]
-    return float(np.quantile(sample, 0.98)) if sample.size else 1.0
+    return float(np.quantile(sample, share)) if sample.size else 1.0
