@@ -26,9 +26,10 @@ def test_strays_are_passed_over_and_counted(folder):
 
 
 def test_a_subfolder_is_a_class(folder):
-    classes, strays = list_classes(folder)
+    classes, strays, notes = list_classes(folder)
     assert {name: len(paths) for name, paths in classes.items()} == {"bark": 3, "砂": 2}
     assert strays == 7
+    assert notes == [f"{folder / 'loose.png'} is passed over: it is in no class's subfolder."]
     with pytest.raises(ValueError, match="subfolder"):
         list_classes(folder / "砂")
 

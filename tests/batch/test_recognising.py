@@ -34,6 +34,12 @@ def test_a_folder_is_added_once_and_a_damaged_file_is_named(folder):
     assert made.examples[0].source == "in/brick/0.png"
 
 
+def test_an_image_beside_the_classes_is_named(folder):
+    iio.imwrite(folder / "loose.png", samples.texture("gravel"))
+    (note,) = batch.add_folder(nt.Library(), folder).notes
+    assert "loose.png is passed over: it is in no class's subfolder" in note
+
+
 def test_strokes_become_examples_if_they_have_names(tmp_path):
     image, painted = save(tmp_path / "a.tif", pair()[0], 2), save(tmp_path / "s.tif", strokes())
     made = nt.Library()

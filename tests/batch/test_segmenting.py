@@ -62,7 +62,18 @@ def test_inputs_with_one_stem_never_share_an_output(tmp_path):
     report = segment_files([tmp_path / "mon", *paths], tmp_path / "out", n_regions=2)
     assert (first | second).items() <= report.outputs.items()
     assert (report.done, report.skipped) == (2, 2)
-    assert names(tmp_path / "out") == ["A-png-mon.tif", "a-tif-tue.tif", "a-tif-wed.tif", "a.tif"]
+    assert names(tmp_path / "out") == ["a.tif", "mon-A.tif", "tue-a.tif", "wed-a.tif"]
+    (note,) = report.notes
+    assert note.endswith("A.png is segmented in mon-A.tif, and likewise 2 more.")
+
+
+def test_inputs_with_one_stem_in_folders_of_one_name_keep_their_outputs(tmp_path):
+    paths = [save(tmp_path / top / "x" / "a.tif", pair(64)[0]) for top in "123"]
+    paths.append(save(tmp_path / "x-a.tif", pair(64)[0]))
+    first = segment_files(paths, tmp_path / "out", n_regions=2)
+    again = segment_files(paths[::-1], tmp_path / "out", n_regions=2)
+    assert len(names(tmp_path / "out")) == again.skipped == 4
+    assert again.outputs == first.outputs
 
 
 def test_no_input_and_no_other_file_is_overwritten_and_no_output_is_an_input(tmp_path):

@@ -81,7 +81,8 @@ def evaluate(
         table, summary = validation.table, str(validation)
         report.done = report.done or len(table)
     else:
-        classes, report.strays = list_classes(tests)
+        classes, report.strays, notes = list_classes(tests)
+        report.notes += notes
         spelt = {unicodedata.normalize("NFC", name): name for name in library.classes}
         truth = {
             printable(path): spelt.get(unicodedata.normalize("NFC", name), name)

@@ -62,7 +62,8 @@ def add_examples(
     tasks: list[tuple[Path, Any, str]] = []
     if strokes is None and not names:
         for folder in inputs:
-            classes, strays = list_classes(folder)
+            classes, strays, notes = list_classes(folder)
+            report.notes += notes
             report.strays += strays
             for name, paths in classes.items():
                 tasks += [(path, printable(name), _source(path, folder)) for path in paths]

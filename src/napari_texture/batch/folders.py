@@ -21,6 +21,14 @@ class Listing(NamedTuple):
     strays: int
 
 
+class Classes(NamedTuple):
+    """The images of each class, the number of other files, and a note on each image among those."""
+
+    images: dict[str, list[Path]]
+    strays: int
+    notes: list[str]
+
+
 def is_zarr(path: Path) -> bool:
     """Tell whether `path` is a folder that holds one image as Zarr."""
     return path.is_dir() and (
@@ -34,22 +42,23 @@ def list_images(folder: PathLike) -> Listing:
     return _list(_entries(folder), {Path(folder).resolve()})
 
 
-def list_classes(folder: PathLike) -> tuple[dict[str, list[Path]], int]:
-    """Return the images of each subfolder by its name, and count all other files."""
-    classes, strays = {}, 0
+def list_classes(folder: PathLike) -> Classes:
+    """Return the images of each subfolder by its name, and account for all other files."""
+    classes, strays, notes = {}, 0, []
     for entry in _entries(folder):
         images, others = _list([entry], {Path(folder).resolve()})
-        if images and images != [entry]:
+        if images == [entry]:
+            notes.append(f"{printable(entry)} is passed over: it is in no class's subfolder.")
+            others += 1
+        elif images:
             classes[entry.name] = images
-        else:
-            others += len(images)
         strays += others
     if not classes:
         raise ValueError(
             f"{folder} has no subfolder with images. "
             "Put the images of each class in a subfolder that has the class's name."
         )
-    return classes, strays
+    return Classes(classes, strays, notes)
 
 
 def gather_images(inputs: Inputs) -> Listing:

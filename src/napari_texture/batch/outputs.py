@@ -74,8 +74,11 @@ def _stems(path: Path, suffix: str, folder: Path, is_alone: bool) -> Iterator[st
     stem, parent = _stem(path, suffix), path.resolve().parent
     if is_alone:
         yield stem
-    origin = "labels" if parent == folder.resolve() else parent.name
-    longer = f"{stem}-{path.suffix[1:]}-{origin}"
+    is_beside = parent == folder.resolve()
+    # A name that starts with a dot would be hidden.
+    longer = f"{stem}-labels" if is_beside else f"{parent.name}-{stem}".lstrip(".-")
+    yield longer
+    longer += f"-{path.suffix[1:]}"
     yield longer
     yield from (f"{longer}-{number}" for number in count(2))
 

@@ -64,12 +64,21 @@ def segment_files(
     report.outputs = {
         p: output for p, output in zip(paths, outputs, strict=True) if p not in failed
     }
-    report.notes += [
-        f"{path} is segmented in {output.name}, since its own name is taken."
-        for path, output in report.outputs.items()
+    report.notes += _longer_names(report.outputs)
+    return report
+
+
+def _longer_names(outputs: dict[Path, Path]) -> list[str]:
+    """Return one note for all the outputs that are not called as their inputs are, if any."""
+    longer = [
+        f"{path} is segmented in {output.name}"
+        for path, output in outputs.items()
         if not output.name.startswith(f"{path.stem.removesuffix('.ome')}.")
     ]
-    return report
+    if not longer:
+        return []
+    others = f", and likewise {len(longer) - 1:,} more" if longer[1:] else ""
+    return [f"So that no two files share a name, {longer[0]}{others}."]
 
 
 def without_outputs(listing: Listing) -> Listing:
