@@ -51,6 +51,22 @@ def test_regions_wider_than_the_margin():
     assert both(np.ones((40, 40), int), side=20, spacing=(1, 1))[0]["mean_width"].isna().all()
 
 
+@pytest.mark.parametrize(
+    ("shape", "spacing", "side"),
+    [((150, 700), (1, 1), 130), ((90, 120), (1, 1.5), 25), ((9, 40, 90), (2, 1, 1), 16)],
+)
+def test_a_ragged_band_across_the_image_is_as_wide_as_in_the_whole(shape, spacing, side):
+    rng = np.random.default_rng(0)
+    *_, rows, columns = np.indices(shape)
+    left, right = rng.integers(shape[-1] // 8, size=(2, *shape[:-1], 1))
+    slanted = columns - rows // 10
+    labels = 1 + ((slanted > 5 + left) & (slanted < 0.85 * shape[-1] - right))
+    labels[..., 3:6, :2] = 2  # a piece of the band's class that is no band
+    tiled, whole = both(labels, side=side, spacing=spacing)
+    assert_allclose(tiled["mean_width"][1], whole["mean_width"][1], rtol=1e-6)
+    assert_allclose(tiled["mean_width"], whole["mean_width"], rtol=0.01)
+
+
 def test_particles_and_orientation_with_missing_pixels():
     rng = np.random.default_rng(0)
     seeds = np.ones((500, 900), bool)

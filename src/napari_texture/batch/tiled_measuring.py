@@ -23,6 +23,7 @@ from ..measurement.sizes import size_columns
 from ..progress import Progress
 from .running import Workers, reserve_memory
 from .stacks import Stack
+from .tiled_bands import band_widths, sum_parts
 from .tiles import Tile, cut_tiles, tile_shape
 
 BYTES_PER_PIXEL = 200
@@ -33,13 +34,14 @@ _CELL = 4  # one boundary pixel is kept in each cell this wide
 
 
 class _Sums(NamedTuple):
-    """What a tile adds. Tables have a column "label"; positions are in the whole image."""
+    """What a tile adds. Pieces have the tile's own numbers; positions are in the whole image."""
 
     totals: pd.DataFrame  # a row a label
     pieces: NDArray[Any]  # each piece's label
     shared: NDArray[np.int64]  # pixels that a neighbour has too: rows of flat index and piece
+    parts: pd.DataFrame  # a row for each piece that may be part of a band
     boundary: NDArray[np.float32]  # rows of a position and its own small depth
-    deep: pd.DataFrame  # positions
+    deep: pd.DataFrame  # positions, with their "piece" and "weight"
     particles: pd.DataFrame | None
 
 
@@ -63,14 +65,17 @@ def measure_in_tiles(
 
     totals = pd.concat([tile.totals for tile in sums]).groupby("label").sum()
     totals = totals.reindex(sorted({0, *totals.index, *names}), fill_value=0)
-    depth = totals["depth"] + (totals["deep"] * _mean_depth(sums, spacing, labels.shape)).fillna(0)
+    label, numbers = _join_pieces(sums)
+    further = _further_widths(sums, numbers, spacing, labels.shape)
+    further = further.groupby(label.loc[further.index].to_numpy()).sum()
+    widths = 4 * totals["depth"] + further.reindex(totals.index, fill_value=0)
     columns = {
         "label": totals.index,
         "class": [names.get(label, str(label)) for label in totals.index],
         "area": totals["pixels"] * spacing.prod(),
         "area_fraction": totals["pixels"] / max(totals["pixels"].sum(), 1),
-        "count": _count_pieces(sums).reindex(totals.index, fill_value=0),
-        "mean_width": (4 * depth / totals["pixels"]).replace(np.inf, np.nan),
+        "count": label.value_counts().reindex(totals.index, fill_value=0),
+        "mean_width": (widths / totals["pixels"]).replace(np.inf, np.nan),
         "boundary_length": totals["boundary"],
     }
     if images is not None:
@@ -133,12 +138,12 @@ def _sum_tile(
         depth = pieces.depth[tile.inner]
         is_deep = (depth > reach) & (row > 0)
         bounded = pieces.depth_in(labels.shape, [axis.start for axis in tile.window])[tile.inner]
+        shallow = np.where(is_deep, 0, bounded)
         totals = pd.DataFrame(
             {
                 "label": classes.astype(np.int64),
                 "pixels": total(valid[tile.inner]),
-                "depth": total(np.where(is_deep, 0, bounded)),
-                "deep": total(is_deep),
+                "depth": total(shallow),
             }
         )
         progress(0.2)
@@ -147,20 +152,23 @@ def _sum_tile(
             for n, (first, second) in enumerate(product(components, repeat=2)):
                 totals[f"tensor{n}"] = total(np.multiply(first, second, dtype=np.float64))
         corner = [axis.start for axis in tile.core]
-        deep = _sample(is_deep, classes.astype(np.int64)[row], corner)
         boundary = _boundary_points(depth, np.array(labels.spacing), corner)
         del pieces
-        lengths, piece_labels, shared = _outline(values, valid, labels, tile)
+        lengths, own, shared = _outline(values, valid, labels, tile)
+        numbers, piece_labels = own.numbers[tuple(map(slice, row.shape))], own.value
+        parts = sum_parts(numbers, shallow, corner, labels.shape)
+        deep = _sample(is_deep, numbers, corner)
+        del own, numbers
         totals["boundary"] = totals["label"].map(lengths).fillna(0)
         progress(0.4)
         particles = _particles(image, edges, values, tile) if image else None
-        return _Sums(totals, piece_labels, shared, boundary, deep, particles)
+        return _Sums(totals, piece_labels, shared, parts, boundary, deep, particles)
 
 
 def _outline(
     values: NDArray[Any], valid: NDArray[np.bool_], labels: Stack, tile: Tile
-) -> tuple[pd.Series, NDArray[Any], NDArray[np.int64]]:
-    """Return each label's boundary length, each piece's label, and the pixels that are shared.
+) -> tuple[pd.Series, Pieces, NDArray[np.int64]]:
+    """Return each label's boundary length, the core's pieces, and the pixels that are shared.
 
     The core grows by a pixel at its far ends, so that any two neighbours meet in some tile. The
     pairs that lie within those ends are the next tile's, and come off by inclusion and exclusion.
@@ -187,11 +195,11 @@ def _outline(
         starts[:, axis] = end % pieces.numbers.shape[axis]
         starts += [core.start for core in tile.core]
         shared.append(np.stack([np.ravel_multi_index(tuple(starts.T), labels.shape), numbers]))
-    return lengths.groupby(level=0).sum(), pieces.value, np.concatenate(shared, axis=1)
+    return lengths.groupby(level=0).sum(), pieces, np.concatenate(shared, axis=1)
 
 
-def _count_pieces(sums: list[_Sums]) -> pd.Series:
-    """Count each label's pieces, as one those that share a pixel."""
+def _join_pieces(sums: list[_Sums]) -> tuple[pd.Series, list[NDArray[Any]]]:
+    """Join pieces that share a pixel. Return each whole one's label, and their numbers by tile."""
     labels = np.concatenate([tile.pieces for tile in sums])
     firsts = np.cumsum([0, *(len(tile.pieces) for tile in sums[:-1])])
     pixel, piece = np.concatenate(
@@ -202,17 +210,32 @@ def _count_pieces(sums: list[_Sums]) -> pd.Series:
     links = (np.ones(len(piece), bool), (piece, piece[first_seen][same]))
     graph = sparse.coo_array(links, shape=(len(labels), len(labels)))
     _, whole = sparse.csgraph.connected_components(graph, directed=False)
-    return pd.Series(whole).groupby(labels.astype(np.int64)).nunique()
+    return pd.Series(labels.astype(np.int64)).groupby(whole).first(), np.split(whole, firsts[1:])
 
 
-def _sample(chosen: NDArray[np.bool_], label: NDArray[Any], corner: list[int]) -> pd.DataFrame:
-    """Return some of the chosen pixels of each label, and how many each stands for."""
+def _further_widths(
+    sums: list[_Sums], numbers: list[NDArray[Any]], spacing: NDArray[Any], shape: tuple[int, ...]
+) -> pd.Series:
+    """Return what the tiles' depths leave out of whole pieces' widths, summed over their pixels."""
+    tiles = list(zip(sums, numbers, strict=True))
+    pieces = pd.concat(tile.parts.set_axis(whole[tile.parts.index]) for tile, whole in tiles)
+    pieces = pieces.groupby(level=0).sum()
+    bands = band_widths(pieces, shape, spacing)
+    deep = pd.concat(tile.deep.set_axis(whole[tile.deep["piece"]]) for tile, whole in tiles)
+    deep = deep[~deep.index.isin(bands.index)]
+    depth = _depth_of(deep, np.concatenate([tile.boundary for tile in sums]), spacing, shape)
+    pieces = pieces.loc[bands.index]
+    return pd.concat([4 * depth * deep["weight"], bands * pieces["pixels"] - 4 * pieces["depth"]])
+
+
+def _sample(chosen: NDArray[np.bool_], piece: NDArray[Any], corner: list[int]) -> pd.DataFrame:
+    """Return some of the chosen pixels of each piece, and how many each stands for."""
     pixels = pd.Series(np.flatnonzero(chosen))
-    by_label = pixels.groupby(label[chosen])
-    kept = (by_label.cumcount() % _DEEP_STRIDE == 0).to_numpy()
-    weight = (by_label.cumcount(ascending=False)[kept] + 1).clip(upper=_DEEP_STRIDE)
+    by_piece = pixels.groupby(piece[chosen])
+    kept = (by_piece.cumcount() % _DEEP_STRIDE == 0).to_numpy()
+    weight = (by_piece.cumcount(ascending=False)[kept] + 1).clip(upper=_DEEP_STRIDE)
     positions = np.transpose(np.unravel_index(pixels[kept], chosen.shape)) + corner
-    return pd.DataFrame(positions).assign(label=label[chosen][kept], weight=weight.to_numpy())
+    return pd.DataFrame(positions).assign(piece=piece[chosen][kept], weight=weight.to_numpy())
 
 
 def _boundary_points(
@@ -227,19 +250,17 @@ def _boundary_points(
     return (points[kept] + [*corner, 0]).astype(np.float32)
 
 
-def _mean_depth(sums: list[_Sums], spacing: NDArray[Any], shape: tuple[int, ...]) -> pd.Series:
-    """Return for each label how far from a boundary its deep pixels lie, on average."""
-    deep = pd.concat([tile.deep for tile in sums], ignore_index=True)
-    boundary = np.concatenate([tile.boundary for tile in sums])
+def _depth_of(
+    deep: pd.DataFrame, boundary: NDArray[Any], spacing: NDArray[Any], shape: tuple[int, ...]
+) -> NDArray[Any]:
+    """Return how far from the `boundary` points each of the `deep` pixels lies."""
     if deep.empty or not len(boundary):
-        return pd.Series(np.inf, deep["label"].unique())
+        return np.full(len(deep), np.inf)
     pixels = deep[list(range(len(shape)))].to_numpy()
     distance, nearest = spatial.KDTree(boundary[:, :-1] * spacing).query(pixels * spacing)
     steps = pixels - boundary[nearest, :-1]
     room = room_beyond(list(pixels.T), list(steps.T), distance, shape)
-    depth = np.minimum(distance + boundary[nearest, -1], room)
-    weights = deep.groupby("label")["weight"].sum()
-    return (deep["weight"] * depth).groupby(deep["label"]).sum() / weights
+    return np.minimum(distance + boundary[nearest, -1], room)
 
 
 def _particles(image: Image, edges: Edges | None, values: NDArray[Any], tile: Tile) -> pd.DataFrame:
