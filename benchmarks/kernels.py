@@ -91,7 +91,9 @@ def race(title: str, ours: Callable, peer: Callable, real: Images, made: Images)
     for name, image in (real | made).items():
         ours(image[:64, :64])
         calls = {"ours, ms": ours, "one thread, ms": one_thread, "peer, ms": peer}
-        runs = 7 if image.size < 10**5 else 3 if image.size < 10**6 else 2
+        runs = (
+            7 if image.size < 10**5 else 3 if image.size < 10**6 else 2 if image.size < 10**7 else 1
+        )
         rows[name] = best_times({key: partial(f, image) for key, f in calls.items()}, runs)
     table = pd.DataFrame(rows).T
     table["ratio"] = table["peer, ms"] / table["ours, ms"]

@@ -1,5 +1,6 @@
 """The Segment widget."""
 
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -48,6 +49,9 @@ class SegmentWidget(TextureWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, hint=_FIRST_STROKE, extents=_EXTENTS)
         self._session = Session()
+        # napari 0.10 leaves a black box under the brush when a layer is added during painting.
+        with suppress(AttributeError):
+            self.viewer.canvas.overlays._brush_circle.box = False
         self._library = open_library(self.viewer)
         self._image = self.layer
         self._has_offered_brush = False

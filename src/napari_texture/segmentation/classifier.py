@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..threads import thread_map
 from .features import WIDE, Cells, PixelFeatures
 from .grids import Floats, sample
 from .strokes import MOST_CLASSES, Classes, Strokes
@@ -117,7 +118,8 @@ class Classifier:
         width = cells.values.shape[-1]
         blocks = self.weights.reshape(-1, width, len(self.offsets))
         pairs = zip(cells.values, blocks, strict=False)
-        scores = sum(pooled.reshape(-1, width) @ block for pooled, block in pairs) + self.offsets
+        parts = thread_map(lambda pair: pair[0].reshape(-1, width) @ pair[1], pairs)
+        scores = sum(parts) + self.offsets
         return np.ascontiguousarray(scores.T).reshape(-1, *cells.valid.shape)
 
     def margins(self, scores: Floats) -> Floats:

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from ..memory import require_memory
 from ..progress import Progress, silent
+from ..threads import thread_map
 from .calibration import check_factor
 from .classifier import costs_of
 from .features import Cells, PixelFeatures
@@ -131,12 +132,15 @@ def snap(members: Floats, features: PixelFeatures) -> NDArray[np.uint8]:
     home = np.ravel_multi_index(tuple(place[1:].astype(np.int32)), found.shape, "clip")
     place[1:] -= 0.5
 
-    best, winner = np.zeros(len(pixels), np.float32), classes.ravel()[pixels]
-    for k in np.unique(found):
+    def vote(k: int) -> tuple[int, NDArray[np.intp], Floats]:
         near = np.flatnonzero(ndimage.maximum_filter(found == k, reach).ravel()[home])
         support = cells.blur(members[k] * tones, _TONE_WIDTH)
         support += _TONE_DOUBT * cells.blur(members[k], 0.6)
         votes = ndimage.map_coordinates(support / totals, place[:, near], order=1, mode="nearest")
+        return k, near, votes
+
+    best, winner = np.zeros(len(pixels), np.float32), classes.ravel()[pixels]
+    for k, near, votes in thread_map(vote, np.unique(found)):
         ahead = votes > best[near]
         best[near[ahead]], winner[near[ahead]] = votes[ahead], k
     np.put(classes, pixels, winner)

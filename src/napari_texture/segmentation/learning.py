@@ -12,6 +12,7 @@ import numpy as np
 
 from ..blas import serial_blas
 from ..progress import Progress, silent
+from ..threads import thread_map
 from .classifier import FEW_STROKES, Classifier, Samples, costs_of, from_examples
 from .contours import regions_of
 from .features import BOUNDED, MEDIUM, NARROW, WIDE, Cells
@@ -84,17 +85,19 @@ def learn(
     The classes are expected near the `painted` cells, unless `anywhere` is true or the image
     itself says otherwise.
     """
-    classifier = from_examples(examples, count, cells)
-    scores = classifier.scores(cells)
+
+    def attempt(widest: int) -> tuple[Classifier, Floats, Classes]:
+        fitted = from_examples(examples.up_to(widest), count, cells)
+        scores = fitted.scores(cells)
+        costs = costs_of(fitted.probabilities(scores))
+        return fitted, scores, regions_of(costs, cells, painted, LIGHT)
+
+    # The sharp classifier frays coarse textures, and the other swamps thin regions: ask both.
+    (classifier, scores, broad), (_, _, found) = thread_map(attempt, (WIDE, MEDIUM))
     losses = cells.blur(classifier.margins(scores), _SURE_WIDTH)
     sure = clear_winners(losses, _LIKELY_LEAD, cells)
-
-    sharp = from_examples(examples.up_to(MEDIUM), count, cells)
-    found = regions_of(sharp.costs(cells), cells, painted, LIGHT)
-    # The sharp classifier frays coarse textures, and the other swamps thin regions: ask both.
-    trials = found, regions_of(costs_of(classifier.probabilities(scores)), cells, painted, LIGHT)
     anchors = np.where(painted == NONE, sure, painted) if anywhere else painted
-    bulk = bulkiness(trials, anchors, cells)
+    bulk = bulkiness((found, broad), anchors, cells)
     voices = []
     # Regions as thin as their borders teach nothing more than the examples. The widest pooling
     # mostly learns their surroundings, so strokes do without it, and a library gives it half a say.

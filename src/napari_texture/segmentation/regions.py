@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..threads import thread_map
 from .features import Cells
 from .grids import Floats, Mask
 from .strokes import NONE, Classes
@@ -64,7 +65,7 @@ def distances(seeds: Classes, count: int, cells: Cells) -> Floats:
 
 def bulkiness(trials: Sequence[Classes], anchors: Classes, cells: Cells) -> float:
     """Return 1 if the pieces that hold `anchors` are compact, 0 if they are thin, or between."""
-    logs = [_slenderness(found, holding(found, anchors), cells) for found in trials]
+    logs = thread_map(lambda found: _slenderness(found, holding(found, anchors), cells), trials)
     return float(np.interp(np.mean(logs), np.log([_BULKY, _THIN]), [1, 0]))
 
 
