@@ -110,7 +110,11 @@ def press(widget: object, button: QPushButton) -> None:
 
 
 def widget_times(scene: Scene) -> dict[str, float]:
-    """Press the main button of each tab of each widget, on an image that it has not seen."""
+    """Press the main button of each tab of each widget, on a new image.
+
+    Segment has already read the textures, as it does while the user paints. Validating needs
+    several source images, and is timed in `library.py`.
+    """
     times = {}
     viewer = napari.Viewer(show=False)
     open_library(viewer).replace(library_of(scene), None)
@@ -124,7 +128,7 @@ def widget_times(scene: Scene) -> dict[str, float]:
         tabs = widget.findChild(QTabWidget)
         for page in [tabs.widget(i) for i in range(tabs.count())] if tabs else [widget]:
             for button in page.findChildren(QPushButton):
-                if button.property("primary") and "…" not in button.text():
+                if button.property("primary") and button.text() != "Validate":
                     times |= best_times(
                         {f"{name}: {button.text()}": partial(press, widget, button)}, 1
                     )

@@ -92,7 +92,13 @@ def race(title: str, ours: Callable, peer: Callable, real: Images, made: Images)
         ours(image[:64, :64])
         calls = {"ours, ms": ours, "one thread, ms": one_thread, "peer, ms": peer}
         runs = (
-            7 if image.size < 10**5 else 3 if image.size < 10**6 else 2 if image.size < 10**7 else 1
+            7
+            if image.size < 10**5
+            else 3
+            if image.size < 10**6
+            else 2
+            if ours is nt.tree_of_shapes
+            else 1
         )
         rows[name] = best_times({key: partial(f, image) for key, f in calls.items()}, runs)
     table = pd.DataFrame(rows).T
@@ -118,6 +124,8 @@ def sieve(real: Images, made: Images, side: int) -> None:
         corner = np.ascontiguousarray(image[:256, :256])
         if not np.array_equal(nt.sieve(corner).filtered[-1], mmcfilters_sieve(corner)):
             raise SystemExit(f"The sieves differ on {name}.")
+    if side > 512:  # on large noise the peer takes many minutes
+        made = {name: image for name, image in made.items() if name != "noise"}
     race(f"Sieve against mmcfilters, {side}", nt.sieve, mmcfilters_sieve, real, made)
 
 
