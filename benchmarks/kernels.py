@@ -91,15 +91,8 @@ def race(title: str, ours: Callable, peer: Callable, real: Images, made: Images)
     for name, image in (real | made).items():
         ours(image[:64, :64])
         calls = {"ours, ms": ours, "one thread, ms": one_thread, "peer, ms": peer}
-        runs = (
-            7
-            if image.size < 10**5
-            else 3
-            if image.size < 10**6
-            else 2
-            if ours is nt.tree_of_shapes
-            else 1
-        )
+        # Peers take seconds to minutes on the large images.
+        runs = 7 if image.size < 10**5 else 3 if image.size < 10**6 else 1 + (image.size < 10**7)
         rows[name] = best_times({key: partial(f, image) for key, f in calls.items()}, runs)
     table = pd.DataFrame(rows).T
     table["ratio"] = table["peer, ms"] / table["ours, ms"]

@@ -50,6 +50,7 @@ def test_commutes_with_flips_turns_and_contrast_changes(image):
     np.testing.assert_array_equal(nt.sieve(-image, kind="N", channel_axis=None).filtered, -filtered)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")  # the longest floats' steps exceed float64
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_is_exact_for_every_dtype(dtype):
     values = extreme_values(dtype)
