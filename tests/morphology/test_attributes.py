@@ -4,12 +4,7 @@ from hypothesis import given, settings
 from skimage.measure import regionprops
 
 import napari_texture as nt
-from napari_texture.morphology.accumulate import (
-    nearest_kept,
-    sum_downwards,
-    sum_over_shapes,
-    sum_upwards,
-)
+from napari_texture.morphology.accumulate import nearest_kept, sum_downwards, sum_upwards
 from napari_texture.morphology.attributes import PIXEL_FEATURES, ShapeAttributes
 from tests.morphology.definitions import images, pixels_of_shapes, seeded
 
@@ -95,5 +90,3 @@ def test_accumulation_on_a_small_tree():
     assert sum_upwards(parent, [1, 2, 4, 8, 16]).tolist() == [31, 14, 4, 8, 16]
     assert sum_downwards(parent, [1, 2, 4, 8, 16]).tolist() == [1, 3, 7, 11, 17]
     assert nearest_kept(parent, np.array([0, 1, 0, 1, 0], bool)).tolist() == [0, 1, 1, 3, 0]
-    pixels = np.array([2, 2, 3, 4], np.int32)
-    assert sum_over_shapes(parent, pixels, np.array([1, 2, 4, 8])).tolist() == [15, 7, 3, 4, 8]

@@ -3,8 +3,6 @@
 Each is one pass over a parent array in which parents come before their children.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -25,13 +23,6 @@ def sum_downwards(parent: Parents, values: ArrayLike) -> NDArray[np.float64]:
     totals = np.array(values, np.float64, order="C")
     _add_from_parents(parent, totals.reshape(len(parent), -1))
     return totals
-
-
-def sum_over_shapes(
-    parent: Parents, smallest_shape: NDArray[np.int32], values: NDArray[Any]
-) -> NDArray[np.float64]:
-    """Return for each shape the sum of per-pixel `values` over all its pixels."""
-    return sum_upwards(parent, np.bincount(smallest_shape.ravel(), values.ravel(), len(parent)))
 
 
 def nearest_kept(parent: Parents, keep: NDArray[np.bool_]) -> Parents:
