@@ -22,7 +22,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.timing import best_times, show
 from napari_texture import samples
 from napari_texture.plugin import layers
-from napari_texture.plugin.segment_widget import SegmentWidget
+from napari_texture.plugin.segment.widget import SegmentWidget
 
 STROKES = [(40, 40), (460, 60), (30, 300), (200, 400), (470, 300)]  # where each starts, of 512
 

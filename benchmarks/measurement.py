@@ -39,7 +39,7 @@ def redraw(images: Images) -> None:
     import napari
     from qtpy.QtCore import QEventLoop
 
-    from napari_texture.plugin.shapes_widget import ShapesWidget
+    from napari_texture.plugin.shapes.widget import ShapesWidget
 
     viewer = napari.Viewer(show=False)
     widget = ShapesWidget(viewer)

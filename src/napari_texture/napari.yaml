@@ -6,22 +6,22 @@ contributions:
   commands:
     - id: napari-texture.segment
       title: Segment textures from strokes
-      python_name: napari_texture.plugin.segment_widget:SegmentWidget
+      python_name: napari_texture.plugin.segment.widget:SegmentWidget
     - id: napari-texture.shapes
       title: Explore and filter shapes
-      python_name: napari_texture.plugin.shapes_widget:ShapesWidget
+      python_name: napari_texture.plugin.shapes.widget:ShapesWidget
     - id: napari-texture.sieve
       title: Sieve into granules
       python_name: napari_texture.plugin.sieve_widget:SieveWidget
     - id: napari-texture.measure
       title: Measure shapes, granules and regions
-      python_name: napari_texture.plugin.measure_widget:MeasureWidget
+      python_name: napari_texture.plugin.measure.widget:MeasureWidget
     - id: napari-texture.histograms
       title: Plot texture histograms
-      python_name: napari_texture.plugin.histograms_widget:HistogramsWidget
+      python_name: napari_texture.plugin.histograms.widget:HistogramsWidget
     - id: napari-texture.library
       title: Recognise textures with a library
-      python_name: napari_texture.plugin.library_widget:LibraryWidget
+      python_name: napari_texture.plugin.library.widget:LibraryWidget
     - id: napari-texture.sample.mosaic
       title: Brick, grass and gravel
       python_name: napari_texture.plugin.sample_data:mosaic

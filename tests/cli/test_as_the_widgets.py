@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from napari_texture import Library
 from napari_texture.plugin import layers
 from napari_texture.plugin.open_library import open_library
-from napari_texture.plugin.segment_widget import SegmentWidget, Way
+from napari_texture.plugin.segment.widget import SegmentWidget, Way
 from napari_texture.plugin.source import Extent
 from tests.batch.material import pair, save, strokes
 from tests.cli.test_commands import run

@@ -4,10 +4,10 @@ import pytest
 from qtpy.QtCore import Qt
 
 from benchmarks.discs import discs
-from napari_texture.plugin import measure_widget
-from napari_texture.plugin.measure_plots import _round_numbers
-from napari_texture.plugin.measure_reports import MEASURES
-from napari_texture.plugin.measure_widget import MeasureWidget
+from napari_texture.plugin.measure import widget as measure_widget
+from napari_texture.plugin.measure.plots import _round_numbers
+from napari_texture.plugin.measure.reports import MEASURES
+from napari_texture.plugin.measure.widget import MeasureWidget
 from napari_texture.plugin.source import Extent
 
 IMAGE = np.hstack([discs([radius] * n, (64, 64), gap=8)[0] for radius, n in ((5, 4), (10, 2))])

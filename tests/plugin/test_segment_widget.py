@@ -12,8 +12,8 @@ from napari_texture import samples
 from napari_texture.plugin import layers
 from napari_texture.plugin.demo import open_demo
 from napari_texture.plugin.open_library import open_library
-from napari_texture.plugin.segment_request import Session
-from napari_texture.plugin.segment_widget import SegmentWidget, Way
+from napari_texture.plugin.segment.request import Session
+from napari_texture.plugin.segment.widget import SegmentWidget, Way
 from napari_texture.plugin.source import Extent
 from napari_texture.segmentation import Segmenter
 

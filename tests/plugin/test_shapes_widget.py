@@ -7,9 +7,9 @@ from scipy import ndimage
 import napari_texture as nt
 from napari_texture import samples
 from napari_texture.morphology.attributes import PIXEL_FEATURES
-from napari_texture.plugin import shapes_selecting
-from napari_texture.plugin.shapes_criteria import Criteria
-from napari_texture.plugin.shapes_widget import ShapesWidget
+from napari_texture.plugin.shapes import selecting
+from napari_texture.plugin.shapes.criteria import Criteria
+from napari_texture.plugin.shapes.widget import ShapesWidget
 from napari_texture.plugin.source import Extent
 
 IMAGE = samples.texture("gravel")[:60, :80]
@@ -166,7 +166,7 @@ def test_selections_of_nothing_too_much_or_nonsense(widget, viewer, do, monkeypa
     for button in (page.labels_button, page.polygons_button):
         do(button.click)
         assert "Added 0 shapes" in widget.hint.text()
-    monkeypatch.setattr(shapes_selecting, "MOST_POLYGONS", 3)
+    monkeypatch.setattr(selecting, "MOST_POLYGONS", 3)
     do(widget.ranges.set_criteria, Criteria({"area": (0, 2)}))
     do(page.polygons_button.click)
     assert "or make labels" in widget.hint.text()

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..progress import Progress, silent
 from ..recognition import Library
-from ..recognition.library_examples import Example, check_name, cut_example, cut_labels
+from ..recognition.library.examples import Example, check_name, cut_example, cut_labels
 from .folders import PathLike, gather_images, list_classes, printable
 from .report import Failure, Outcome, Report, attempt
 from .running import LOCAL, Workers, over_files

@@ -9,8 +9,8 @@ from qtpy.QtCore import QEvent, QObject, Signal
 from qtpy.QtWidgets import QMessageBox, QWidget
 
 from ..progress import Progress
-from ..recognition.library import Library
-from ..recognition.library_examples import Example
+from ..recognition.library.collection import Library
+from ..recognition.library.examples import Example
 from .base import TextureWidget
 from .controls import plain
 from .dialogs import Button, ask_what_to_open, ask_where_to_save, confirm

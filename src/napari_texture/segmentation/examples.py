@@ -18,8 +18,8 @@ from .grids import Floats, sample, shrink, spread
 from .strokes import WELL_COVERED
 
 if TYPE_CHECKING:
-    from ..recognition.library import Library
-    from ..recognition.library_examples import Crop, Example
+    from ..recognition.library.collection import Library
+    from ..recognition.library.examples import Crop, Example
 
 PixelSize = tuple[float, ...] | None  # None if it is not known
 

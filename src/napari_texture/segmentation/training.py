@@ -29,7 +29,7 @@ from .strangers import Familiarity
 from .strokes import MOST_CLASSES, NONE, Classes, Strokes
 
 if TYPE_CHECKING:
-    from ..recognition.library import Library
+    from ..recognition.library.collection import Library
 
 RegionCount = int | Literal["auto"] | None
 

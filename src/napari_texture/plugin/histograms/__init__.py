@@ -1,0 +1,1 @@
+"""The Histograms widget and its plots."""

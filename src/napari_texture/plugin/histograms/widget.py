@@ -1,0 +1,155 @@
+"""The Histograms widget."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Labels, Shapes
+from numpy.typing import NDArray
+from qtpy.QtWidgets import QWidget
+
+from ...progress import Progress, portion
+from ...recognition.curves import texture_curves
+from ...recognition.library.curves import (
+    Curves,
+    class_curves,
+    curves_table,
+    mean_curves,
+    region_curves,
+)
+from ...spreadsheet import write_csv
+from ..base import TextureWidget
+from ..controls import Choice, row
+from ..dialogs import ask_where_to_save
+from ..open_library import open_library
+from ..region_names import NO_REGIONS, region_colours, region_names
+from ..source import Source
+from .plots import GRANULES, SHAPES, CurvePlots, Trace, save_figure
+
+_MOST_REGIONS = 12  # more lines than this cannot be told apart
+
+
+class HistogramsWidget(TextureWidget):
+    """Plots the shape histograms and granule statistics of an image, its regions or a class."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer, hint="Press Plot to see what this texture is made of.")
+        self.shared = open_library(self.viewer)
+        self.traces: list[Trace] = []
+
+        self.regions = self.layer_choice(
+            "Regions", Labels, Shapes, none="Whole image", tooltip="Plot each region in its colour"
+        )
+        self.against = Choice("Against", "Overlay the mean of a class in the open library")
+        self.plot_button = self.button("Plot", self.plot, primary=True)
+        self.shown = Choice("Show", "Histograms of the shapes, or the granules by their size")
+        singly = {(key,): key.replace("_", " ").capitalize() for key in SHAPES + GRANULES}
+        self.shown.offer({SHAPES: "All shape histograms", GRANULES: "All granule plots"} | singly)
+        self.plots = CurvePlots(self.viewer)
+        self.plots_button = self.button(
+            "Save plots…", self.save_plots, tooltip="Save all seven plots as PNG or SVG"
+        )
+        self.numbers_button = self.button(
+            "Save numbers…", self.save_numbers, tooltip="Save every plotted value as CSV"
+        )
+        saving = row(self.plots_button, self.numbers_button)
+        self._results: list[QWidget] = [self.shown, self.plots, saving]
+        for control in (self.regions, self.against, self.plot_button, *self._results):
+            self.add(control)
+        for control in self._results:
+            control.hide()
+
+        self._list_classes()
+        self.shared.changed.connect(self._list_classes)
+        self.shown.changed.connect(self._draw)
+        self.against.changed.connect(self._plot_again)
+
+    def plot(self) -> None:
+        """Compute the curves and show them."""
+        source, layer, against = self.source(), self.regions.value, self.against.value
+        labels = None if layer is None else source.labels(layer)
+        library = self.shared.library.copy()
+
+        def work(progress: Progress) -> tuple[dict[int, Curves], Curves | None]:
+            own = _image_curves(source, labels, portion(progress, 0, 0.5 if against else 1))
+            return own, against and class_curves(library, against, portion(progress, 0.5, 1))
+
+        def show(outcome: tuple[dict[int, Curves], Curves | None]) -> None:
+            own, reference = outcome
+            if layer is None:
+                self.traces = [Trace(source.layer.name, own[0])]
+            else:
+                names, colours = region_names(layer, own), region_colours(layer, own)
+                drawn = list(own)[:_MOST_REGIONS]
+                self.traces = [
+                    Trace(names[label], own[label], colours[label], is_drawn=label in drawn)
+                    for label in sorted(own)
+                ]
+            if reference:
+                self.traces.append(Trace(f"{against} (library)", reference, is_reference=True))
+            for control in self._results:
+                control.show()
+            self._draw()
+            self._set_script(source, layer, against)
+            if len(own) > _MOST_REGIONS:
+                self.say(f"These are the {_MOST_REGIONS} largest regions; Save numbers gives all.")
+            else:
+                mean = f" These are means of {source.count} images." if source.count > 1 else ""
+                self.say(f"Bright shapes are plotted upwards, dark ones downwards.{mean}")
+
+        self.run(work, show, source=source, text="Measuring", watch=[layer])
+
+    def save_plots(self) -> None:
+        """Save all the plots as one figure."""
+        path = ask_where_to_save(self, "Save the plots", "histograms", png="Picture", svg="Drawing")
+        if path is not None:
+            save_figure(self.viewer, self.traces, path)
+            self.say(f"Saved {path.name}.")
+
+    def save_numbers(self) -> None:
+        """Save the plotted values as a table."""
+        path = ask_where_to_save(self, "Save the numbers", "histograms", csv="Table")
+        if path is not None:
+            write_csv(curves_table((trace.name, trace.curves) for trace in self.traces), path)
+            self.say(f"Saved {path.name}.")
+
+    def _plot_again(self) -> None:
+        if self.traces and not self.is_closed:
+            self.plot_button.click()
+
+    def _draw(self) -> None:
+        self.plots.draw(self.traces, self.shown.value)
+
+    def _list_classes(self) -> None:
+        classes = self.shared.library.classes
+        self.against.offer({None: "No library class"} | {name: name for name in classes})
+        self.against.setEnabled(bool(classes))
+
+    def _set_script(self, source: Source, layer: Any, against: str | None) -> None:
+        call = "texture_curves(image)" if layer is None else "region_curves(image, regions)"
+        lines = ["from napari_texture import recognition", f"result = recognition.{call}"]
+        if against:
+            lines += [
+                self.shared.script_lines(),
+                f"reference = recognition.class_curves(library, {against!r})",
+            ]
+        self.set_script(source, "\n".join(lines), **({} if layer is None else {"regions": layer}))
+
+
+def _image_curves(
+    source: Source, labels: NDArray[Any] | None, progress: Progress
+) -> dict[int, Curves]:
+    """Return each region's mean curves over the images, the largest region first."""
+    if labels is None:
+        each = source.map(lambda image, share: texture_curves(image, progress=share), progress)
+        return {0: mean_curves(each)}
+    planes, found = iter(labels), defaultdict(list)
+    for regions in source.map(lambda i, p: region_curves(i, next(planes), progress=p), progress):
+        for label, curves in regions.items():
+            found[label].append(curves)
+    if not found:
+        raise ValueError(NO_REGIONS)
+    values, counts = np.unique(labels, return_counts=True)
+    largest = values[np.argsort(-counts, kind="stable")].tolist()
+    return {label: mean_curves(found[label]) for label in largest if label in found}

@@ -1,0 +1,1 @@
+"""The Library widget and its four pages."""

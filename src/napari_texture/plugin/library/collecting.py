@@ -1,0 +1,220 @@
+"""The Library widget's page for adding, viewing and editing examples."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Labels, Shapes
+from numpy.typing import NDArray
+from qtpy.QtCore import QSignalBlocker
+from qtpy.QtWidgets import QComboBox, QInputDialog, QLineEdit, QListWidget, QListWidgetItem
+
+from ... import batch
+from ...batch.report import counted
+from ...progress import Progress
+from ...recognition.library.collection import Library
+from ...recognition.library.examples import Example, cut_example, cut_labels
+from ..controls import Labelled, plain, row
+from ..dialogs import ask_for_folder, confirm
+from ..open_library import source_name
+from ..region_names import NO_REGIONS, region_names
+from ..source import Source
+from .gallery import Gallery
+from .page import Page
+
+if TYPE_CHECKING:
+    from .widget import LibraryWidget
+
+
+class ExamplesPage(Page):
+    """Lists the classes and shows their examples."""
+
+    def __init__(self, widget: "LibraryWidget") -> None:
+        super().__init__(widget)
+        self._listed: list[str] = []
+        self.name = QComboBox()
+        self.name.setEditable(True)
+        self.name.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.name.setLineEdit(field := QLineEdit())
+        self.name.setCompleter(None)  # it would turn a new "Grass" into an old "grass"
+        field.setPlaceholderText("Name the texture")
+        self.name.setToolTip("The class to add to. If empty, the image's or region's own name.")
+        self.add_button = widget.button("Add image", self.add, primary=True)
+        self.add_all_button = widget.button(
+            "Add all",
+            self.add_all,
+            tooltip="Add every region of the layer, each as a class under its own name",
+        )
+        self.folder_button = widget.button(
+            "Add folder…", self.add_folder, tooltip="Add a folder that has a subfolder a class"
+        )
+        self.classes = QListWidget()
+        self.classes.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
+        self.classes.setFixedHeight(5 * self.fontMetrics().height() + 12)
+        self.classes.setToolTip("Select classes to see their examples. Ctrl-click selects several.")
+        self.gallery = Gallery()
+        self.rename_button = widget.button("Rename…", self.rename, tooltip="Rename a class")
+        self.merge_button = widget.button(
+            "Merge…", self.merge, tooltip="Make one class of the selected ones"
+        )
+        self.remove_button = widget.button(
+            "Remove…", self.remove, tooltip="Remove the selected pictures, or else classes"
+        )
+        self.stack(
+            Labelled(self.name, "Class"),
+            row(self.add_button, self.add_all_button, self.folder_button),
+            self.classes,
+            self.gallery,
+            row(self.rename_button, self.merge_button, self.remove_button),
+        )
+        self._list_classes()
+        self._name_buttons()
+        self.shared.changed.connect(self._list_classes)
+        self.classes.itemSelectionChanged.connect(self._show_examples)
+        widget.regions.changed.connect(self._name_buttons)
+
+    def add(self) -> None:
+        """Add the image, or the selected region, to the named class."""
+        source, layer = self.widget.source(), self.widget.regions.value
+        name = self.name.currentText().strip()
+        if layer is None:
+            self._add(source, None, {0: name or source.layer.name})
+        else:
+            labels = source.labels(layer)
+            names = region_names(layer, _selected_labels(layer, _painted(labels)))
+            self._add(source, labels, dict.fromkeys(names, name) if name else names)
+
+    def add_all(self) -> None:
+        """Add every region under its own name."""
+        source, layer = self.widget.source(), self.widget.regions.value
+        labels = source.labels(layer)
+        self._add(source, labels, region_names(layer, _painted(labels)))
+
+    def add_folder(self) -> None:
+        """Ask for a folder and add its subfolders as classes."""
+        folder = ask_for_folder(self, "Choose a folder that has a subfolder for each class")
+        if folder is None:
+            return
+        library, reading = self.shared.library.copy(), self.widget.folders.reading
+        before = len(library)
+
+        def show(report: batch.Report) -> None:
+            self.shared.extend(library.examples[before:])
+            self.widget.folders.show_report(report)
+
+        self.widget.run(
+            lambda progress: batch.add_folder(library, folder, reading=reading, progress=progress),
+            show,
+            text="Reading images",
+        )
+
+    def rename(self) -> None:
+        """Ask for the selected class's new name."""
+        if len(names := self._selected_classes()) != 1:
+            raise ValueError("Select one class in the list to rename it.")
+        self._ask_name("Rename", names, lambda library, new: library.rename(names[0], new))
+
+    def merge(self) -> None:
+        """Ask for a name, and make one class of the selected ones."""
+        if len(names := self._selected_classes()) < 2:
+            raise ValueError("Select two classes or more in the list, with Ctrl-click.")
+        self._ask_name("Merge", names, lambda library, new: library.merge(names, new))
+
+    def remove(self) -> None:
+        """Remove the selected examples, or else the selected classes, after asking."""
+        examples = self.gallery.selected or self.shared.library.examples_of(
+            *self._selected_classes()
+        )
+        if not examples:
+            raise ValueError("Select the pictures or the classes to remove.")
+        names = list(dict.fromkeys(example.name for example in examples))
+        amount = counted(len(examples), "example")
+        if confirm(self, "Remove examples", f"Remove {amount} of {_listed(names)}?"):
+            self.shared.library.remove(examples)
+            self.shared.changed.emit()
+            self.widget.say(f"Removed {amount}.")
+
+    def _add(self, source: Source, labels: NDArray[Any] | None, names: dict[int, str]) -> None:
+        """Add the named labels; with no labels, each whole image under the name of label 0."""
+        about: dict[str, Any] = {"unit": source.unit, "source": source_name(source.layer)}
+
+        def work(progress: Progress) -> list[Example]:
+            examples = []
+            for number in range(source.count):
+                progress(number / source.count)
+                if labels is None:
+                    examples.append(cut_example(source.image(number), names[0], **about))
+                elif np.isin(labels[number], list(names)).any():
+                    examples += cut_labels(source.image(number), labels[number], names, **about)
+            return examples
+
+        def show(examples: list[Example]) -> None:
+            if added := self.shared.extend(examples):
+                self.classes.clearSelection()
+                self.gallery.scrollToBottom()
+                into = _listed(list(dict.fromkeys(example.name for example in examples)))
+                self.widget.say(f"Added {counted(added, 'example')} to {into}. Add more, or save.")
+            else:
+                self.widget.say("The library has this already. Choose another image or region.")
+
+        self.widget.run(work, show, source=source, text="Adding")
+
+    def _ask_name(self, verb: str, names: list[str], apply: Callable[[Library, str], None]) -> None:
+        question = plain(f"New name for {_listed(names)}:")
+        name, accepted = QInputDialog.getText(self, verb, question, text=names[0])
+        if accepted:
+            apply(self.shared.library, name.strip())
+            self.shared.changed.emit()
+            self.widget.say(f"{verb}d. Save the library to keep the change.")
+
+    def _selected_classes(self) -> list[str]:
+        rows = sorted(index.row() for index in self.classes.selectedIndexes())
+        return [self._listed[number] for number in rows]
+
+    def _list_classes(self) -> None:
+        library, selected = self.shared.library, self._selected_classes()
+        counts = Counter(example.name for example in library.examples)
+        self._listed, typed = library.classes, self.name.currentText()
+        with QSignalBlocker(self.classes):
+            self.classes.clear()
+            for name in self._listed:
+                item = QListWidgetItem(f"{name}  ({counts[name]:,})", self.classes)
+                item.setSelected(name in selected)
+        self.name.clear()
+        self.name.addItems(self._listed)
+        self.name.setEditText(typed)
+        self._show_examples()
+
+    def _show_examples(self) -> None:
+        library, names = self.shared.library, self._selected_classes()
+        self.gallery.display(library.examples_of(*names) if names else library.examples)
+
+    def _name_buttons(self) -> None:
+        has_regions = self.widget.regions.value is not None
+        self.add_all_button.setVisible(has_regions)
+        self.add_button.setText("Add region" if has_regions else "Add image")
+        what = "the layer's selected label or shapes" if has_regions else "the whole image"
+        self.add_button.setToolTip(f"Add {what} to the class named above")
+
+
+def _painted(labels: NDArray[Any]) -> list[int]:
+    if not (painted := np.unique(labels[labels > 0]).tolist()):
+        raise ValueError(NO_REGIONS)
+    return painted
+
+
+def _selected_labels(layer: Labels | Shapes, painted: list[int]) -> list[int]:
+    if len(painted) == 1:
+        return painted
+    if isinstance(layer, Labels):
+        selected = {layer.selected_label}
+    else:
+        selected = {index + 1 for index in layer.selected_data}
+    if not (chosen := [label for label in painted if label in selected]):
+        raise ValueError(f"Select a region in “{layer.name}” first, or press Add all.")
+    return chosen
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"“{name}”" for name in names) if len(names) <= 4 else f"{len(names)} classes"

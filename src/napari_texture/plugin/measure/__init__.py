@@ -1,0 +1,1 @@
+"""The Measure widget, its tables and its plots."""

@@ -1,0 +1,143 @@
+"""What the Measure widget can measure: the calls, and the Python that repeats them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from skimage.measure import label as label_pieces
+
+from ...inputs import Image
+from ...measurement import (
+    granule_table,
+    granulometry,
+    measure_classes,
+    measure_pieces,
+    orientation_rose,
+)
+from ...morphology.sieve import sieve
+from ...morphology.table import EXTRA_COLUMNS, shape_table
+from ...morphology.tree import tree_of_shapes
+from ...progress import Progress, portion
+from ..range_edit import UNLIMITED, Range
+from ..shapes.criteria import TABLE_CODE
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The widget's choices. `names` is None for the whole image; `within` is a label or None."""
+
+    diameters: Range
+    sensitivity: float
+    names: dict[int, str] | None
+    within: int | None
+
+    @property
+    def particle_options(self) -> dict[str, float]:
+        """The arguments of `granulometry` that differ from its defaults."""
+        limits = zip(("min_diameter", "max_diameter"), self.diameters, strict=True)
+        options = {name: limit for name, limit in limits if math.isfinite(limit)}
+        return options | ({} if self.sensitivity == 1 else {"sensitivity": self.sensitivity})
+
+    @property
+    def particles_code(self) -> str:
+        """The line that makes ``found``."""
+        options = "".join(f", {name}={value!r}" for name, value in self.particle_options.items())
+        return f"found = nt.granulometry(image{options})"
+
+
+@dataclass(frozen=True)
+class Report:
+    """One image's tables, the code that makes each as ``table``, and labels for the last."""
+
+    tables: dict[str, pd.DataFrame]
+    code: dict[str, str]
+    labels: NDArray[Any] | None = None
+    plotted: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+Measure = Callable[[Image, Any, Settings, Progress], Report]
+
+
+def _sizes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+    options: dict[str, Any] = settings.particle_options
+    found, code = granulometry(image, **options, progress=progress), settings.particles_code
+    if settings.within is not None:
+        found = found.within(regions == settings.within)
+        code += f".within(regions == {settings.within})"
+    tables = {
+        "Summary": found.summary(),
+        "Distribution": found.distribution(),
+        "Particles": found.particles,
+    }
+    ends = ("summary()", "distribution()", "particles")
+    lines = {name: f"{code}\ntable = found.{end}" for name, end in zip(tables, ends, strict=True)}
+    return Report(tables, lines, found.labels, found.particles)
+
+
+def _regions(
+    measure: Callable[..., pd.DataFrame],
+    image: Image,
+    regions: Any,
+    settings: Settings,
+    progress: Progress,
+) -> tuple[pd.DataFrame, str, NDArray[Any]]:
+    names, lines = settings.names, []
+    if regions is None:
+        regions, names = np.ones(image.shape, int), {1: "whole image"}
+        lines.append("regions = np.ones(image.shape, int)")
+    options: dict[str, Any] = settings.particle_options
+    found = granulometry(image, **options, progress=portion(progress, 0, 0.5))
+    table = measure(
+        regions, image, names=names, particles=found, progress=portion(progress, 0.5, 1)
+    )
+    call = f"table = nt.{measure.__name__}(regions, image, names={names!r}, particles=found)"
+    return table, "\n".join([*lines, settings.particles_code, call]), regions
+
+
+def _classes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+    table, code, _ = _regions(measure_classes, image, regions, settings, progress)
+    rose = orientation_rose(image, regions)
+    lines = {"Classes": code, "Rose": "table = nt.orientation_rose(image, regions)"}
+    return Report({"Classes": table, "Rose": rose}, lines, plotted=rose)
+
+
+def _pieces(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+    table, code, regions = _regions(measure_pieces, image, regions, settings, progress)
+    numbers = label_pieces(regions if image.valid is None else regions * image.valid)
+    return Report({"Pieces": table}, {"Pieces": code}, numbers)
+
+
+def _shapes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+    tree = tree_of_shapes(image)
+    progress(0.3)
+    return _sized(
+        "Shapes", shape_table(tree, image.spacing, extra=EXTRA_COLUMNS), TABLE_CODE, settings
+    )
+
+
+def _granules(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+    result = sieve(image, progress=portion(progress, 0, 0.2))
+    table = granule_table(result, image.spacing, progress=portion(progress, 0.2, 1))
+    code = "table = nt.granule_table(nt.sieve(image), image.spacing)"
+    return _sized("Granules", table, code, settings)
+
+
+def _sized(name: str, table: pd.DataFrame, code: str, settings: Settings) -> Report:
+    if settings.diameters != UNLIMITED:
+        table = table[table["equivalent_diameter"].between(*settings.diameters)]
+        limits = ", ".join(map(repr, settings.diameters)).replace("inf", "np.inf")
+        code += f'\ntable = table[table["equivalent_diameter"].between({limits})]'
+    return Report({name: table}, {name: code})
+
+
+MEASURES: dict[str, tuple[str, Measure]] = {
+    "particles": ("Granulometry", _sizes),
+    "classes": ("Classes", _classes),
+    "pieces": ("Connected pieces", _pieces),
+    "shapes": ("Every shape", _shapes),
+    "granules": ("Every granule", _granules),
+}

@@ -1,0 +1,1 @@
+"""The Segment widget, its strokes and its result layers."""

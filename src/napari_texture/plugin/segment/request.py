@@ -1,0 +1,238 @@
+"""One run of the Segment widget: what was asked, the calls that answer it, and their script."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from textwrap import indent
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from skimage.util import map_array
+
+from ...memory import require_memory
+from ...progress import Progress
+from ...recognition.library.collection import Library
+from ...recognition.library.examples import fingerprint
+from ...segmentation import Segmenter
+from ...segmentation.series import segment_each
+from ...units import canonical_unit, convert
+from ..script import cut_lines, in_console
+from ..source import Source
+
+_REDRAW_INTERVAL = 0.5  # seconds, while a stack fills in
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of a segmentation. Equal requests give equal results.
+
+    Attributes
+    ----------
+    scribbles : ndarray or None
+        Shaped as `Source.labels` returns it, and numbered as the widget numbers its classes.
+    numbers : tuple of int
+        With a library, the widget's label for each of its classes, then for each other class.
+    contents : object
+        Differs between requests whose scribbles or libraries do.
+    """
+
+    source: Source
+    scribbles: NDArray[Any] | None = field(default=None, compare=False)
+    library: Library | None = field(default=None, compare=False)
+    numbers: tuple[int, ...] = ()
+    contents: object = None
+    n_regions: int | Literal["auto"] | None = None
+    method: Literal["learned", "paper"] = "learned"
+    smoothness: float = 1.0
+    texture_size: float = 1.0
+    leave_unknown: bool = False
+    uncertainty: bool = False
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that `segment`, `train` and `Segmenter.segment` share, if not defaults."""
+        names = ("library", "n_regions", "method", "smoothness", "leave_unknown")
+        chosen = {name: getattr(self, name) for name in names}
+        return {name: value for name, value in chosen.items() if value != getattr(Request, name)}
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords that shape the features, if not defaults."""
+        chosen: dict[str, Any] = (
+            {} if self.texture_size == 1 else {"texture_size": self.texture_size}
+        )
+        # Stating the spacing tells a true pixel size of 1 from an unknown one.
+        is_sized = self.library is not None and canonical_unit(self.source.unit)
+        return chosen | {"spacing": self.source.spacing} if is_sized else chosen
+
+    @property
+    def features(self) -> object:
+        """Something that is equal for requests that can share their features."""
+        return self.source, self.reading
+
+    @property
+    def is_renumbered(self) -> bool:
+        """Whether the library numbers its classes otherwise than the widget."""
+        return self.numbers != tuple(range(1, len(self.numbers) + 1))
+
+    def with_library(self, library: Library, numbers: tuple[int, ...], leave_unknown: bool) -> Self:
+        """Return the request with a library, and with the pixel size in the library's unit."""
+        source = self.source
+        if unit := next((example.unit for example in library.examples if example.unit), None):
+            if canonical_unit(source.unit):
+                spacing = tuple(convert(size, source.unit, unit) for size in source.spacing)
+                source = replace(source, spacing=spacing, unit=unit)
+            else:  # a scale without a unit says nothing of the true size
+                spacing = tuple(size / min(source.spacing) for size in source.spacing)
+                source = replace(source, spacing=spacing)
+        return replace(
+            self,
+            source=source,
+            library=library,
+            numbers=numbers,
+            contents=(self.contents, library.digest),
+            leave_unknown=leave_unknown,
+        )
+
+    def own_label(self, label: int) -> int:
+        """Return the widget's label for one of the result's."""
+        return (0, *self.numbers)[label] if self.numbers else label
+
+    def renumber(self, labels: Any, *, for_library: bool = False) -> Any:
+        """Turn the library's labels into the widget's, or the other way round."""
+        if labels is None or not self.is_renumbered:
+            return labels
+        own = np.array([0, *self.numbers], np.min_scalar_type(max(self.numbers)))
+        theirs = np.arange(len(own), dtype=own.dtype)
+        return map_array(labels, own, theirs) if for_library else map_array(labels, theirs, own)
+
+    def script(self, drawn: Mapping[str, Any], classes: list[int], library_code: str) -> str:
+        """Write the calls as Python. `drawn` has the layers of "strokes" and of "polygons"."""
+        loops, lines = cut_lines(self.source, {} if self.scribbles is None else drawn)
+        if self.scribbles is not None and "polygons" in drawn:
+            lines.append(
+                f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))"
+            )
+        before = [library_code] if self.library is not None else []
+        after = []
+        if self.is_renumbered:
+            before += [
+                "from skimage.util import map_array",
+                f"own = np.array({[0, *self.numbers]})  # the classes in the library's order",
+            ]
+            if self.scribbles is not None:
+                lines.append("strokes = map_array(strokes, own, np.arange(len(own)))")
+            after = ["result = own[result]"]
+
+        keywords = "".join(
+            f", {name}={name if name == 'library' else repr(value)}"
+            for name, value in (self.options | self.reading).items()
+        )
+        strokes = "" if self.scribbles is None else ", strokes"
+        if not loops:
+            calls = [*lines, f"result = nt.segment(image{strokes}{keywords})"]
+        else:
+            lines += ["images.append(image)"] + ["painted.append(strokes)"] * bool(strokes)
+            calls = [
+                "from napari_texture.segmentation import segment_series",
+                "images, painted = [], []" if strokes else "images = []",
+                f"{loops}:",
+                indent("\n".join(lines), "    "),
+                f"result = segment_series(images{strokes and ', painted'}{keywords})",
+            ]
+        return in_console("\n".join(before + calls + after))
+
+
+@dataclass(frozen=True)
+class Update:
+    """A result, or a step towards it. Arrays have an entry for each of the source's images."""
+
+    labels: NDArray[Any]
+    shares: dict[int, float] | None = None  # known when the result is final
+    uncertainty: NDArray[np.float32] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_final(self) -> bool:
+        """Whether this is the finished result."""
+        return self.shares is not None
+
+
+class Session:
+    """Answers requests on a worker thread, and keeps the last image's features between them."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[object, str, Segmenter] | None = None
+
+    def forget(self) -> None:
+        """Free the features."""
+        self._kept = None
+
+    def prepare(self, request: Request, progress: Progress) -> None:
+        """Read the image, and compute its features unless those of the same pixels are kept."""
+        self._segmenter(request, reread=True).prepare(progress, library=request.library)
+
+    def preview(self, request: Request, progress: Progress) -> Update:
+        """Return a coarse result for a single image."""
+        options = request.options
+        options.pop("leave_unknown", None)
+        labels = self._segmenter(request).preview(_strokes(request), progress=progress, **options)
+        return Update(request.renumber(labels)[np.newaxis])
+
+    def answer(self, request: Request, progress: Progress, *, first: int) -> Iterator[Update]:
+        """Yield the final result; before it, a series as it fills in from image `first`."""
+        if request.source.count > 1:
+            yield from _answer_series(request, first, progress)
+            return
+        segmenter = self._segmenter(request, reread=request.method == "paper")
+        result = segmenter.segment(_strokes(request), progress=progress, **request.options)
+        yield Update(
+            request.renumber(result.labels)[np.newaxis],
+            {request.own_label(label): share for label, share in result.shares.items()},
+            result.uncertainty[np.newaxis] if request.uncertainty else None,
+            result.notes,
+        )
+
+    def _segmenter(self, request: Request, *, reread: bool = False) -> Segmenter:
+        key, kept = request.features, self._kept
+        if kept and kept[0] == key and not reread:
+            return kept[2]
+        image = request.source.image()
+        pixels = fingerprint(*image.channels)  # napari does not say when they change in place
+        if kept is None or kept[:2] != (key, pixels):
+            self._kept = kept = key, pixels, Segmenter(image, **request.reading)
+        return kept[2]
+
+
+def _strokes(request: Request) -> Any:
+    scribbles = request.renumber(request.scribbles, for_library=True)
+    return None if scribbles is None else scribbles[0]
+
+
+def _answer_series(request: Request, first: int, progress: Progress) -> Iterator[Update]:
+    scribbles = request.renumber(request.scribbles, for_library=True)
+    source, shape = request.source, (request.source.count, *request.source.shape)
+    largest = max((255, *request.numbers, 0 if scribbles is None else scribbles.max()))
+    dtype = np.min_scalar_type(largest)
+    require_memory(math.prod(shape) * (dtype.itemsize + 4 * request.uncertainty), "This stack")
+    stack = np.zeros(shape, dtype)
+    uncertainty = np.zeros(shape, np.float32) if request.uncertainty else None
+    areas: Counter[int] = Counter()
+    shown = -math.inf
+    options = request.options | request.reading
+    for number, result in segment_each(
+        source.image, source.count, scribbles, first=first, progress=progress, **options
+    ):
+        stack[number] = request.renumber(result.labels)
+        if uncertainty is not None:
+            uncertainty[number] = result.uncertainty
+        # The shares are of the valid pixels, of which some may have been left unknown.
+        valid = np.count_nonzero(result.labels) / (1 - result.shares.get(0, 0) or 1)
+        areas.update({request.own_label(k): round(valid * s) for k, s in result.shares.items()})
+        if time.monotonic() > shown + _REDRAW_INTERVAL:
+            shown = time.monotonic()
+            yield Update(stack, uncertainty=uncertainty)
+    yield Update(stack, {label: area / areas.total() for label, area in areas.items()}, uncertainty)

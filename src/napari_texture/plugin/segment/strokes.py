@@ -1,0 +1,149 @@
+"""The strokes layer: making it, naming its classes, saving it and opening it again."""
+
+import math
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Shapes
+from numpy.typing import NDArray
+
+from ...batch.image_file import ImageFile
+from ...batch.outputs import write_labels
+from ...batch.reading import open_labels
+from ...inputs import check_labels
+from ...palette import CLASS_COLOURS
+from .. import layers
+from ..grid import Grid
+from ..source import Source
+
+_LARGEST_PLANE = 16384**2  # pixels that a graphics card can be expected to show
+_BRUSHES_ACROSS = 64
+_MOST_GAPS = 1000
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A copy of what is painted, the labels in it, and a number that changes when it does."""
+
+    scribbles: Any = None
+    labels: tuple[int, ...] = ()
+    checksum: int = 0
+
+    @classmethod
+    def of(cls, scribbles: NDArray[Any]) -> Self:
+        """Look through `scribbles` once."""
+        places = np.flatnonzero(scribbles != 0)
+        values = scribbles.ravel()[places]
+        checksum = zlib.crc32(values.tobytes(), zlib.crc32(places.tobytes()))
+        return cls(scribbles, tuple(np.unique(values).tolist()), checksum)
+
+
+def canvas(source: Source) -> Grid:
+    """Return the grid to paint on: the source's level, whole unless a plane is too large."""
+    shape = layers.level_shape(source.layer, source.level)
+    is_huge = math.prod(shape[axis] for axis in source.axes[-2:]) > _LARGEST_PLANE
+    region = tuple(
+        source.region[axis] if is_huge and axis in source.axes else slice(0, length)
+        for axis, length in enumerate(shape)
+    )
+    return replace(source, region=region).grid
+
+
+def add_strokes(
+    viewer: ViewerModel, image: Image, grid: Grid, names: Mapping[int, str], data: Any = None
+) -> Labels:
+    """Add a strokes layer. An earlier one is hidden and kept."""
+    if earlier := layers.find(viewer, image, "strokes"):
+        layers.retire(earlier)
+        earlier.visible = False
+    layer = layers.show(
+        viewer,
+        image,
+        grid,
+        "strokes",
+        Labels,
+        np.zeros(grid.shape, np.uint8) if data is None else data,
+        colormap=["transparent", *CLASS_COLOURS],
+        features=name_table(names),
+        opacity=1,
+    )
+    layer.brush_size = max(3, max(grid.shape[-2:]) // _BRUSHES_ACROSS)
+    return layer
+
+
+def name_table(names: Mapping[int, str], others: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Return a Labels layer's features: these names, and any `others` that it has."""
+    table = pd.DataFrame() if others is None else others
+    table = table.set_index("index") if "index" in table else table
+    labels = sorted({0, *names, *table.index})
+    if labels[-1] < len(labels) + _MOST_GAPS:  # napari's table takes row k for label k
+        labels = list(range(labels[-1] + 1))
+    table = table.reindex(labels).assign(name=[names.get(label, "") for label in labels])
+    return table.rename_axis("index").reset_index()
+
+
+def polygon_classes(polygons: Shapes) -> list[int]:
+    """Return each polygon's class. Without a feature "class", each polygon is its own."""
+    if "class" not in polygons.features:
+        return list(range(1, polygons.nshapes + 1))
+    classes = pd.to_numeric(polygons.features["class"], errors="coerce")
+    if not np.all((classes >= 1) & (classes % 1 == 0)):
+        raise ValueError(f'The feature "class" of “{polygons.name}” must hold numbers from 1.')
+    return classes.astype(int).tolist()
+
+
+def draw_next_as(polygons: Shapes, label: int, colour: NDArray[Any]) -> None:
+    """Give the polygons that are drawn from now on this class and colour."""
+    polygons.selected_data = set()
+    classes = np.array(polygon_classes(polygons), int)
+    polygons.features = polygons.features.assign(**{"class": classes})
+    polygons.feature_defaults = polygons.feature_defaults.assign(**{"class": label})
+    polygons.current_edge_color = colour
+    polygons.current_face_color = colour * [1, 1, 1, 0.4]
+
+
+def file_stem(strokes: Labels) -> str:
+    """Return the layer's name without what a file's name cannot hold."""
+    return re.sub(r"[^\w -]", "_", strokes.name)
+
+
+def save_strokes(path: Path, strokes: Labels, image: Image) -> None:
+    """Write strokes and their class names to a TIFF file."""
+    grid = layers.grid_of(strokes, image)
+    kept = [length for length in grid.shape[:-2] if length > 1]
+    data = np.reshape(strokes.data, (*kept, *grid.shape[-2:]))
+    if data.ndim > len("TZYX"):
+        raise ValueError("Strokes with more than four axes can only be saved from the File menu.")
+    record = {
+        "source": "",  # or a batch run would take the file for its own output
+        "classes": layers.class_names(strokes),
+        "settings": {"painted on": layers.level_shape(image, 0), "grid": asdict(grid)},
+    }
+    write_labels(path, data, ImageFile(path, data, "TZYX"[-data.ndim :]), record)
+
+
+def read_strokes(path: Path, source: Source) -> tuple[Grid, dict[int, str], NDArray[Any]]:
+    """Read saved strokes, or any label image: where they lie, their names and their pixels."""
+    try:
+        file = open_labels(path)
+        values = file.read().channels
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from error
+    grid, saved = canvas(source), file.record.get("settings", {})
+    if tuple(saved.get("painted on", ())) == layers.level_shape(source.layer, 0):
+        grid = Grid(**{name: tuple(entries) for name, entries in saved["grid"].items()})
+    if np.squeeze(values).shape != tuple(length for length in grid.shape if length > 1):
+        raise ValueError(
+            f"{path.name} is no label image of the shape {grid.shape}. "
+            "Choose the image that these strokes were painted on."
+        )
+    data = check_labels(values.reshape(grid.shape), grid.shape, "strokes").copy()
+    names = {int(label): str(name) for label, name in file.record.get("classes", {}).items()}
+    return grid, names, data

@@ -1,0 +1,1 @@
+"""The Shapes widget and its four tabs."""

@@ -1,0 +1,1 @@
+"""The library: its examples, its file, and matching images against it."""

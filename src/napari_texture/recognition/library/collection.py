@@ -1,0 +1,318 @@
+"""A collection of named examples that classifies images and can be saved."""
+
+import copy
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import ArrayLike
+
+from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ...progress import Progress, portion, silent
+from .crops import labelled_regions
+from .examples import Example, check_name, cut_example, cut_labels, fingerprint
+from .file import read_library, write_library
+from .matching import Match, Matcher, describe_examples, source_groups
+
+if TYPE_CHECKING:
+    from .validation import Validation
+
+
+@dataclass
+class _Contents:
+    """One state of a library. A change makes a new one, so running work is never disturbed."""
+
+    classes: tuple[str, ...] = ()
+    examples: tuple[Example, ...] = ()
+    matcher: Matcher | None = field(default=None, compare=False)
+
+
+class Library:
+    """Named examples of textures, which classify images and segment them.
+
+    Any number of threads may read, classify and save while one thread makes changes.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass
+    >>> library = Library()
+    >>> for name, image in [("brick", brick()), ("grass", grass())]:
+    ...     _ = library.add(image[:256], name)
+    >>> library.classes
+    ['brick', 'grass']
+    >>> library.classify(grass()[256:]).best
+    'grass'
+    """
+
+    def __init__(self) -> None:
+        self._contents = self._saved = _Contents()
+        self._digests: set[str] | None = None  # of the examples, to notice repeats
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __repr__(self) -> str:
+        return f"<Library of {len(self)} examples in {len(self.classes)} classes>"
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the classes, in order of first addition."""
+        return list(self._contents.classes)
+
+    @property
+    def examples(self) -> tuple[Example, ...]:
+        """The examples, in order of addition."""
+        return self._contents.examples
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of all the examples' pixel sizes: the first that one of them brought."""
+        return _first_unit(self.examples)
+
+    @property
+    def modified(self) -> bool:
+        """Whether the library differs from what was last saved or loaded."""
+        return self._contents != self._saved
+
+    @property
+    def digest(self) -> str:
+        """A text that is the same for libraries with the same classes and examples."""
+        contents = self._contents
+        return fingerprint(contents.classes, [example.digest for example in contents.examples])
+
+    def examples_of(self, *names: str) -> list[Example]:
+        """Return the examples of these classes."""
+        chosen = self._existing(names)
+        return [example for example in self.examples if example.name in chosen]
+
+    def copy(self) -> Self:
+        """Return a library that later changes to this one leave alone. No pixels are copied."""
+        twin = copy.copy(self)
+        twin._digests = None
+        return twin
+
+    def add(
+        self,
+        image: ArrayLike | Image,
+        name: str,
+        mask: ArrayLike | None = None,
+        *,
+        channel_axis: ChannelAxis = UNSTATED,
+        channel: int | None = None,
+        spacing: Spacing = None,
+        unit: str | None = None,
+        source: str = "",
+    ) -> Example:
+        """Add an image, or a region of it, as an example of a class, and return the example.
+
+        Parameters
+        ----------
+        image : array_like
+            The whole image, even if only a region is the example. What is kept is copied.
+        name : str
+            The class, new or not.
+        mask : array_like, optional
+            The region or the strokes: where it is not 0.
+        channel_axis, channel, spacing : optional
+            As for `describe`.
+        unit : str, optional
+            The unit of `spacing`, such as "µm". It is converted to the library's.
+        source : str, optional
+            What the image is called. Validation leaves out the examples of one source together,
+            so give the tiles of one photograph the same.
+        """
+        prepared = prepare(image, channel_axis=channel_axis, channel=channel, spacing=spacing)
+        return self.extend([cut_example(prepared, name, mask, unit=unit, source=source)])[0]
+
+    def add_labels(
+        self, image: ArrayLike | Image, labels: ArrayLike, names: Mapping[int, str], **options: Any
+    ) -> list[Example]:
+        """Add painted strokes or labelled regions, one example a label, and return the examples.
+
+        `names` gives the class of each label to add. The options are those of `add`.
+        """
+        return self.extend(cut_labels(image, labels, names, **options))
+
+    def extend(self, examples: Iterable[Example]) -> list[Example]:
+        """Add examples, such as another library's, and return them.
+
+        One that the library already has from the same named source is not added again.
+        """
+        classes = {_spelling(name): name for name in self.classes}
+        given = [_named(e, classes.setdefault(_spelling(e.name), e.name)) for e in examples]
+        if unit := _first_unit(given):
+            given = [example.in_unit(self.unit or unit) for example in given]
+        if len({example.ndim for example in (*self.examples[:1], *given)}) > 1:
+            raise ValueError(
+                "Flat images and volumes cannot be compared, so they need separate libraries. "
+                "(In Python, a colour image needs channel_axis.)"
+            )
+        if self._digests is None:
+            self._digests = {example.digest for example in self.examples if example.source}
+        new = []
+        for example in given:
+            if not example.source or example.digest not in self._digests:
+                self._digests.add(example.digest)
+                new.append(example)
+        if new:
+            order = dict.fromkeys((*self.classes, *(example.name for example in new)))
+            self._contents = _Contents(tuple(order), self.examples + tuple(new))
+        return given
+
+    def rename(self, old: str, new: str) -> None:
+        """Give a class a name that no other has. It keeps its place among the classes."""
+        if _spelling(check_name(new)) in {_spelling(name) for name in self.classes if name != old}:
+            raise ValueError(f"There is already a class {new!r}. Merge the two to make them one.")
+        self.merge([old], new)
+
+    def merge(self, names: Iterable[str], into: str) -> None:
+        """Put the examples of some classes into one, new or not, at the first one's place."""
+        merged, into = self._existing(names), check_name(into)
+        merged |= {name for name in self.classes if _spelling(name) == _spelling(into)}
+        self._replace(
+            [into if name in merged else name for name in self.classes],
+            [_named(e, into) if e.name in merged else e for e in self.examples],
+        )
+
+    def remove(self, examples: Example | Iterable[Example]) -> None:
+        """Remove one example or several. A class goes with its last example."""
+        removed = {examples} if isinstance(examples, Example) else set(examples)
+        if not removed <= set(self.examples):
+            raise ValueError("Only the library's own examples can be removed: see .examples.")
+        self._replace(self.classes, [e for e in self.examples if e not in removed])
+
+    def remove_class(self, name: str) -> None:
+        """Remove a class and all its examples."""
+        self.remove(self.examples_of(name))
+
+    def fit(self, progress: Progress = silent) -> Self:
+        """Describe the examples and fit the classifier now, and not at the first query."""
+        self._matcher(progress)
+        return self
+
+    def classify(
+        self,
+        image: ArrayLike | Image,
+        mask: ArrayLike | None = None,
+        *,
+        channel_axis: ChannelAxis = UNSTATED,
+        channel: int | None = None,
+        spacing: Spacing = None,
+        progress: Progress = silent,
+    ) -> Match:
+        """Say which texture an image, or its region `mask`, shows. Options are as for `add`."""
+        from ..descriptors import describe
+
+        prepared = self._query(image, channel_axis, channel, spacing)
+        descriptor = describe(prepared, mask=mask, progress=portion(progress, 0, 0.3))
+        return self._matcher(portion(progress, 0.3, 1)).match([descriptor])[0]
+
+    def classify_regions(
+        self,
+        image: ArrayLike | Image,
+        labels: ArrayLike,
+        *,
+        channel_axis: ChannelAxis = UNSTATED,
+        channel: int | None = None,
+        spacing: Spacing = None,
+        progress: Progress = silent,
+    ) -> dict[int, Match]:
+        """Return the match of each label above 0. A label that covers only NaN is left out."""
+        from ..descriptors import describe
+
+        prepared = self._query(image, channel_axis, channel, spacing)
+        regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
+        matcher = self._matcher(portion(progress, 0, 0.3))
+        descriptors = []
+        for done, region in enumerate(regions.values()):
+            progress(0.3 + 0.7 * done / len(regions))
+            descriptors.append(describe(region.of(prepared)))
+        return dict(zip(regions, matcher.match(descriptors), strict=True)) if regions else {}
+
+    def validate(self, progress: Progress = silent) -> "Validation":
+        """Test the library on its own examples, leaving out one source image at a time."""
+        from .validation import validate
+
+        contents = self._filled()
+        return validate(list(contents.classes), contents.examples, progress)
+
+    def save(
+        self, path: str | PathLike[str], *, describe: bool = True, progress: Progress = silent
+    ) -> None:
+        """Write the library to exactly `path`. If that fails, an older file there stays whole.
+
+        Parameters
+        ----------
+        path : str or path-like
+            By custom it ends in ``.texlib``.
+        describe : bool, optional
+            Compute the missing descriptors first, so that the file is quick to use.
+        progress : callable, optional
+            Called with the fraction done.
+        """
+        contents = self._contents
+        if describe:
+            describe_examples(contents.examples, portion(progress, 0, 0.8))
+        write_library(Path(path), contents.classes, contents.examples, portion(progress, 0.8, 1))
+        self._saved = contents
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], *, progress: Progress = silent) -> Self:
+        """Read a library. A cut, foreign or newer file raises a ValueError with name and cause."""
+        library = cls()
+        library._replace(*read_library(Path(path), progress))
+        library._saved = library._contents
+        return library
+
+    def _replace(self, classes: list[str], examples: list[Example]) -> None:
+        used = {example.name for example in examples}
+        order = dict.fromkeys(name for name in classes if name in used)
+        self._contents, self._digests = _Contents(tuple(order), tuple(examples)), None
+
+    def _existing(self, names: Iterable[str]) -> set[str]:
+        chosen = {names} if isinstance(names, str) else set(names)
+        if missing := chosen - set(self.classes):
+            raise ValueError(f"There is no class {missing.pop()!r}; there are {self.classes}.")
+        return chosen
+
+    def _filled(self) -> _Contents:
+        contents = self._contents
+        if not contents.examples:
+            raise ValueError("The library is empty. Add an example of each texture first.")
+        return contents
+
+    def _matcher(self, progress: Progress) -> Matcher:
+        contents = self._filled()
+        if contents.matcher is None:
+            describe_examples(contents.examples, progress)
+            contents.matcher = Matcher(contents.examples, source_groups(contents.examples))
+        return contents.matcher
+
+    def _query(
+        self, image: ArrayLike | Image, axis: ChannelAxis, channel: int | None, spacing: Spacing
+    ) -> Image:
+        prepared = prepare(image, channel_axis=axis, channel=channel, spacing=spacing)
+        ndim = self._filled().examples[0].ndim
+        if len(prepared.shape) != ndim:
+            raise ValueError(
+                f"The library's examples have {ndim} axes, but the image has the shape "
+                f"{prepared.shape}. Compare planes with planes, and volumes with volumes. "
+                "(In Python, a colour image needs channel_axis.)"
+            )
+        return prepared
+
+
+def _first_unit(examples: Iterable[Example]) -> str | None:
+    return next((example.unit for example in examples if example.unit), None)
+
+
+def _spelling(name: str) -> str:
+    # macOS spells a folder's accents otherwise than a keyboard does; both mean one class.
+    return unicodedata.normalize("NFC", name)
+
+
+def _named(example: Example, name: str) -> Example:
+    return example if example.name == name else replace(example, name=name)

@@ -1,0 +1,135 @@
+"""Choosing which pixels of an image to keep for a region."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
+from math import ceil, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...inputs import Image, prepare
+
+Box = tuple[slice, ...]
+
+_FLAT = 96, 1024  # the margin, and the side of a crop with its margins, in pixels
+_VOLUME = 48, 160
+_CROPS = 4  # an example keeps at most as many pixels as this many full crops
+_LARGEST_PLAIN_LABEL = 2**16
+
+
+class Region(NamedTuple):
+    """Some pixels of an image: those that `mask` marks inside `box`."""
+
+    box: Box
+    mask: NDArray[np.bool_]
+
+    def of(self, image: Image) -> Image:
+        """Return the box of an image, with all but these pixels masked out."""
+        pixels = image.channels[:, *self.box]
+        return prepare(pixels, channel_axis=0, mask=self.mask, spacing=image.spacing)
+
+    def within(self, window: Box) -> NDArray[np.bool_]:
+        """Return the mask as seen through a window that contains the box."""
+        margins = zip(self.box, window, strict=True)
+        return np.pad(self.mask, [(b.start - w.start, w.stop - b.stop) for b, w in margins])
+
+    def centre(self) -> tuple[int, ...]:
+        """Return one of the pixels, near their middle, even if they form a ring."""
+        mask, pixel = self.mask, []
+        for axis in self.box:
+            counts = np.count_nonzero(mask.reshape(len(mask), -1), axis=1).cumsum()
+            median = int(np.searchsorted(counts, counts[-1] / 2))
+            mask = mask[median]
+            pixel.append(axis.start + median)
+        return tuple(pixel)
+
+    def part(self, inner: Box) -> "Region":
+        """Return the pixels in a box given relative to this one."""
+        pairs = zip(self.box, inner, strict=True)
+        box = tuple(slice(b.start + i.start, b.start + i.stop) for b, i in pairs)
+        return Region(box, self.mask[inner])
+
+    def tight(self) -> "Region":
+        """Return the same pixels, of which there must be some, in their bounding box."""
+        axes = set(range(self.mask.ndim))
+        used = [np.flatnonzero(self.mask.any(axis=tuple(axes - {axis}))) for axis in sorted(axes)]
+        return self.part(tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used))
+
+
+def whole(shape: tuple[int, ...]) -> Box:
+    """Return the box of a whole image."""
+    return tuple(slice(0, length) for length in shape)
+
+
+def labelled_regions(
+    labels: NDArray[Any], valid: NDArray[np.bool_] | None = None
+) -> Iterator[tuple[int, Region]]:
+    """Yield each label above 0 that has valid pixels, with them, in increasing order."""
+    from scipy.ndimage import find_objects
+
+    if valid is not None:
+        labels = labels * valid
+    values: Sequence[int] = range(1, int(labels.max()) + 1)
+    numbered = labels
+    if labels.max() > _LARGEST_PLAIN_LABEL:  # find_objects makes an entry for every smaller one
+        present = np.unique(labels[labels > 0])
+        values, numbered = present.tolist(), np.searchsorted(present, labels, side="right")
+    for value, box in zip(values, find_objects(numbered), strict=True):
+        if box is not None:
+            yield value, Region(box, labels[box] == value)
+
+
+def plan_crops(
+    region: Region, shape: tuple[int, ...], spacing: tuple[float, ...]
+) -> list[tuple[Box, Region]]:
+    """Return the windows of the image to keep, each with its part of the region.
+
+    The usual answer is one window: the bounding box and a margin. A very large or widely
+    scattered region is cut along a grid instead, and the fullest piece comes first.
+    """
+    margin, side = _FLAT if len(shape) <= 2 else _VOLUME
+    budget = _CROPS * side ** (2 if len(shape) <= 2 else 3)
+    margins = [ceil(margin * min(spacing) / size) for size in spacing]
+
+    def window(box: Box) -> Box:
+        axes = zip(box, margins, shape, strict=True)
+        return tuple(slice(max(b.start - m, 0), min(b.stop + m, n)) for b, m, n in axes)
+
+    single = window(region.box)
+    # The classes painted on one image then share its pixels, in the file and as features.
+    if prod(shape) <= min(budget, 2 * _size(single)):
+        single = whole(shape)
+    if _size(single) <= budget // _CROPS:
+        return [(single, region)]
+    pieces = [(window(piece.box), piece) for piece in _grid(region, side - 2 * margin)]
+    if _size(single) <= min(budget, 2 * sum(_size(box) for box, _ in pieces)):
+        return [(single, region)]
+    return _spread(pieces, budget)
+
+
+def _size(box: Box) -> int:
+    return prod(axis.stop - axis.start for axis in box)
+
+
+def _grid(region: Region, side: int) -> list[Region]:
+    """Cut a region into the pieces that lie in equal cells of at most `side` pixels a side."""
+    cuts = [np.linspace(0, n, ceil(n / side) + 1, dtype=int).tolist() for n in region.mask.shape]
+    cells = product(*([slice(*ends) for ends in pairwise(axis)] for axis in cuts))
+    return [piece.tight() for piece in map(region.part, cells) if piece.mask.any()]
+
+
+def _spread(pieces: list[tuple[Box, Region]], budget: int) -> list[tuple[Box, Region]]:
+    """Pick full pieces that lie far apart, until the next would pass the budget."""
+    counts = np.array([np.count_nonzero(piece.mask) for _, piece in pieces], float)
+    centres = np.array([[(axis.start + axis.stop) / 2 for axis in p.box] for _, p in pieces])
+    distances = np.full(len(pieces), np.inf)
+    chosen: list[tuple[Box, Region]] = []
+    while len(chosen) < len(pieces):
+        best = np.argmax(counts * distances if chosen else counts)
+        budget -= _size(pieces[best][0])
+        if chosen and budget < 0:
+            break
+        chosen.append(pieces[best])
+        distances = np.minimum(distances, np.linalg.norm(centres - centres[best], axis=1))
+    return chosen

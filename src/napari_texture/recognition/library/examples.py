@@ -1,0 +1,207 @@
+"""The named examples that a library holds, and cutting them from images."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ...intensity import IntensityRange
+from ...units import canonical_unit, convert
+from .crops import Region, labelled_regions, plan_crops, whole
+
+
+@dataclass(eq=False)
+class Crop:
+    """A window of a source image. Its arrays may be shared with other crops: never write to them.
+
+    Attributes
+    ----------
+    image : Image
+        The pixels, with their true values and all their channels, margin included.
+    mask : ndarray of bool or None
+        The pixels that show the texture; the rest are margin. None if all of them do.
+    origin : tuple of int
+        Where the window's first pixel lies in the source image.
+    descriptor : ndarray or None
+        The default descriptor, once it has been computed.
+    """
+
+    image: Image
+    mask: NDArray[np.bool_] | None
+    origin: tuple[int, ...]
+    descriptor: NDArray[np.float32] | None = field(default=None, repr=False)
+
+    @cached_property
+    def pixels_key(self) -> str:
+        """A text that is the same for crops whose images are the same."""
+        return fingerprint(self.image.channels, self.image.valid, self.image.spacing)
+
+    def describe(self) -> NDArray[np.float32]:
+        """Return the default descriptor, which is computed once."""
+        if self.descriptor is None:
+            from ..descriptors import describe
+
+            self.descriptor = describe(self.image, mask=self.mask)
+        return self.descriptor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Example:
+    """An image, a region or a set of strokes that shows one texture.
+
+    Attributes
+    ----------
+    name : str
+        The class.
+    crops : tuple of Crop
+        The pixels. Only a very large or widely scattered example has more than one crop.
+    source : str
+        What the source image is called, such as its file's name. May be empty.
+    source_key : str
+        A fingerprint of the source image's pixels.
+    channel_ranges : tuple of IntensityRange
+        The range of each channel over the whole source image, which a crop cannot tell.
+    grey_range : IntensityRange
+        Likewise for its luminance.
+    unit : str or None
+        The unit of `spacing`, if it is known.
+    """
+
+    name: str
+    crops: tuple[Crop, ...]
+    source: str
+    source_key: str
+    channel_ranges: tuple[IntensityRange, ...]
+    grey_range: IntensityRange
+    unit: str | None
+
+    def __repr__(self) -> str:
+        return f"Example({self.name!r}, source={self.source!r})"
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The size of a pixel along each axis; None if it is not known."""
+        sizes = self.crops[0].image.spacing
+        return None if self.unit is None and set(sizes) == {1.0} else sizes
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes, channels aside."""
+        return len(self.crops[0].image.shape)
+
+    @property
+    def n_channels(self) -> int:
+        """The number of channels; 1 for a grey image."""
+        return len(self.channel_ranges)
+
+    def in_unit(self, unit: str | None) -> "Example":
+        """Return the example with its pixel size converted, if both units are known."""
+        if unit is None or self.unit is None or self.unit == unit:
+            return self
+        spacing = tuple(convert(size, self.unit, unit) for size in self.crops[0].image.spacing)
+        crops = [replace(crop, image=replace(crop.image, spacing=spacing)) for crop in self.crops]
+        return replace(self, crops=tuple(crops), unit=unit)
+
+    @cached_property
+    def digest(self) -> str:
+        """A text that is the same for examples that hold the same."""
+        crops = [fingerprint(crop.pixels_key, crop.mask, crop.origin) for crop in self.crops]
+        return fingerprint(self.name, self.source, self.source_key, self.unit, crops)
+
+
+def cut_example(
+    image: ArrayLike | Image,
+    name: str,
+    mask: ArrayLike | None = None,
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    channel: int | None = None,
+    spacing: Spacing = None,
+    unit: str | None = None,
+    source: str = "",
+) -> Example:
+    """Return the example that `Library.add` would add."""
+    prepared = prepare(image, channel_axis=channel_axis, channel=channel, spacing=spacing)
+    inside = prepare(prepared, mask=mask).valid
+    if inside is None:
+        inside = np.ones(prepared.shape, bool)
+    if not inside.any():
+        raise ValueError("The example has no pixels: its mask is empty, or covers only NaN.")
+    region = Region(whole(prepared.shape), inside).tight()
+    return _cut(prepared, [(name, region)], unit, source)[0]
+
+
+def cut_labels(
+    image: ArrayLike | Image,
+    labels: ArrayLike,
+    names: Mapping[int, str],
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    channel: int | None = None,
+    spacing: Spacing = None,
+    unit: str | None = None,
+    source: str = "",
+) -> list[Example]:
+    """Return the examples that `Library.add_labels` would add."""
+    if not isinstance(names, Mapping):
+        raise TypeError('names must map each label to its class, such as {1: "bark", 2: "moss"}.')
+    prepared = prepare(image, channel_axis=channel_axis, channel=channel, spacing=spacing)
+    regions = labelled_regions(check_labels(labels, prepared.shape), prepared.valid)
+    named = [(names[label], region) for label, region in regions if label in names]
+    if not named:
+        raise ValueError("No named label lies on a usable pixel. Paint a stroke or a region first.")
+    return _cut(prepared, named, unit, source)
+
+
+def check_name(name: str) -> str:
+    """Return a class's name as a plain string."""
+    if not isinstance(name, str):
+        raise TypeError(f"A class's name must be text, not {type(name).__name__}.")
+    if not name.strip():
+        raise ValueError("The class has no name. Give it one, such as 'bark'.")
+    return str(name)
+
+
+def fingerprint(*parts: Any) -> str:
+    """Return a hash of arrays and of plain Python values."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype.str}{part.shape}".encode())
+            state.update(np.ascontiguousarray(part).data)
+        else:
+            state.update(f"{part!a};".encode())
+    return state.hexdigest()[:32]
+
+
+def _cut(
+    image: Image, regions: Iterable[tuple[str, Region]], unit: str | None, source: str
+) -> list[Example]:
+    ranges = tuple(IntensityRange.of(channel, image.valid) for channel in image.channels)
+    grey_range = ranges[0] if len(ranges) == 1 else IntensityRange.of(image.grey, image.valid)
+    about = str(source), fingerprint(*image.channels), ranges, grey_range
+    unit = None if unit is None else canonical_unit(unit)
+    copies: dict[str, Image] = {}
+
+    def crops(region: Region) -> Iterable[Crop]:
+        for window, part in plan_crops(region, image.shape, image.spacing):
+            if str(window) not in copies:
+                valid = None if image.valid is None else image.valid[window].copy()
+                copies[str(window)] = prepare(
+                    image.channels[:, *window].copy(),
+                    channel_axis=0,
+                    mask=valid,
+                    spacing=image.spacing,
+                )
+            mask = part.within(window)
+            origin = tuple(axis.start for axis in window)
+            yield Crop(copies[str(window)], None if mask.all() else mask, origin)
+
+    return [
+        Example(check_name(name), tuple(crops(region)), *about, unit) for name, region in regions
+    ]
