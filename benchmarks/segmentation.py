@@ -8,6 +8,7 @@ import tracemalloc
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from functools import partial
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,14 @@ from skimage import feature, future
 from sklearn.ensemble import RandomForestClassifier
 
 import napari_texture as nt
-from benchmarks.segmentation_cases import KINDS, Case, correction, generated_cases, public_cases
+from benchmarks.segmentation_cases import (
+    KINDS,
+    Case,
+    correction,
+    generated_cases,
+    other_photographs,
+    public_cases,
+)
 from benchmarks.timing import best_times, show
 from napari_texture.segmentation import Segmenter, pixel_features
 from napari_texture.segmentation.strokes import Strokes
@@ -86,16 +94,30 @@ def libraries(data: Path) -> None:
     names = {k: str(k) for k in range(1, 5)}
     strokes = [nt.Library().add_labels(case.image, case.scribbles, names) for case in steel]
 
-    def from_other_images(number: int) -> dict[str, float]:
+    def from_strokes_on(painted: Iterable[int]) -> list[dict[str, float]]:
+        library, painted = nt.Library(), list(painted)
+        for number in painted:
+            library.extend(strokes[number])
+        labels = np.array([0, *map(int, library.classes)])
+        others = (case for number, case in enumerate(steel) if number not in painted)
+        return [scores(labels[nt.segment(c.image, library=library)], c.truth) for c in others]
+
+    def from_strokes_on_any(count: int) -> pd.Series:
+        return mean(chain(*map(from_strokes_on, combinations(range(len(steel)), count))))
+
+    def from_other_photographs(seed: int) -> dict[str, float]:
+        case, views = other_photographs(data, seed)
         library = nt.Library()
-        for examples in strokes[:number] + strokes[number + 1 :]:
-            library.extend(examples)
-        labels = nt.segment(steel[number].image, library=library)
-        return scores(np.array([0, *map(int, library.classes)])[labels], steel[number].truth)
+        for k, own in enumerate(views):
+            for view in own:
+                library.add(view, str(k))
+        return scores(nt.segment(case.image, library=library), case.truth)
 
     rows = {
         "prague, its examples": mean(map(from_examples, public_cases(data, "prague"))),
-        "steel, the other images' strokes": mean(map(from_other_images, range(len(steel)))),
+        "steel, the other images' strokes": from_strokes_on_any(len(steel) - 1),
+        "steel, strokes on any two": from_strokes_on_any(2),
+        "uiuc, three other photographs": mean(map(from_other_photographs, range(20))),
     }
     show("From a library", pd.DataFrame(rows).T)
 

@@ -175,6 +175,16 @@ def generated_cases(data: Path, kind: str, count: int = COUNT, seed: int = 0) ->
         yield KINDS[kind](data, np.random.default_rng([seed, number]))
 
 
+def other_photographs(data: Path, seed: int) -> tuple[Case, list[list[np.ndarray]]]:
+    """Return a mosaic of four UIUC photographs, and three other views of each one's class."""
+    rng = np.random.default_rng(seed)
+    classes = rng.choice(sorted((data / "classification" / "uiuc").iterdir()), 4, replace=False)
+    files = [rng.choice(sorted(folder.iterdir()), 4, replace=False) for folder in classes]
+    views = [[iio.imread(file, mode="L") for file in own] for own in files]
+    textures = [np.pad(own.pop(), (0, SIDE), "reflect")[:SIDE, :SIDE] for own in views]
+    return _mosaic(textures, _cells(4, rng) + 1, rng), views
+
+
 def correction(case: Case, labels: np.ndarray) -> tuple[Case, np.ndarray]:
     """Add a short stroke in the thickest mistake of `labels`; return the case and that mistake."""
     mistakes = measure.label(case.truth * (labels != case.truth))

@@ -23,6 +23,7 @@ class Unstated(Enum):
 UNSTATED = Unstated.UNSTATED
 ChannelAxis = int | None | Unstated
 Spacing = float | Sequence[float] | None
+Window = tuple[slice, ...]
 
 _RED, _BLUE = 0.2125, 0.0721  # Rec. 709 luminance, as in scikit-image; green has the rest
 
@@ -49,6 +50,11 @@ class Image:
     def shape(self) -> tuple[int, ...]:
         """The shape of one channel."""
         return self.channels.shape[1:]
+
+    def crop(self, window: Window) -> "Image":
+        """Return a view of a part of the image."""
+        valid = None if self.valid is None or self.valid[window].all() else self.valid[window]
+        return Image(self.channels[:, *window], valid, self.spacing)
 
     @cached_property
     def grey(self) -> NDArray[Any]:
@@ -147,6 +153,13 @@ def check_labels(labels: ArrayLike, shape: tuple[int, ...], name: str = "labels"
     if array.dtype.kind == "i" and array.min() < 0:
         raise ValueError(f"The {name} must not be negative; use 0 for no label.")
     return array.astype(np.uint8) if array.dtype == bool else array
+
+
+def bounding_box(mask: NDArray[np.bool_]) -> Window:
+    """Return the smallest window that holds the true pixels, of which there must be some."""
+    axes = set(range(mask.ndim))
+    used = [np.flatnonzero(mask.any(axis=tuple(axes - {axis}))) for axis in sorted(axes)]
+    return tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used)
 
 
 def difference(first: NDArray[Any], second: NDArray[Any], dtype: Any) -> NDArray[Any]:

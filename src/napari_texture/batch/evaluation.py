@@ -1,6 +1,5 @@
 """Testing a library on its own examples, or on a folder of other images."""
 
-import unicodedata
 from dataclasses import dataclass
 from itertools import chain
 
@@ -8,6 +7,7 @@ import pandas as pd
 
 from ..progress import Progress, portion, silent
 from ..recognition import Library
+from ..recognition.library.examples import spelling
 from .examples import add_folder
 from .folders import PathLike, list_classes, printable
 from .recognising import classify_files
@@ -83,9 +83,9 @@ def evaluate(
     else:
         classes, report.strays, notes = list_classes(tests)
         report.notes += notes
-        spelt = {unicodedata.normalize("NFC", name): name for name in library.classes}
+        spelt = {spelling(name): name for name in library.classes}
         truth = {
-            printable(path): spelt.get(unicodedata.normalize("NFC", name), name)
+            printable(path): spelt.get(spelling(name), name)
             for name, paths in classes.items()
             for path in paths
         }

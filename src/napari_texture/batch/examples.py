@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..progress import Progress, silent
+from ..progress import Progress, in_turn, silent
 from ..recognition import Library
 from ..recognition.library.examples import Example, check_name, cut_example, cut_labels
 from .folders import PathLike, gather_images, list_classes, printable
@@ -108,8 +108,7 @@ def _painted(
     painted = stack.with_labels(strokes)
     named = dict(enumerate(names, 1)) or painted.file.classes
     examples = []
-    for number in range(len(stack.positions)):
-        progress(number / len(stack.positions))
+    for number, _share in in_turn(range(len(stack.positions)), progress):
         labels = painted.labels(number)
         if unnamed := set(np.unique(labels).tolist()) - {0, *named}:
             raise ValueError(f"Label {min(unnamed)} of the strokes has no name. Name each label.")

@@ -21,7 +21,7 @@ class Listing(NamedTuple):
     strays: int
 
 
-class Classes(NamedTuple):
+class ClassListing(NamedTuple):
     """The images of each class, the number of other files, and a note on each image among those."""
 
     images: dict[str, list[Path]]
@@ -42,7 +42,7 @@ def list_images(folder: PathLike) -> Listing:
     return _list(_entries(folder), {Path(folder).resolve()})
 
 
-def list_classes(folder: PathLike) -> Classes:
+def list_classes(folder: PathLike) -> ClassListing:
     """Return the images of each subfolder by its name, and account for all other files."""
     classes, strays, notes = {}, 0, []
     for entry in _entries(folder):
@@ -58,7 +58,7 @@ def list_classes(folder: PathLike) -> Classes:
             f"{folder} has no subfolder with images. "
             "Put the images of each class in a subfolder that has the class's name."
         )
-    return Classes(classes, strays, notes)
+    return ClassListing(classes, strays, notes)
 
 
 def gather_images(inputs: Inputs) -> Listing:

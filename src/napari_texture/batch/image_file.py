@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..inputs import Image, prepare
 from ..units import PixelSize
 
-Region = tuple[int | slice, ...]
+Index = tuple[int | slice, ...]
 CHANNEL_AXES = "CS"  # tifffile's letters for channels and for the samples of a colour
 
 
@@ -90,7 +90,7 @@ class ImageFile:
         sizes = self.pixel_size.sizes if self.pixel_size else {}
         return tuple(sizes.get(axis, 1.0) for axis in self.axes)
 
-    def read(self, region: Region = ()) -> Image:
+    def read(self, region: Index = ()) -> Image:
         """Read the image, or the part that indices and slices along `axes` select."""
         region = (*region, *[slice(None)] * (len(self.shape) - len(region)))
         chosen = dict(zip(self._kept, region, strict=True))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..measurement import measure_classes, with_units
-from ..progress import Progress, portion, silent
+from ..progress import Progress, in_turn, portion, silent
 from .folders import Inputs, PathLike, gather_images, list_images
 from .image_file import ImageFile
 from .outputs import outputs_in, source_name
@@ -178,10 +178,9 @@ class _Job:
         elif side is None:
             tables = workers.map(partial(_measure_whole, classes, images), range(count), progress)
         else:
-            shares = [portion(progress, n / count, (n + 1) / count) for n in range(count)]
             tables = [
                 measure_in_tiles(classes, images, number, names, side, workers, share)
-                for number, share in enumerate(shares)
+                for number, share in in_turn(range(count), progress)
             ]
         about = stack.calibration
         if made_with := classes.file.record.get("settings"):

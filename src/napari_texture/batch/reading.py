@@ -51,12 +51,7 @@ def read_pixel_size(path: PathLike) -> PixelSize | None:
 
     No pixels are read.
     """
-    with suppress(UnreadableError), reading():
-        if is_zarr(Path(path)):
-            return open_zarr(Path(path)).pixel_size
-        with tifffile.TiffFile(path) as tiff:
-            return tiff_pixel_size(tiff)
-    return None
+    return _metadata(Path(path))[0]
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -64,9 +59,14 @@ def read_record(path: Path) -> dict[str, Any]:
 
     The result is empty for any other file. No pixels are read.
     """
+    return _metadata(path)[1]
+
+
+def _metadata(path: Path) -> tuple[PixelSize | None, dict[str, Any]]:
     with suppress(UnreadableError), reading():
         if is_zarr(path):
-            return open_zarr(path).record
+            file = open_zarr(path)
+            return file.pixel_size, file.record
         with tifffile.TiffFile(path) as tiff:
-            return tiff_record(tiff)
-    return {}
+            return tiff_pixel_size(tiff), tiff_record(tiff)
+    return None, {}

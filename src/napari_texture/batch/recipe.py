@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..inputs import Image
 from ..progress import Progress, portion
 from ..recognition import Library
-from ..segmentation import Segmenter, memory_needed, segment, train
+from ..segmentation import Segmenter, memory_needed, train
+from ..segmentation.series import segment_alone
 from ..segmentation.windows import training_pieces
 from .records import content_digest, digest, settings_of
 from .running import Workers, reserve_memory
@@ -106,8 +106,9 @@ class Recipe:
         pieces = training_pieces(len(stack.positions), stack.shape, painted)
         label: Any
         if self.method == "paper":  # it has no model to share
-            options = {"smoothness": self.smoothness, "texture_size": self.texture_size}
-            label, margin, step = partial(_by_paper, options), (0,) * len(stack.shape), None
+            options: Any = {"smoothness": self.smoothness, "texture_size": self.texture_size}
+            label = partial(segment_alone, method="paper", **options)
+            margin, step = (0,) * len(stack.shape), None
             labels = {1, 2}.union(*(np.unique(plane[()]).tolist() for plane in painted or ()))
         else:
             with workers.limited():
@@ -118,7 +119,8 @@ class Recipe:
                     **self._scale(stack),
                     **self._options,
                 )
-            label, margin, step, labels = model.segment, model.margin, model.step, set(model.labels)
+            label, labels = model.segmentation, set(model.labels)
+            margin, step = model.margin, model.step
         classes = self._classes(labels, strokes)
         side = self._side(stack, margin)
         core = stack.shape if side is None else tile_shape(stack, side, step)
@@ -167,12 +169,6 @@ class Recipe:
         return dict(sorted(names.items()))
 
 
-def _by_paper(options: dict[str, Any], image: Image, strokes: Any, progress: Progress) -> Any:
-    if strokes is None or not strokes.any():
-        strokes, options = None, {"n_regions": 2, **options}
-    return segment(image, strokes, method="paper", progress=progress, **options)
-
-
 def _segment_tile(
     label: Any,
     stack: Stack,
@@ -184,7 +180,7 @@ def _segment_tile(
     with reserve_memory(memory_needed(tile.shape, stack.file.n_channels)):
         image = stack.read(tile.image, tile.window)
         painted = strokes.labels(tile.image, tile.window) if strokes else None
-        store.write(tile, label(image, painted, progress=progress))
+        store.write(tile, label(image, painted, progress=progress).labels)
     return tile
 
 

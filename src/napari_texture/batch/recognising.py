@@ -9,6 +9,7 @@ from typing import Any
 from ..inputs import Image
 from ..progress import Progress, portion, silent
 from ..recognition import Library, describe
+from ..recognition.default_descriptor import BYTES_PER_PIXEL
 from ..recognition.descriptors import DESCRIPTOR_VERSION
 from ..recognition.methods import check_method
 from .folders import Inputs, PathLike, gather_images
@@ -17,8 +18,6 @@ from .report import Outcome, Report
 from .running import LOCAL, Workers, over_files, reserve_memory
 from .stacks import EVERY_PLANE, Reading
 from .tables import Journal
-
-_BYTES_PER_PIXEL = 160  # about what describing takes; it only paces the threads
 
 
 def describe_files(
@@ -78,7 +77,7 @@ def _tabulate(
 ) -> Outcome | None:
     def compute() -> Outcome:
         stack = reading.open(path)
-        with reserve_memory(_BYTES_PER_PIXEL * math.prod(stack.shape)):
+        with reserve_memory(BYTES_PER_PIXEL * math.prod(stack.shape)):
             rows = stack.map(row_of, progress)
         return Outcome([stack.place(n) | row | stack.calibration for n, row in enumerate(rows)])
 

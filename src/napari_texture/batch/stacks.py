@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image, check_labels, prepare
+from ..inputs import Image, Window, check_labels, prepare
 from ..memory import require_memory
-from ..progress import Progress
+from ..progress import Progress, in_turn
 from ..units import PixelSize
 from .image_file import ImageFile
 from .reading import open_image, open_labels
-
-Window = tuple[slice, ...]
 
 
 @dataclass(frozen=True)
@@ -125,11 +123,7 @@ class Stack:
 
     def map(self, work: Callable[[Image], Any], progress: Progress) -> list[Any]:
         """Return ``work(image)`` for each image."""
-        results = []
-        for number in range(len(self.positions)):
-            progress(number / len(self.positions))
-            results.append(work(self.read(number)))
-        return results
+        return [work(self.read(n)) for n, _ in in_turn(range(len(self.positions)), progress)]
 
     def with_labels(self, path: Path) -> "Stack":
         """Open the strokes or the segmentation that belong to these images."""

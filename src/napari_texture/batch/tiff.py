@@ -18,7 +18,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..units import convert
 from . import colours
-from .image_file import ImageFile, Region, UnreadableError
+from .image_file import ImageFile, Index, UnreadableError
 from .pixel_size import tiff_pixel_size
 
 _PREVIEWS = ("thumbnail", "label", "macro", "overview", "label image", "macro image")
@@ -89,7 +89,7 @@ class _Series:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Series, (self.path, self.numbers, self.shape[1:], self.dtype)
 
-    def __getitem__(self, key: Region) -> NDArray[Any]:
+    def __getitem__(self, key: Index) -> NDArray[Any]:
         if all(part == slice(None) for part in key):
             with tifffile.TiffFile(self.path) as tiff:
                 return _stack([tiff.series[number].asarray() for number in self.numbers])

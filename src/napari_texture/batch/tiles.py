@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..inputs import Window
 from ..memory import available_memory
-from .stacks import Stack, Window
+from .stacks import Stack
 
 _LARGEST_WHOLE = 4096**2  # pixels; a fixed limit gives the same result on every machine
 _TILE_PIXELS = 2048**2

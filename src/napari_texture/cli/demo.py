@@ -39,9 +39,8 @@ def demo(
 
 
 def _write_picture() -> None:
-    import imageio.v3 as iio
     import numpy as np
-    from PIL import ImageColor
+    from PIL import Image, ImageColor
 
     from .. import samples
     from ..palette import CLASS_COLOURS
@@ -58,7 +57,7 @@ def _write_picture() -> None:
     names = (f"napari-texture-demo{f'-{n}' if n > 1 else ''}.png" for n in count(1))
     path = next(path for path in map(Path, names) if not path.exists())
     try:
-        path.write_bytes(iio.imwrite("<bytes>", picture, extension=".png"))
+        Image.fromarray(picture).save(path)
     except OSError as error:
         typer.echo(f"Cannot write {path} here ({error.strerror}). Try another folder.", err=True)
         raise typer.Exit(1) from error

@@ -32,6 +32,15 @@ def nearest_kept(parent: Parents, keep: NDArray[np.bool_]) -> Parents:
     return nearest
 
 
+def prune(parent: Parents, keep: NDArray[np.bool_]) -> tuple[Parents, Parents]:
+    """Return the parents in the tree of the kept shapes, and the shape there that each joins.
+
+    The root must be kept.
+    """
+    number = (np.cumsum(keep, dtype=np.int32) - 1)[nearest_kept(parent, keep)]
+    return number[parent[keep]], number
+
+
 @kernel
 def _add_to_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
     for shape in range(len(parent) - 1, 0, -1):

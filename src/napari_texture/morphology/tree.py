@@ -24,7 +24,7 @@ from ..inputs import UNSTATED, ChannelAxis, Image, prepare
 from ..memory import require_memory
 from ..threads import limit_threads, spans, thread_map
 from . import tree_kernels as kernels
-from .accumulate import Parents, nearest_kept
+from .accumulate import Parents, nearest_kept, prune
 from .grid import Grid, encode_levels
 from .tree_kernels import Indices
 
@@ -253,5 +253,5 @@ def _drop_missing(
     # A shape whose parent has gone may be level with the next one, and is then a part of that.
     keep &= code != code[nearest_kept(parent, keep)[parent]]
     keep[0] = True
-    number = (np.cumsum(keep, dtype=np.int32) - 1)[nearest_kept(parent, keep)]
-    return number[parent[keep]], code[keep], number[smallest_shape]
+    parent, number = prune(parent, keep)
+    return parent, code[keep], number[smallest_shape]

@@ -129,6 +129,11 @@ def class_names(layer: Layer) -> dict[int, str]:
     return {int(label): name for label, name in named if label and name and isinstance(name, str)}
 
 
+def looks_of(image: Image) -> dict[str, Any]:
+    """Return the properties that make another layer look like this one."""
+    return {name: getattr(image, name) for name in ("colormap", "contrast_limits", "gamma")}
+
+
 def level_data(layer: Image | Labels, level: int) -> Any:
     """Return one resolution of a layer, without reading it."""
     return layer.data[level] if layer.multiscale else layer.data

@@ -1,20 +1,23 @@
 """The one library that is open in a viewer, which its widgets share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from napari import Viewer
-from napari.layers import Layer
+from numpy.typing import NDArray
 from qtpy.QtCore import QEvent, QObject, Signal
 from qtpy.QtWidgets import QMessageBox, QWidget
 
-from ..progress import Progress
+from ..progress import Progress, in_turn
 from ..recognition.library.collection import Library
-from ..recognition.library.examples import Example
+from ..recognition.library.examples import Example, cut_example, cut_labels
 from .base import TextureWidget
 from .controls import plain
 from .dialogs import Button, ask_what_to_open, ask_where_to_save, confirm
 from .runner import Job
+from .source import Source
 
 _KIND = {"texlib": "Texture library"}
 
@@ -139,9 +142,24 @@ def open_library(viewer: Viewer) -> OpenLibrary:
     return window.findChild(OpenLibrary) or OpenLibrary(window)
 
 
-def source_name(layer: Layer) -> str:
-    """Return what examples call the image they were cut from: its folder and file, or its name."""
-    return "/".join(Path(layer.source.path).parts[-2:]) if layer.source.path else layer.name
+def example_cutter(
+    source: Source, labels: NDArray[Any] | None, names: Mapping[int, str]
+) -> Callable[[Progress], list[Example]]:
+    """Return the work that cuts out the named labels; with none, whole images as ``names[0]``."""
+    path = source.layer.source.path
+    origin = "/".join(Path(path).parts[-2:]) if path else source.layer.name
+    about: dict[str, Any] = {"unit": source.unit, "source": origin}
+
+    def work(progress: Progress) -> list[Example]:
+        examples = []
+        for number, _ in in_turn(range(source.count), progress):
+            if labels is None:
+                examples.append(cut_example(source.image(number), names[0], **about))
+            elif np.isin(labels[number], list(names)).any():
+                examples += cut_labels(source.image(number), labels[number], names, **about)
+        return examples
+
+    return work
 
 
 def _last_written(path: Path | None) -> int | None:

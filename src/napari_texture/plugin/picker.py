@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QCheckBox, QLineEdit
 
 from .controls import Choice, LayerChoice, plain
 from .layers import level_data, level_shape, made_here
-from .pixel_size import Calibration, calibration, type_pixel_size
+from .pixel_size import LayerSpacing, calibration, type_pixel_size
 from .source import Extent, Source
 
 _COMFORTABLE_PLANE = 4096**2  # pixels; a multiscale layer starts at the finest level within it
@@ -198,7 +198,7 @@ class ImagePicker(QObject):
         depth = self._slider_axes(layer)[-1:] if self.extent.value.ndim == 3 else []
         return tuple(sorted(depth + self._ordered_axes(layer)[-2:]))
 
-    def _calibration(self, layer: Image) -> Calibration:
+    def _calibration(self, layer: Image) -> LayerSpacing:
         names = dict(zip(sorted(self._ordered_axes(layer))[::-1], "XY", strict=False))
         return calibration(layer, {axis: names.get(axis, "Z") for axis in self._axes(layer)})
 

@@ -15,7 +15,7 @@ _TYPED = "napari-texture pixel size"  # kept in the layer's metadata, so that al
 
 
 @dataclass(frozen=True)
-class Calibration:
+class LayerSpacing:
     """The size of a pixel along some of a layer's axes, and where it was found."""
 
     sizes: tuple[float, ...]
@@ -27,11 +27,11 @@ class Calibration:
         return " x ".join(f"{size:.6g}" for size in sizes) + f" {self.unit}"
 
 
-def calibration(layer: Image, axes: dict[int, str]) -> Calibration:
+def calibration(layer: Image, axes: dict[int, str]) -> LayerSpacing:
     """Return the size of the layer's finest pixels along `axes`, each named "Z", "Y" or "X"."""
     if typed := layer.metadata.get(_TYPED):
         sizes = tuple(typed["sizes"].get(name, typed["sizes"]["X"]) for name in axes.values())
-        return Calibration(sizes, typed["unit"], "as typed")
+        return LayerSpacing(sizes, typed["unit"], "as typed")
 
     # Rounding takes out the noise that a rotation puts into the last digits.
     lengths = np.linalg.norm(to_world(layer)[:-1, list(axes)], axis=0)
@@ -39,16 +39,16 @@ def calibration(layer: Image, axes: dict[int, str]) -> Calibration:
     units = [canonical_unit(layer.units[axis]) or "" for axis in axes]
     if all(units):
         sizes = tuple(convert(step, own, units[-1]) for step, own in zip(steps, units, strict=True))
-        return Calibration(sizes, units[-1], "from the layer")
+        return LayerSpacing(sizes, units[-1], "from the layer")
     if set(steps) != {1}:
-        return Calibration(steps, "a.u.", "from the layer's scale, which has no unit")
+        return LayerSpacing(steps, "a.u.", "from the layer's scale, which has no unit")
 
     path = Path(layer.source.path or "")
     stored = _read(path, path.stat().st_mtime_ns) if path.name and path.exists() else None
     if stored and stored.sizes.keys() >= set(axes.values()):
         sizes = tuple(stored.sizes[name] for name in axes.values())
-        return Calibration(sizes, stored.unit, "from the file")
-    return Calibration(steps, "px", "not known")
+        return LayerSpacing(sizes, stored.unit, "from the file")
+    return LayerSpacing(steps, "px", "not known")
 
 
 def type_pixel_size(layer: Image, text: str) -> None:

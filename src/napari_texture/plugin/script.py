@@ -7,7 +7,7 @@ from typing import Any
 from napari.layers import Labels, Layer
 
 from .grid import Grid
-from .layers import grid_of, level_shape
+from .layers import grid_of, level_data, level_shape
 from .source import Source
 
 _LOOP_NAMES = "ijklmn"
@@ -77,7 +77,7 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
 
 def _cut(layer: Any, level: int, index: tuple[Any, ...]) -> str:
     data = f"layers[{layer.name!r}].data" + (f"[{level}]" if layer.multiscale else "")
-    shape = (layer.data[level] if layer.multiscale else layer.data).shape
+    shape = level_data(layer, level).shape
     parts = []
     for part, length in zip(index, shape, strict=True):
         if isinstance(part, slice):

@@ -85,7 +85,7 @@ class SieveWidget(TextureWidget):
             is_first = self._layer("granules") is None or self._source != source
             self._source = source
             self._call = f"nt.sieve(image, {scales}, kind={kind!r})"
-            self.show_layer(source, "sieved", Image, filtered, **_looks_of(source.layer))
+            self.show_layer(source, "sieved", Image, filtered, **layers.looks_of(source.layer))
             self.show_layer(
                 source,
                 "granules",
@@ -119,7 +119,7 @@ class SieveWidget(TextureWidget):
 
         def show(outcome: tuple[NDArray[Any], float]) -> None:
             image, limit = outcome
-            looks = _looks_of(source.layer)
+            looks = layers.looks_of(source.layer)
             if not residue:  # without the background, the values lie around 0
                 looks["contrast_limits"] = (-limit, limit)
             self.show_layer(source, "rebuilt", Image, image, **looks)
@@ -199,10 +199,6 @@ def _describe_band(above: int, upto: int | None, source: Source) -> str:
         return text
     sizes = " to ".join(f"{area * math.prod(source.spacing):.3g}" for area in areas)
     return f"{text} ({sizes} {source.unit}{'²' if len(source.axes) == 2 else '³'})"
-
-
-def _looks_of(layer: Image) -> dict[str, Any]:
-    return {name: getattr(layer, name) for name in ("colormap", "contrast_limits", "gamma")}
 
 
 def _magnitude(values: NDArray[Any], share: float) -> float:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import Image, prepare
 from ..memory import require_memory
-from ..progress import Progress, portion, silent
+from ..progress import Progress, in_turn, silent
 from .grid import Grid
 from .layers import level_shape, read_labels
 
@@ -151,12 +151,7 @@ class Source:
         self, function: Callable[[Image, Progress], Result], progress: Progress = silent
     ) -> list[Result]:
         """Return ``function(image, progress)`` for each image."""
-        results = []
-        for number in range(self.count):
-            share = portion(progress, number / self.count, (number + 1) / self.count)
-            share(0)
-            results.append(function(self.image(number), share))
-        return results
+        return [function(self.image(n), share) for n, share in in_turn(range(self.count), progress)]
 
     def stack(self, arrays: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[Any]:
         """Arrange one array for each image as the layer is arranged. Leading axes stay in front."""

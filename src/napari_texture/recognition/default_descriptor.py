@@ -17,13 +17,13 @@ from .shape_features import shape_tables
 
 _LEVELS = 64
 _CENTRING = 0.6
-_BYTES_PER_PIXEL = 160
+BYTES_PER_PIXEL = 160
 
 
 @serial_blas()
 def default_descriptor(image: Image, progress: Progress) -> Singles:
     """Return the vector that `layout` describes."""
-    require_memory(_BYTES_PER_PIXEL * image.channels[0].size, "Describing the image")
+    require_memory(BYTES_PER_PIXEL * image.channels[0].size, "Describing the image")
     image = _without_single_axes(image)
     tones = _tones(image)
     smooth = Image(tones[np.newaxis], image.valid, image.spacing)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..compiling import kernel
 from ..inputs import Image
 from ..morphology.sieve import SCALES, sieve
-from ..progress import Progress, portion, silent
+from ..progress import Progress, in_turn, silent
 
 Floats = NDArray[np.float64]
 
@@ -40,15 +40,8 @@ def directional_statistics(
     grey: Image, directions: Sequence[float], progress: Progress = silent
 ) -> Floats:
     """Return `granule_statistics` of the one-dimensional sieve along each direction."""
-    share = 1 / len(directions)
-    return np.stack(
-        [
-            granule_statistics(
-                _scan_lines(grey, angle), LENGTHS, portion(progress, i * share, (i + 1) * share)
-            )
-            for i, angle in enumerate(directions)
-        ]
-    )
+    turns = in_turn(directions, progress)
+    return np.stack([granule_statistics(_scan_lines(grey, a), LENGTHS, p) for a, p in turns])
 
 
 def _amplitude_shares(grey: Image, scales: Sequence[int], progress: Progress) -> Floats:

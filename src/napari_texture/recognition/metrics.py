@@ -45,9 +45,7 @@ class JeffreyMetric:
 
     def between(self, points: Floats, others: Floats) -> Floats:
         """Return the sums of ``p log(p / m) + q log(q / m)``, where ``m = (p + q) / 2``."""
-        result = xlogy(points, points).sum(axis=1)[:, np.newaxis] + xlogy(others, others).sum(
-            axis=1
-        )
+        result = np.add.outer(*(xlogy(rows, rows).sum(axis=1) for rows in (points, others)))
 
         def subtract_mixtures(rows: slice) -> None:
             for point, row in zip(points[rows], result[rows], strict=True):

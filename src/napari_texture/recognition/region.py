@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..inputs import Image
+from ..inputs import Image, bounding_box
 from ..intensity import IntensityRange
 
 # About as many as an 8-bit photograph uses, so that a deeper image has no more shapes than that.
@@ -15,11 +15,7 @@ def crop_to_valid(image: Image) -> Image:
         return image
     if not image.valid.any():
         raise ValueError("There is nothing to describe: every pixel is masked out or NaN.")
-    axes = set(range(image.valid.ndim))
-    occupied = [np.flatnonzero(image.valid.any(axis=tuple(axes - {axis}))) for axis in sorted(axes)]
-    box = tuple(slice(places[0], places[-1] + 1) for places in occupied)
-    valid = image.valid[box]
-    return Image(image.channels[:, *box], None if valid.all() else valid, image.spacing)
+    return image.crop(bounding_box(image.valid))
 
 
 def quantised(image: Image) -> Image:

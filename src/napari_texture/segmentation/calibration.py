@@ -85,10 +85,8 @@ class Calibration:
 
     def check(self, image: Image) -> None:
         """Refuse an image of another kind than those that were measured."""
-        if len(image.shape) != len(self.steps) or len(self.channels) not in (
-            0,
-            len(image.channels),
-        ):
+        has_the_channels = len(self.channels) in (0, len(image.channels))
+        if len(image.shape) != len(self.steps) or not has_the_channels:
             raise ValueError(
                 f"The image has {len(image.shape)} axes and {len(image.channels)} channels, but "
                 f"the model was made for {len(self.steps)} and {len(self.channels) or 1}."

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ..recognition.library.collection import Library
     from ..recognition.library.examples import Crop, Example
 
-PixelSize = tuple[float, ...] | None  # None if it is not known
+KnownSpacing = tuple[float, ...] | None  # None if it is not known
 
 _MOST_CROPS = 32  # of a class; more add little to its mean and spread
 _ROWS_PER_CLASS = 1500
@@ -53,14 +53,14 @@ def check_library(library: "Library", image: Image) -> None:
         )
 
 
-def library_spacing(library: "Library") -> PixelSize:
+def library_spacing(library: "Library") -> KnownSpacing:
     """Return the middle one of the examples' pixel sizes, if any is known."""
     known = sorted((e.spacing for e in library.examples if e.spacing is not None), key=min)
     return known[len(known) // 2] if known else None
 
 
 def calibrate(
-    images: Sequence[Image], library: "Library | None", texture_size: float, size: PixelSize
+    images: Sequence[Image], library: "Library | None", texture_size: float, size: KnownSpacing
 ) -> tuple[Calibration, tuple[str, ...]]:
     """Return the calibration at which images match `library`, and what to tell the user of it."""
     if library is None:
@@ -86,7 +86,7 @@ def calibrate(
 
 
 def library_samples(
-    library: "Library", target: Calibration, size: PixelSize, progress: Progress = silent
+    library: "Library", target: Calibration, size: KnownSpacing, progress: Progress = silent
 ) -> Samples:
     """Return samples of each class, comparable with the features of an image of pixel `size`."""
     crops: dict[str, list[tuple[Example, Crop]]] = {name: [] for name in library.classes}

@@ -241,9 +241,7 @@ def _pool(
         if pooling == BOUNDED:
             blur_within_edges(source, barrier, sigmas.tolist())
             return source
-        for axis, sigma in enumerate(
-            sigmas
-        ):  # the first pass writes to `out`, the others stay there
+        for axis, sigma in enumerate(sigmas):  # the first pass writes to `out`, the others stay
             blur_along(out if axis else source, axis, sigma, out)
         return out
 

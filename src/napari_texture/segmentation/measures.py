@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import float_kernel
-from ..morphology.accumulate import nearest_kept, sum_upwards
+from ..morphology.accumulate import prune, sum_upwards
 from ..morphology.attributes import PixelFeature, ShapeAttributes
 from ..morphology.sieve import sieve
 from ..morphology.tree import ShapeTree, tree_of_shapes
@@ -179,8 +179,8 @@ def _without_specks(tree: ShapeTree) -> ShapeTree:
     own = np.bincount(tree.smallest_shape.ravel(), minlength=len(tree))
     keep = sum_upwards(tree.parent, own) >= _SHAPE_AREAS[0]
     keep[0] = True
-    number = (np.cumsum(keep, dtype=np.int32) - 1)[nearest_kept(tree.parent, keep)]
-    parent, smallest = number[tree.parent[keep]], number[tree.smallest_shape]
+    parent, number = prune(tree.parent, keep)
+    smallest = number[tree.smallest_shape]
     return ShapeTree(parent, tree.level[keep], tree.bright[keep], smallest, tree.valid)
 
 

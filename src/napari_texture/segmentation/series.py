@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from ..progress import Progress, portion, silent
+from ..progress import Progress, in_turn, portion, silent
 from .model import Segmentation
 from .segmenter import Segmenter
 from .training import train
 from .windows import training_pieces
-
-Window = tuple[slice, ...]
 
 
 def segment_series(
@@ -83,20 +81,20 @@ def segment_each(
     if method == "learned":
         pieces = training_pieces(count, shape, scribbles)
         model = train(
-            [_crop(read(number), window) for number, window in pieces],
+            [read(number).crop(window) for number, window in pieces],
             None if scribbles is None else [painted(number)[window] for number, window in pieces],
             progress=portion(progress, 0, 0.2),
             **options,
         )
         label: Callable[..., Segmentation] = model.segmentation
     else:
-        label = partial(_alone, method=method, **options)
-    for done, number in enumerate(sorted(range(count), key=lambda number: abs(number - first))):
-        share = portion(portion(progress, 0.2, 1), done / count, (done + 1) / count)
+        label = partial(segment_alone, method=method, **options)
+    order = sorted(range(count), key=lambda number: abs(number - first))
+    for number, share in in_turn(order, portion(progress, 0.2, 1)):
         yield number, label(read(number), painted(number), progress=share)
 
 
-def _alone(
+def segment_alone(
     image: Image,
     scribbles: Any,
     *,
@@ -105,12 +103,8 @@ def _alone(
     texture_size: float = 1.0,
     **options: Any,
 ) -> Segmentation:
-    if scribbles is not None and not scribbles.any():
-        scribbles, options["n_regions"] = None, 2
+    """Segment an image of a series by the paper's method, from its strokes if it has any."""
+    if scribbles is None or not scribbles.any():
+        scribbles, options = None, {"n_regions": 2, **options}
     segmenter = Segmenter(image, spacing=spacing, texture_size=texture_size)
     return segmenter.segment(scribbles, progress=progress, **options)
-
-
-def _crop(image: Image, window: Window) -> Image:
-    mask = None if image.valid is None else image.valid[window]
-    return prepare(image.channels[:, *window], channel_axis=0, mask=mask, spacing=image.spacing)

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -14,12 +13,12 @@ from skimage.measure import block_reduce
 from ..blas import serial_blas
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..memory import require_memory
-from ..progress import Progress, portion, silent
+from ..progress import Progress, in_turn, portion, silent
 from .calibration import Calibration, check_factor
 from .classifier import Samples, check_classes
 from .clustering import cluster
 from .contours import regions_of
-from .examples import PixelSize, PixelSizeWarning, calibrate, check_library, library_samples
+from .examples import KnownSpacing, PixelSizeWarning, calibrate, check_library, library_samples
 from .features import Cells, memory_needed, pixel_features
 from .grids import grid_shape, lay_out
 from .learning import ROUNDS, Rule, learn
@@ -137,10 +136,9 @@ def train(
         memory_needed(np.multiply(lay_out(shapes)[0], calibration.pooling).tolist()),
         "Learning from these images",
     )
-    ends = np.linspace(0, 0.5, len(images) + 1).tolist()
     grids = (
-        pixel_features(image, calibration=calibration, progress=portion(progress, *span)).cells
-        for image, span in zip(checked, pairwise(ends), strict=True)
+        pixel_features(image, calibration=calibration, progress=share).cells
+        for image, share in in_turn(checked, portion(progress, 0, 0.5))
     )
     cells = Cells.joined(grids, shapes)
     return fit_model(cells, calibration, size, task, progress=portion(progress, 0.5, 1))
@@ -150,7 +148,7 @@ def train(
 def fit_model(
     whole: Cells,
     calibration: Calibration,
-    size: PixelSize,
+    size: KnownSpacing,
     task: Task,
     *,
     thinning: tuple[int, ...] | None = None,
@@ -204,7 +202,7 @@ def _painted(strokes: Sequence[Strokes], labels: NDArray[Any], calibration: Cali
     return painted
 
 
-def pixel_size(image: Image, spacing: Spacing) -> PixelSize:
+def pixel_size(image: Image, spacing: Spacing) -> KnownSpacing:
     """Return an image's spacing if it is a true size, and not the default or a mere ratio."""
     return image.spacing if spacing is not None or min(image.spacing) != 1 else None
 

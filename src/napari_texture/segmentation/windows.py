@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..inputs import Window
 from .grids import spread
 
-Window = tuple[slice, ...]
 Piece = tuple[int, Window]  # an image's number in a series, and a window of it
 
 _BUDGET = 6_500_000  # pixels that are learned from

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem
 
-from ...progress import Progress, portion
+from ...progress import Progress, in_turn
 from ...recognition.library.collection import Library
 from ...recognition.library.crops import labelled_regions
 from ...recognition.library.matching import Match
@@ -150,8 +150,7 @@ def _classify(
     library: Library, source: Source, labels: NDArray[Any] | None, progress: Progress
 ) -> list[Answer]:
     answers = []
-    for number in range(source.count):
-        share = portion(progress, number / source.count, (number + 1) / source.count)
+    for number, share in in_turn(range(source.count), progress):
         if labels is None:
             match = library.classify(source.image(number), progress=share)
             answers.append(Answer(number, 0, (), match))

@@ -12,12 +12,11 @@ from qtpy.QtWidgets import QComboBox, QInputDialog, QLineEdit, QListWidget, QLis
 
 from ... import batch
 from ...batch.report import counted
-from ...progress import Progress
 from ...recognition.library.collection import Library
-from ...recognition.library.examples import Example, cut_example, cut_labels
+from ...recognition.library.examples import Example
 from ..controls import Labelled, plain, row
 from ..dialogs import ask_for_folder, confirm
-from ..open_library import source_name
+from ..open_library import example_cutter
 from ..region_names import NO_REGIONS, region_names
 from ..source import Source
 from .gallery import Gallery
@@ -137,17 +136,6 @@ class ExamplesPage(Page):
 
     def _add(self, source: Source, labels: NDArray[Any] | None, names: dict[int, str]) -> None:
         """Add the named labels; with no labels, each whole image under the name of label 0."""
-        about: dict[str, Any] = {"unit": source.unit, "source": source_name(source.layer)}
-
-        def work(progress: Progress) -> list[Example]:
-            examples = []
-            for number in range(source.count):
-                progress(number / source.count)
-                if labels is None:
-                    examples.append(cut_example(source.image(number), names[0], **about))
-                elif np.isin(labels[number], list(names)).any():
-                    examples += cut_labels(source.image(number), labels[number], names, **about)
-            return examples
 
         def show(examples: list[Example]) -> None:
             if added := self.shared.extend(examples):
@@ -158,7 +146,7 @@ class ExamplesPage(Page):
             else:
                 self.widget.say("The library has this already. Choose another image or region.")
 
-        self.widget.run(work, show, source=source, text="Adding")
+        self.widget.run(example_cutter(source, labels, names), show, source=source, text="Adding")
 
     def _ask_name(self, verb: str, names: list[str], apply: Callable[[Library, str], None]) -> None:
         question = plain(f"New name for {_listed(names)}:")

@@ -50,7 +50,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Report:
+class Findings:
     """One image's tables, the code that makes each as ``table``, and labels for the last."""
 
     tables: dict[str, pd.DataFrame]
@@ -59,10 +59,10 @@ class Report:
     plotted: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
-Measure = Callable[[Image, Any, Settings, Progress], Report]
+Measure = Callable[[Image, Any, Settings, Progress], Findings]
 
 
-def _sizes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+def _sizes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
     options: dict[str, Any] = settings.particle_options
     found, code = granulometry(image, **options, progress=progress), settings.particles_code
     if settings.within is not None:
@@ -75,7 +75,7 @@ def _sizes(image: Image, regions: Any, settings: Settings, progress: Progress) -
     }
     ends = ("summary()", "distribution()", "particles")
     lines = {name: f"{code}\ntable = found.{end}" for name, end in zip(tables, ends, strict=True)}
-    return Report(tables, lines, found.labels, found.particles)
+    return Findings(tables, lines, found.labels, found.particles)
 
 
 def _regions(
@@ -98,20 +98,20 @@ def _regions(
     return table, "\n".join([*lines, settings.particles_code, call]), regions
 
 
-def _classes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+def _classes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
     table, code, _ = _regions(measure_classes, image, regions, settings, progress)
     rose = orientation_rose(image, regions)
     lines = {"Classes": code, "Rose": "table = nt.orientation_rose(image, regions)"}
-    return Report({"Classes": table, "Rose": rose}, lines, plotted=rose)
+    return Findings({"Classes": table, "Rose": rose}, lines, plotted=rose)
 
 
-def _pieces(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+def _pieces(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
     table, code, regions = _regions(measure_pieces, image, regions, settings, progress)
     numbers = label_pieces(regions if image.valid is None else regions * image.valid)
-    return Report({"Pieces": table}, {"Pieces": code}, numbers)
+    return Findings({"Pieces": table}, {"Pieces": code}, numbers)
 
 
-def _shapes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+def _shapes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
     tree = tree_of_shapes(image)
     progress(0.3)
     return _sized(
@@ -119,19 +119,19 @@ def _shapes(image: Image, regions: Any, settings: Settings, progress: Progress) 
     )
 
 
-def _granules(image: Image, regions: Any, settings: Settings, progress: Progress) -> Report:
+def _granules(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
     result = sieve(image, progress=portion(progress, 0, 0.2))
     table = granule_table(result, image.spacing, progress=portion(progress, 0.2, 1))
     code = "table = nt.granule_table(nt.sieve(image), image.spacing)"
     return _sized("Granules", table, code, settings)
 
 
-def _sized(name: str, table: pd.DataFrame, code: str, settings: Settings) -> Report:
+def _sized(name: str, table: pd.DataFrame, code: str, settings: Settings) -> Findings:
     if settings.diameters != UNLIMITED:
         table = table[table["equivalent_diameter"].between(*settings.diameters)]
         limits = ", ".join(map(repr, settings.diameters)).replace("inf", "np.inf")
         code += f'\ntable = table[table["equivalent_diameter"].between({limits})]'
-    return Report({name: table}, {name: code})
+    return Findings({name: table}, {name: code})
 
 
 MEASURES: dict[str, tuple[str, Measure]] = {

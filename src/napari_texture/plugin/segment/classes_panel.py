@@ -224,15 +224,15 @@ class ClassesPanel(QObject):
 
     @property
     def colormap(self) -> Any:
-        """The colours of the classes: those of the strokes layer."""
+        """The colours of all classes: the strokes layer's, even while it shows only one."""
         layer = self.strokes.value
-        return _PALETTE if layer is None else layer.colormap
+        colormap = copy(_PALETTE if layer is None else layer.colormap)
+        colormap.use_selection = False
+        return colormap
 
     def colour(self, label: int) -> NDArray[Any]:
         """Return a class's colour, as red, green, blue and alpha."""
-        colormap = copy(self.colormap)
-        colormap.use_selection = False
-        return np.ravel(colormap.map(label))
+        return np.ravel(self.colormap.map(label))
 
     def show_shares(
         self, shares: Mapping[int, float] | None, regions: Mapping[int, str] | None = None

@@ -81,7 +81,7 @@ class Request:
     def with_library(self, library: Library, numbers: tuple[int, ...], leave_unknown: bool) -> Self:
         """Return the request with a library, and with the pixel size in the library's unit."""
         source = self.source
-        if unit := next((example.unit for example in library.examples if example.unit), None):
+        if unit := library.unit:
             if canonical_unit(source.unit):
                 spacing = tuple(convert(size, source.unit, unit) for size in source.spacing)
                 source = replace(source, spacing=spacing, unit=unit)

@@ -1,6 +1,5 @@
 """The layers in which the Segment widget shows its result."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ class ResultLayers:
         """Show a result, or a step towards it."""
         self._shown = request, update
         source, is_new = request.source, self._layer("segmentation") is None
-        looks = {"opacity": _OPACITY, "colormap": self._colormap()} if is_new else {}
+        looks = {"opacity": _OPACITY, "colormap": self._classes.colormap} if is_new else {}
         self._put(source, "segmentation", Labels, update.labels, **looks).editable = False
         if update.uncertainty is not None:
             looks = {"colormap": _DOUBT, "contrast_limits": (0, 1), "visible": True}
@@ -88,11 +87,6 @@ class ResultLayers:
             return self._classes.names
         return {label: f"Region {label}" for label in self._shown[1].shares or () if label}
 
-    def _colormap(self) -> Any:
-        colormap = copy(self._classes.colormap)
-        colormap.use_selection = False
-        return colormap
-
     def _restyle(self) -> None:
         if self._shown is None or (layer := self._layer("segmentation")) is None:
             return
@@ -100,4 +94,4 @@ class ResultLayers:
         if names != layers.class_names(layer):
             layer.features = name_table(names)
         if not all(np.allclose(layer.colormap.map(k), self._classes.colour(k)) for k in names):
-            layer.colormap = self._colormap()
+            layer.colormap = self._classes.colormap

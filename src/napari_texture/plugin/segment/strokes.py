@@ -145,5 +145,4 @@ def read_strokes(path: Path, source: Source) -> tuple[Grid, dict[int, str], NDAr
             "Choose the image that these strokes were painted on."
         )
     data = check_labels(values.reshape(grid.shape), grid.shape, "strokes").copy()
-    names = {int(label): str(name) for label, name in file.record.get("classes", {}).items()}
-    return grid, names, data
+    return grid, file.classes, data

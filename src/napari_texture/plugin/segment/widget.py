@@ -12,13 +12,12 @@ from napari import Viewer
 from qtpy.QtCore import QTimer
 
 from ...batch.report import counted
-from ...progress import Progress
-from ...recognition.library.examples import cut_labels
+from ...progress import Progress, in_turn
 from ...segmentation import strokes_from_labels
 from ..base import TextureWidget
 from ..controls import Choice, FactorSlider, row
 from ..grid import resample
-from ..open_library import open_library, source_name
+from ..open_library import example_cutter, open_library
 from ..runner import Job
 from ..source import Extent, Source
 from . import strokes
@@ -137,8 +136,7 @@ class SegmentWidget(TextureWidget):
 
         def work(progress: Progress) -> Any:
             thin = np.zeros_like(labels)
-            for number in range(source.count):
-                progress(number / source.count)
+            for number, _ in in_turn(range(source.count), progress):
                 thin[number] = strokes_from_labels(labels[number], spacing=source.spacing)
             return resample(source.stack(thin), source.grid, canvas)
 
@@ -157,16 +155,7 @@ class SegmentWidget(TextureWidget):
         drawing = self.classes.read(source)
         if not drawing.labels:
             raise ValueError("There are no strokes to add. Paint a stroke on each texture first.")
-        scribbles, names = drawing.scribbles, self.classes.names
-        about: dict[str, Any] = {"unit": source.unit, "source": source_name(source.layer)}
-
-        def work(progress: Progress) -> list[Any]:
-            examples = []
-            for number in range(source.count):
-                progress(number / source.count)
-                if scribbles[number].any():
-                    examples += cut_labels(source.image(number), scribbles[number], names, **about)
-            return examples
+        work = example_cutter(source, drawing.scribbles, self.classes.names)
 
         def show(examples: list[Any]) -> None:
             self._library.extend(examples)

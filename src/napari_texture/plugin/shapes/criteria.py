@@ -15,7 +15,7 @@ from ...morphology.boundaries import Boundaries
 from ...morphology.outlines import OutlinePainter
 from ...morphology.table import EXTRA_COLUMNS, shape_table
 from ...morphology.tree import tree_of_shapes
-from ...progress import Progress
+from ...progress import Progress, in_turn
 from ..range_edit import Range
 
 TREE_CODE = "tree = nt.tree_of_shapes(image)"
@@ -95,11 +95,7 @@ def for_each(
     images: list[Explored], work: Callable[[Explored], Any], progress: Progress
 ) -> list[Any]:
     """Return what `work` makes of each image."""
-    results = []
-    for done, image in enumerate(images):
-        progress(done / len(images))
-        results.append(work(image))
-    return results
+    return [work(image) for image, _ in in_turn(images, progress)]
 
 
 def degrees_code(radians: str, ndim: int) -> str:

@@ -17,6 +17,7 @@ from ...morphology.outlines import shape_polygons
 from ...morphology.selection import Nesting, select_shapes, shape_labels
 from ...progress import Progress
 from ..controls import Choice, row
+from ..layers import looks_of
 from ..plots import BRIGHT, DARK
 from ..result_tables import label_features, one_table, stack_labels
 from ..source import Source
@@ -206,8 +207,7 @@ class FilterPage(_RangesPage):
 
         def show(results: list[NDArray[Any]]) -> None:
             filtered = source.stack(results)
-            looks = {name: getattr(source.layer, name) for name in ("colormap", "gamma")}
-            looks["contrast_limits"] = source.layer.contrast_limits
+            looks = looks_of(source.layer)
             if rule == "subtractive":
                 span = IntensityRange.of(filtered.flat[:: filtered.size // 10**5 | 1])
                 if span.low < span.high:

@@ -1,7 +1,6 @@
 """A collection of named examples that classifies images and can be saved."""
 
 import copy
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -11,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import ArrayLike
 
 from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from ...progress import Progress, portion, silent
+from ...progress import Progress, in_turn, portion, silent
 from .crops import labelled_regions
-from .examples import Example, check_name, cut_example, cut_labels, fingerprint
+from .examples import Example, check_name, cut_example, cut_labels, fingerprint, spelling
 from .file import read_library, write_library
 from .matching import Match, Matcher, describe_examples, source_groups
 
@@ -141,8 +140,8 @@ class Library:
 
         One that the library already has from the same named source is not added again.
         """
-        classes = {_spelling(name): name for name in self.classes}
-        given = [_named(e, classes.setdefault(_spelling(e.name), e.name)) for e in examples]
+        classes = {spelling(name): name for name in self.classes}
+        given = [_named(e, classes.setdefault(spelling(e.name), e.name)) for e in examples]
         if unit := _first_unit(given):
             given = [example.in_unit(self.unit or unit) for example in given]
         if len({example.ndim for example in (*self.examples[:1], *given)}) > 1:
@@ -164,14 +163,14 @@ class Library:
 
     def rename(self, old: str, new: str) -> None:
         """Give a class a name that no other has. It keeps its place among the classes."""
-        if _spelling(check_name(new)) in {_spelling(name) for name in self.classes if name != old}:
+        if spelling(check_name(new)) in {spelling(name) for name in self.classes if name != old}:
             raise ValueError(f"There is already a class {new!r}. Merge the two to make them one.")
         self.merge([old], new)
 
     def merge(self, names: Iterable[str], into: str) -> None:
         """Put the examples of some classes into one, new or not, at the first one's place."""
         merged, into = self._existing(names), check_name(into)
-        merged |= {name for name in self.classes if _spelling(name) == _spelling(into)}
+        merged |= {name for name in self.classes if spelling(name) == spelling(into)}
         self._replace(
             [into if name in merged else name for name in self.classes],
             [_named(e, into) if e.name in merged else e for e in self.examples],
@@ -226,10 +225,10 @@ class Library:
         prepared = self._query(image, channel_axis, channel, spacing)
         regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
         matcher = self._matcher(portion(progress, 0, 0.3))
-        descriptors = []
-        for done, region in enumerate(regions.values()):
-            progress(0.3 + 0.7 * done / len(regions))
-            descriptors.append(describe(region.of(prepared)))
+        descriptors = [
+            describe(region.of(prepared), progress=share)
+            for region, share in in_turn(regions.values(), portion(progress, 0.3, 1))
+        ]
         return dict(zip(regions, matcher.match(descriptors), strict=True)) if regions else {}
 
     def validate(self, progress: Progress = silent) -> "Validation":
@@ -307,11 +306,6 @@ class Library:
 
 def _first_unit(examples: Iterable[Example]) -> str | None:
     return next((example.unit for example in examples if example.unit), None)
-
-
-def _spelling(name: str) -> str:
-    # macOS spells a folder's accents otherwise than a keyboard does; both mean one class.
-    return unicodedata.normalize("NFC", name)
 
 
 def _named(example: Example, name: str) -> Example:

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...inputs import Image, prepare
-
-Box = tuple[slice, ...]
+from ...inputs import Image, Window, bounding_box, prepare
 
 _FLAT = 96, 1024  # the margin, and the side of a crop with its margins, in pixels
 _VOLUME = 48, 160
@@ -21,15 +19,14 @@ _LARGEST_PLAIN_LABEL = 2**16
 class Region(NamedTuple):
     """Some pixels of an image: those that `mask` marks inside `box`."""
 
-    box: Box
+    box: Window
     mask: NDArray[np.bool_]
 
     def of(self, image: Image) -> Image:
         """Return the box of an image, with all but these pixels masked out."""
-        pixels = image.channels[:, *self.box]
-        return prepare(pixels, channel_axis=0, mask=self.mask, spacing=image.spacing)
+        return prepare(image.crop(self.box), mask=self.mask)
 
-    def within(self, window: Box) -> NDArray[np.bool_]:
+    def within(self, window: Window) -> NDArray[np.bool_]:
         """Return the mask as seen through a window that contains the box."""
         margins = zip(self.box, window, strict=True)
         return np.pad(self.mask, [(b.start - w.start, w.stop - b.stop) for b, w in margins])
@@ -44,7 +41,7 @@ class Region(NamedTuple):
             pixel.append(axis.start + median)
         return tuple(pixel)
 
-    def part(self, inner: Box) -> "Region":
+    def part(self, inner: Window) -> "Region":
         """Return the pixels in a box given relative to this one."""
         pairs = zip(self.box, inner, strict=True)
         box = tuple(slice(b.start + i.start, b.start + i.stop) for b, i in pairs)
@@ -52,12 +49,10 @@ class Region(NamedTuple):
 
     def tight(self) -> "Region":
         """Return the same pixels, of which there must be some, in their bounding box."""
-        axes = set(range(self.mask.ndim))
-        used = [np.flatnonzero(self.mask.any(axis=tuple(axes - {axis}))) for axis in sorted(axes)]
-        return self.part(tuple(slice(int(at[0]), int(at[-1]) + 1) for at in used))
+        return self.part(bounding_box(self.mask))
 
 
-def whole(shape: tuple[int, ...]) -> Box:
+def whole(shape: tuple[int, ...]) -> Window:
     """Return the box of a whole image."""
     return tuple(slice(0, length) for length in shape)
 
@@ -82,7 +77,7 @@ def labelled_regions(
 
 def plan_crops(
     region: Region, shape: tuple[int, ...], spacing: tuple[float, ...]
-) -> list[tuple[Box, Region]]:
+) -> list[tuple[Window, Region]]:
     """Return the windows of the image to keep, each with its part of the region.
 
     The usual answer is one window: the bounding box and a margin. A very large or widely
@@ -92,7 +87,7 @@ def plan_crops(
     budget = _CROPS * side ** (2 if len(shape) <= 2 else 3)
     margins = [ceil(margin * min(spacing) / size) for size in spacing]
 
-    def window(box: Box) -> Box:
+    def window(box: Window) -> Window:
         axes = zip(box, margins, shape, strict=True)
         return tuple(slice(max(b.start - m, 0), min(b.stop + m, n)) for b, m, n in axes)
 
@@ -108,7 +103,7 @@ def plan_crops(
     return _spread(pieces, budget)
 
 
-def _size(box: Box) -> int:
+def _size(box: Window) -> int:
     return prod(axis.stop - axis.start for axis in box)
 
 
@@ -119,12 +114,12 @@ def _grid(region: Region, side: int) -> list[Region]:
     return [piece.tight() for piece in map(region.part, cells) if piece.mask.any()]
 
 
-def _spread(pieces: list[tuple[Box, Region]], budget: int) -> list[tuple[Box, Region]]:
+def _spread(pieces: list[tuple[Window, Region]], budget: int) -> list[tuple[Window, Region]]:
     """Pick full pieces that lie far apart, until the next would pass the budget."""
     counts = np.array([np.count_nonzero(piece.mask) for _, piece in pieces], float)
     centres = np.array([[(axis.start + axis.stop) / 2 for axis in p.box] for _, p in pieces])
     distances = np.full(len(pieces), np.inf)
-    chosen: list[tuple[Box, Region]] = []
+    chosen: list[tuple[Window, Region]] = []
     while len(chosen) < len(pieces):
         best = np.argmax(counts * distances if chosen else counts)
         budget -= _size(pieces[best][0])

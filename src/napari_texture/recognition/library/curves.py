@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from ...progress import Progress, portion, silent
+from ...progress import Progress, in_turn, silent
 from ..curves import Curve, texture_curves
 from .collection import Library
 from .crops import labelled_regions
@@ -70,8 +70,4 @@ def curves_table(named: Iterable[tuple[str, Curves]]) -> pd.DataFrame:
 
 
 def _curves_of(images: list[Image], progress: Progress) -> list[Curves]:
-    count = len(images)
-    return [
-        texture_curves(image, progress=portion(progress, done / count, (done + 1) / count))
-        for done, image in enumerate(images)
-    ]
+    return [texture_curves(image, progress=share) for image, share in in_turn(images, progress)]

@@ -1,6 +1,7 @@
 """The named examples that a library holds, and cutting them from images."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -167,6 +168,11 @@ def check_name(name: str) -> str:
     return str(name)
 
 
+def spelling(name: str) -> str:
+    """Return one form for a name's accents, which macOS's folders and keyboards spell apart."""
+    return unicodedata.normalize("NFC", name)
+
+
 def fingerprint(*parts: Any) -> str:
     """Return a hash of arrays and of plain Python values."""
     state = hashlib.sha256()
@@ -191,12 +197,9 @@ def _cut(
     def crops(region: Region) -> Iterable[Crop]:
         for window, part in plan_crops(region, image.shape, image.spacing):
             if str(window) not in copies:
-                valid = None if image.valid is None else image.valid[window].copy()
+                view = image.crop(window)
                 copies[str(window)] = prepare(
-                    image.channels[:, *window].copy(),
-                    channel_axis=0,
-                    mask=valid,
-                    spacing=image.spacing,
+                    view.channels.copy(), channel_axis=0, mask=view.valid, spacing=view.spacing
                 )
             mask = part.within(window)
             origin = tuple(axis.start for axis in window)

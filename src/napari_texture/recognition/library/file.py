@@ -20,7 +20,7 @@ from ...atomic import atomic_path
 from ...inputs import Image, prepare
 from ...intensity import IntensityRange
 from ...memory import require_memory
-from ...progress import Progress
+from ...progress import Progress, in_turn
 from .examples import Crop, Example, check_name, fingerprint
 
 FORMAT, VERSION = "napari-texture library", 1
@@ -70,10 +70,7 @@ def write_library(
     """Replace the file at `path`, or leave it as it was."""
     with atomic_path(path) as temporary, ZipFile(temporary, "w") as archive:
         writer = _Writer(archive)
-        entries = []
-        for done, example in enumerate(examples):
-            progress(done / len(examples))
-            entries.append(writer.example(example))
+        entries = [writer.example(example) for example, _ in in_turn(examples, progress)]
         cached = writer.descriptors([crop for example in examples for crop in example.crops])
         manifest = _Manifest(classes=list(classes), examples=entries, cache=cached)
         text = json.dumps({"format": FORMAT, "version": VERSION, **manifest.model_dump()})
@@ -86,10 +83,8 @@ def read_library(path: Path, progress: Progress) -> tuple[list[str], list[Exampl
         reader = _attempt(path, _Reader, file)
         require_memory(reader.unpacked_size, f"Opening {path}")
         manifest = _attempt(path, reader.manifest)
-        examples = []
-        for done, entry in enumerate(manifest.examples):
-            progress(done / len(manifest.examples))
-            examples.append(_attempt(path, reader.example, entry))
+        entries = in_turn(manifest.examples, progress)
+        examples = [_attempt(path, reader.example, entry) for entry, _ in entries]
         if manifest.cache is not None:
             with suppress(*_DAMAGE):  # a cache that cannot be used is rebuilt
                 reader.descriptors(manifest.cache, [c for e in examples for c in e.crops])
@@ -207,10 +202,8 @@ class _Reader:
         crops = []
         for crop in entry.crops:
             image = self._image(crop.pixels, crop.valid, entry.spacing)
-            if (len(image.channels), len(image.shape)) != (
-                len(entry.channel_ranges),
-                len(crop.origin),
-            ):
+            expected = len(entry.channel_ranges), len(crop.origin)
+            if (len(image.channels), len(image.shape)) != expected:
                 raise ValueError(f"{crop.pixels} does not have the axes of its example")
             crops.append(Crop(image, self._bits(crop.mask, image.shape), crop.origin))
         return Example(
