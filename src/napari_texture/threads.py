@@ -13,6 +13,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
+from .progress import Progress, in_turn, silent
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -44,18 +46,24 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="napari-texture")
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], progress: Progress = silent
+) -> list[Result]:
     """Return ``[function(item) for item in items]``, computed on several threads.
 
-    The caller takes every item that no worker has started, so nested calls cannot deadlock.
+    The caller takes every item that no worker has started, so nested calls cannot deadlock. It
+    also reports the progress.
     """
     items = list(items)
     if thread_count() == 1 or len(items) < 2:
-        return [function(item) for item in items]
+        return [function(item) for item, _ in in_turn(items, progress)]
     pool = _pool(os.getpid(), thread_count() - 1)
     futures = {i: pool.submit(copy_context().run, function, items[i]) for i in range(1, len(items))}
     try:
-        own = {i: function(item) for i, item in enumerate(items) if i == 0 or futures[i].cancel()}
+        own = {}
+        for i, _ in in_turn(range(len(items)), progress):
+            if i == 0 or futures[i].cancel():
+                own[i] = function(items[i])
         return [own[i] if i in own else futures[i].result() for i in range(len(items))]
     finally:
         for future in futures.values():

@@ -1,9 +1,12 @@
 """A library's examples as samples of pixel features, at the scale of the image to segment."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from functools import lru_cache
+from itertools import chain
+from math import ceil, prod
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +14,28 @@ from numpy.typing import NDArray
 from ..inputs import Image
 from ..intensity import IntensityRange
 from ..progress import Progress, silent
+from ..recognition.library.crops import whole
+from ..recognition.library.examples import Example
+from ..threads import thread_map
 from .calibration import Calibration
 from .classifier import FEW_STROKES, Samples
-from .features import PixelFeatures, pixel_features
-from .grids import Floats, sample, shrink, spread
+from .features import pixel_features
+from .grids import Floats, grid_shape, sample, shrink, spread
 from .strokes import WELL_COVERED
+from .views import VIEWS, View, ranges_of
 
 if TYPE_CHECKING:
     from ..recognition.library.collection import Library
-    from ..recognition.library.examples import Crop, Example
 
 KnownSpacing = tuple[float, ...] | None  # None if it is not known
 
-_MOST_CROPS = 32  # of a class; more add little to its mean and spread
+_PIECES_PER_CLASS = 12  # more add little to its mean and spread
+_ENOUGH_CELLS = 2500  # of a class, in all views together
 _ROWS_PER_CLASS = 1500
 _ROWS_PER_VIEW = 400
-_ENLARGEMENT = 1.4
-_OTHER_DEPTH = 0.08  # an example with less of the common range has another bit depth
+_PIECE = {2: (64, 24), 3: (16, 8)}  # its side and its margin in cells, by the number of axes
+_WHOLE = 3  # a crop of up to this many pieces is not cut, since its classes then share the work
 _SAME_SIZE, _LARGEST_RATIO = 0.02, 32
-
-_kept: "WeakKeyDictionary[Crop, tuple[tuple[Calibration, ...], Floats]]" = WeakKeyDictionary()
 
 
 class PixelSizeWarning(UserWarning):
@@ -89,70 +94,100 @@ def library_samples(
     library: "Library", target: Calibration, size: KnownSpacing, progress: Progress = silent
 ) -> Samples:
     """Return samples of each class, comparable with the features of an image of pixel `size`."""
-    crops: dict[str, list[tuple[Example, Crop]]] = {name: [] for name in library.classes}
-    for example in library.examples:
-        crops[example.name] += [(example, crop) for crop in example.crops]
-    chosen = [
-        (k, *pairs[int(i)])
-        for k, pairs in enumerate(crops.values())
-        for i in spread(len(pairs), _MOST_CROPS)
+    # The image's own intensity ranges play no part, so a folder of images shares the samples.
+    blank = IntensityRange(0, 0)
+    target = replace(target, grey=blank, channels=(blank,) * len(target.channels))
+    kept = _memo(library.digest, target, size)
+    if not kept:
+        kept.append(_sample(library, target, size, progress))
+    return kept[0]
+
+
+@lru_cache(maxsize=4)
+def _memo(*key: object) -> list[Samples]:
+    return []
+
+
+class _Piece(NamedTuple):
+    """A window of an example's crop, and the pixels in it that show the class."""
+
+    example: Example
+    image: Image
+    mask: NDArray[np.bool_]
+    pixels_key: str
+
+
+def _sample(
+    library: "Library", target: Calibration, size: KnownSpacing, progress: Progress
+) -> Samples:
+    usual = library_spacing(library)
+
+    def steps_of(example: Example, view: View) -> NDArray[np.float64]:
+        zoom = np.divide(size or usual, view.per_axis(example.spacing or usual)) if usual else 1
+        return np.multiply(target.steps, zoom)
+
+    classes = [
+        _pieces(library.examples_of(name), lambda example: steps_of(example, VIEWS[0]))
+        for name in library.classes
     ]
-    # Strokes of several classes often share their pixels, and then their features.
-    chosen.sort(key=lambda item: item[2].pixels_key)
-    latest: dict[Calibration, PixelFeatures] = {}
-    usual, examples = library_spacing(library), [example for _, example, _ in chosen]
-    rows: list[list[Floats]] = [[] for _ in crops]
-    for done, (k, example, crop) in enumerate(chosen):
-        progress(done / len(chosen))
-        if crop.pixels_key != chosen[done - 1][2].pixels_key:
-            latest = {}
-        steps = np.array(target.steps)
-        if usual:
-            steps *= np.divide(size or usual, example.spacing or usual)
-        views = _views(example, examples, target, steps)
-        kept = _kept.get(crop)
-        if kept is None or kept[0] != views:
-            for view in set(views) - set(latest):
-                latest[view] = pixel_features(crop.image, calibration=view)
-            _kept[crop] = kept = views, np.concatenate([_rows(crop, latest[v]) for v in views])
-        rows[k].append(kept[1])
+    peers = list(dict.fromkeys(piece.example for pieces in classes for piece in pieces))
+    ranges = {example: ranges_of(example, peers) for example in peers}
+
+    # The more a class shows, the fewer views each piece needs. Strokes of several classes often
+    # share their pixels, and then their views and features.
+    turns: dict[str, int] = {}
+    jobs = defaultdict(list)
+    for k, pieces in enumerate(classes):
+        cells = sum(p.mask.sum() / steps_of(p.example, VIEWS[0]).prod() for p in pieces)
+        count = min(len(VIEWS), max(_PIECES_PER_CLASS // len(pieces), ceil(_ENOUGH_CELLS / cells)))
+        for piece in pieces:
+            first = count * turns.setdefault(piece.pixels_key, len(turns))
+            for turn in range(first, first + count):
+                view = VIEWS[turn % len(VIEWS)]
+                seen = view.calibration(
+                    target, steps_of(piece.example, view), *ranges[piece.example]
+                )
+                jobs[piece.pixels_key, view._replace(is_alone=True), seen].append((k, piece))
+
+    rows: list[list[Floats]] = [[] for _ in classes]
+    for k, part in chain(*thread_map(_measure, jobs.items(), progress)):
+        rows[k].append(part)
     return Samples.joined([_of_class(k, np.concatenate(parts)) for k, parts in enumerate(rows)])
 
 
-def _views(
-    example: "Example", peers: Sequence["Example"], target: Calibration, steps: NDArray[Any]
-) -> tuple[Calibration, ...]:
-    """Return the ways in which an example may appear in an image that is scaled to its own range.
-
-    It fills the image, or lies among the other textures; it is as sharp as it was, or a little
-    larger and softer. A classifier that has seen these is not put off by what lies between.
-    """
-
-    def ranges(of: "Example") -> tuple[IntensityRange, ...]:
-        return of.grey_range, *(of.channel_ranges if target.channels else ())
-
-    def view(ranges: Sequence[IntensityRange], zoom: float) -> Calibration:
-        sides = tuple((steps / zoom).tolist())
-        return replace(target, grey=ranges[0], channels=tuple(ranges[1:]), steps=sides)
-
-    dtype = example.crops[0].image.channels.dtype
-    alike = [ranges(peer) for peer in peers if peer.crops[0].image.channels.dtype == dtype]
-    own = ranges(example)
-    common = tuple(
-        IntensityRange(min(r.low for r in each), max(r.high for r in each))
-        for each in zip(*alike, strict=True)
-    )
-    if 0 < own[0].high - own[0].low < _OTHER_DEPTH * (common[0].high - common[0].low):
-        common = own
-    return view(own, 1), view(common, 1), view(common, _ENLARGEMENT)
+def _pieces(examples: list[Example], steps_of: Callable[[Example], NDArray[Any]]) -> list[_Piece]:
+    """Return a few pieces from all over a class's examples."""
+    crops = [(example, crop) for example in examples for crop in example.crops]
+    windows = []
+    for example, crop in _some(crops):
+        shape, steps, region = crop.image.shape, steps_of(example), crop.region
+        side, margin = _PIECE[2 if len(shape) <= 2 else 3]
+        if prod(grid_shape(shape, steps)) <= _WHOLE * (side + 2 * margin) ** max(2, len(shape)):
+            windows.append((example, crop, region, whole(shape)))
+        else:
+            margins = np.ceil(margin * steps).astype(int).tolist()
+            parts = region.pieces(np.ceil(side * steps))
+            windows += [(example, crop, part, part.with_margins(margins, shape)) for part in parts]
+    return [
+        _Piece(example, crop.image.crop(window), part.within(window), f"{crop.pixels_key}{window}")
+        for example, crop, part, window in _some(windows)
+    ]
 
 
-def _rows(crop: "Crop", features: PixelFeatures) -> Floats:
-    inside = features.cells.valid
-    if crop.mask is not None:
-        cover = shrink(crop.mask, features.calibration.steps) * inside
-        inside = cover >= WELL_COVERED * cover.max()
-    return features.cells.rows(sample(inside, _ROWS_PER_VIEW))
+def _some(items: list[Any]) -> list[Any]:
+    return [items[i] for i in spread(len(items), _PIECES_PER_CLASS).tolist()]
+
+
+def _measure(job: tuple[tuple[str, View, Calibration], list[tuple[int, _Piece]]]) -> list[Any]:
+    """Return the class and some rows of features of each of the pieces that share their pixels."""
+    (_, view, calibration), pieces = job
+    first = pieces[0][1]
+    cells = pixel_features(view.of(first.image, first.example), calibration=calibration).cells
+    rows = []
+    for k, piece in pieces:
+        cover = shrink(view.posed(piece.mask, piece.mask.ndim), calibration.steps) * cells.valid
+        rows.append((k, cells.rows(sample(cover >= WELL_COVERED * cover.max(), _ROWS_PER_VIEW))))
+    return rows
 
 
 def _of_class(k: int, rows: Floats) -> Samples:

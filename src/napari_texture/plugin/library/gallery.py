@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QListView
 
 from ...inputs import prepare
 from ...intensity import IntensityRange
-from ...recognition.library.crops import Region, whole
+from ...recognition.library.crops import whole
 from ...recognition.library.examples import Example
 from ..controls import plain
 
@@ -25,8 +25,8 @@ _ROOT = QModelIndex()
 def thumbnail(example: Example) -> NDArray[np.uint8]:
     """Return the middle of an example as RGB, with the margin dimmed. A volume gives one plane."""
     crop = example.crops[0]
-    mask = np.ones(crop.image.shape, bool) if crop.mask is None else crop.mask
-    region = Region(whole(mask.shape), mask).tight()
+    region = crop.region
+    mask = region.within(whole(crop.image.shape))
     # Strokes are long and thin: a picture of all of them would show little but margin.
     reach = min(max(region.mask.shape[-2:]), 2 * np.count_nonzero(mask) ** (1 / mask.ndim))
     side = int(np.clip(reach, _LEAST_SHOWN, _MOST_SHOWN))

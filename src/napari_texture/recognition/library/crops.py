@@ -6,7 +6,7 @@ from math import ceil, prod
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...inputs import Image, Window, bounding_box, prepare
 
@@ -51,6 +51,18 @@ class Region(NamedTuple):
         """Return the same pixels, of which there must be some, in their bounding box."""
         return self.part(bounding_box(self.mask))
 
+    def pieces(self, sides: ArrayLike) -> list["Region"]:
+        """Cut the region along a grid of equal cells, with at most these `sides` in pixels."""
+        lengths = zip(self.mask.shape, np.broadcast_to(sides, self.mask.ndim), strict=True)
+        cuts = [np.linspace(0, n, ceil(n / side) + 1, dtype=int).tolist() for n, side in lengths]
+        cells = product(*([slice(*ends) for ends in pairwise(axis)] for axis in cuts))
+        return [piece.tight() for piece in map(self.part, cells) if piece.mask.any()]
+
+    def with_margins(self, margins: Sequence[int], shape: tuple[int, ...]) -> Window:
+        """Return the box widened by `margins`, as far as an image of `shape` goes."""
+        axes = zip(self.box, margins, shape, strict=True)
+        return tuple(slice(max(b.start - m, 0), min(b.stop + m, n)) for b, m, n in axes)
+
 
 def whole(shape: tuple[int, ...]) -> Window:
     """Return the box of a whole image."""
@@ -87,17 +99,15 @@ def plan_crops(
     budget = _CROPS * side ** (2 if len(shape) <= 2 else 3)
     margins = [ceil(margin * min(spacing) / size) for size in spacing]
 
-    def window(box: Window) -> Window:
-        axes = zip(box, margins, shape, strict=True)
-        return tuple(slice(max(b.start - m, 0), min(b.stop + m, n)) for b, m, n in axes)
-
-    single = window(region.box)
+    single = region.with_margins(margins, shape)
     # The classes painted on one image then share its pixels, in the file and as features.
     if prod(shape) <= min(budget, 2 * _size(single)):
         single = whole(shape)
     if _size(single) <= budget // _CROPS:
         return [(single, region)]
-    pieces = [(window(piece.box), piece) for piece in _grid(region, side - 2 * margin)]
+    pieces = [
+        (piece.with_margins(margins, shape), piece) for piece in region.pieces(side - 2 * margin)
+    ]
     if _size(single) <= min(budget, 2 * sum(_size(box) for box, _ in pieces)):
         return [(single, region)]
     return _spread(pieces, budget)
@@ -105,13 +115,6 @@ def plan_crops(
 
 def _size(box: Window) -> int:
     return prod(axis.stop - axis.start for axis in box)
-
-
-def _grid(region: Region, side: int) -> list[Region]:
-    """Cut a region into the pieces that lie in equal cells of at most `side` pixels a side."""
-    cuts = [np.linspace(0, n, ceil(n / side) + 1, dtype=int).tolist() for n in region.mask.shape]
-    cells = product(*([slice(*ends) for ends in pairwise(axis)] for axis in cuts))
-    return [piece.tight() for piece in map(region.part, cells) if piece.mask.any()]
 
 
 def _spread(pieces: list[tuple[Window, Region]], budget: int) -> list[tuple[Window, Region]]:

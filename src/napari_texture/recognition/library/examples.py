@@ -42,6 +42,12 @@ class Crop:
         """A text that is the same for crops whose images are the same."""
         return fingerprint(self.image.channels, self.image.valid, self.image.spacing)
 
+    @property
+    def region(self) -> Region:
+        """The pixels that show the texture."""
+        mask = np.ones(self.image.shape, bool) if self.mask is None else self.mask
+        return Region(whole(mask.shape), mask).tight()
+
     def describe(self) -> NDArray[np.float32]:
         """Return the default descriptor, which is computed once."""
         if self.descriptor is None:

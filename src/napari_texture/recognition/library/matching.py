@@ -13,8 +13,6 @@ from ...progress import Progress
 from ...threads import thread_map
 from .examples import Example
 
-_BATCH = 16  # crops described between two reports of progress
-
 
 class Neighbour(NamedTuple):
     """An example and its distance from the image; 0 is identical."""
@@ -102,10 +100,8 @@ class Matcher:
 def describe_examples(examples: Sequence[Example], progress: Progress) -> None:
     """Compute the descriptors that the examples still lack."""
     crops = [crop for example in examples for crop in example.crops if crop.descriptor is None]
-    for start in range(0, len(crops), _BATCH):
-        progress(start / len(crops))
-        with serial_blas():  # one limit that outlasts all the threads
-            thread_map(lambda crop: crop.describe(), crops[start : start + _BATCH])
+    with serial_blas():  # one limit that outlasts all the threads
+        thread_map(lambda crop: crop.describe(), crops, progress)
 
 
 def source_groups(examples: Sequence[Example]) -> NDArray[np.integer]:
