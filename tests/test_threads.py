@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from napari_texture.threads import limit_threads, spans, thread_map
+from napari_texture.threads import cached_property, limit_threads, spans, thread_map
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])
@@ -27,3 +27,32 @@ def test_spans_cover_the_range_and_leave_small_work_whole():
     with limit_threads(2):
         assert spans(1000) == [slice(0, 1000)]
         assert spans(1001, cost=1000) == [slice(0, 500), slice(500, 1001)]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_caller_reports_progress_and_is_stopped_by_it(count):
+    reports = []
+
+    def report(fraction):
+        reports.append((fraction, threading.current_thread()))
+        if fraction == 0.5:
+            raise InterruptedError
+
+    with limit_threads(count), pytest.raises(InterruptedError):
+        thread_map(abs, range(4), report)
+    assert reports == [(done / 4, threading.current_thread()) for done in range(3)]
+
+
+def test_two_objects_compute_their_cached_property_side_by_side_and_once():
+    both = threading.Barrier(2, timeout=30)
+
+    class Waiter:
+        @cached_property
+        def turn(self):
+            return both.wait()
+
+    waiters = [Waiter(), Waiter()]
+    with limit_threads(2):
+        turns = thread_map(lambda waiter: waiter.turn, waiters)
+    assert sorted(turns) == [0, 1]
+    assert [waiter.turn for waiter in waiters] == turns

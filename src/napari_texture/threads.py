@@ -4,12 +4,12 @@ Numba's own ``parallel=True`` aborts the process when two threads enter it under
 threading layer, so kernels release the GIL and are run from this pool instead.
 """
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -21,6 +21,14 @@ Result = TypeVar("Result")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _SMALLEST_SPAN = 50_000  # below this, waking a thread costs more than it saves
 _limit = ContextVar("thread_limit", default=_CORES)
+
+
+class cached_property(functools.cached_property[Result]):
+    """The standard one, but for Python 3.11's lock, at which threads queue for any instance."""
+
+    def __init__(self, function: Callable[[Any], Result]) -> None:
+        super().__init__(function)
+        self.lock = nullcontext()
 
 
 @contextmanager
@@ -40,7 +48,7 @@ def thread_count() -> int:
     return _limit.get()
 
 
-@cache
+@functools.cache
 def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     # One pool a process, because a forked child inherits none of the threads.
     return ThreadPoolExecutor(workers, thread_name_prefix="napari-texture")

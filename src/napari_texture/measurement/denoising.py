@@ -1,7 +1,7 @@
 """Smoothing an image no more than its noise needs, and telling its edges from that noise."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..inputs import Image
+from ..threads import thread_map, together
 from .smoothing import finite_grey, smooth
 
 Known = NDArray[np.bool_] | None
@@ -46,14 +47,15 @@ class Edges(NamedTuple):
         as in an image that is full of particles.
         """
         grey, known, scale = finite_grey(image)
-        noise, rounding = _white_noise(grey, known), _grey_level(grey, known)
-        grey = without_hot_pixels(grey, known)
+        tasks = (_white_noise, _grey_level, without_hot_pixels)
+        noise, rounding, grey = together(*(partial(task, grey, known) for task in tasks))
 
         @cache
         def steps_at(sigma: float) -> _Steps:
             sigmas = sigma_per_axis(sigma, image.spacing)
             return _Steps.of(face_steps(smooth(grey, known, sigmas), known), noise * _gain(sigmas))
 
+        thread_map(steps_at, (1.0, _SIGMAS[0]))  # every image needs these two
         is_coarse = _is_coarse_noise(steps_at)
         for sigma in _SIGMAS:
             steps = steps_at(sigma)

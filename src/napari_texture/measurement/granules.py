@@ -7,6 +7,7 @@ from ..inputs import Spacing, check_spacing
 from ..morphology.sieve import SieveResult
 from ..morphology.table import polarity_column
 from ..progress import Progress, silent
+from ..threads import thread_map
 from .pieces import Pieces
 
 
@@ -42,15 +43,18 @@ def granule_table(
     if not isinstance(result, SieveResult):
         raise TypeError(f"Pass the result of sieve(image), not {type(result).__name__}.")
     sizes = check_spacing(spacing, result.image.ndim)
-    tables = []
-    for band, granules in enumerate(result.granules):
-        pieces = Pieces(np.sign(granules).astype(np.int8), result.valid, sizes, connectivity=1)
+    bands = result.granules
+
+    def measure(band: int) -> pd.DataFrame:
+        pieces = Pieces(np.sign(bands[band]).astype(np.int8), result.valid, sizes, connectivity=1)
         table = pieces.table(
             perimeter=pieces.boundaries.perimeter,
-            contrast=pieces.total(granules) / np.maximum(pieces.attributes.pixel_count, 1),
+            contrast=pieces.total(bands[band]) / np.maximum(pieces.attributes.pixel_count, 1),
             polarity=polarity_column(pieces.value > 0),
         )
         table.insert(0, "band", band)
-        tables.append(table)
-        progress((band + 1) / len(result.scales))
-    return pd.concat(tables, ignore_index=True)
+        return table
+
+    table = pd.concat(thread_map(measure, range(len(bands)), progress), ignore_index=True)
+    progress(1.0)
+    return table

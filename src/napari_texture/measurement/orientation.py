@@ -1,6 +1,5 @@
 """Which way a texture runs, from the structure tensor of its grey image."""
 
-from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -12,6 +11,7 @@ from scipy import ndimage
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..memory import require_memory
 from ..morphology.table import per_axis
+from ..threads import cached_property
 from .pieces import Pieces
 from .smoothing import finite_grey, smooth
 

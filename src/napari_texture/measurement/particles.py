@@ -16,6 +16,7 @@ from ..morphology.selection import shape_labels
 from ..morphology.table import equivalent_diameter, geometry_columns, polarity_column
 from ..morphology.tree import tree_of_shapes
 from ..progress import Progress
+from ..threads import together
 from .denoising import Edges, face_steps, sigma_per_axis, without_hot_pixels
 from .edges import HYSTERESIS, Flags, edge_lines
 from .shading import shading
@@ -54,7 +55,11 @@ def find_particles(
     tree = tree_of_shapes(levels, channel_axis=None, mask=known)
     progress(0.6)
     attributes, boundaries = ShapeAttributes(tree, image.spacing), Boundaries(tree, image.spacing)
-    diameter = equivalent_diameter(attributes.area, attributes.ndim)
+    diameter, _, strength = together(
+        lambda: equivalent_diameter(attributes.area, attributes.ndim),
+        lambda: boundaries.perimeter,
+        lambda: boundaries.edge_strength,
+    )
     chosen = edge_lines(attributes, boundaries, _THRESHOLD, diameter <= max_diameter)
     progress(0.8)
 
@@ -65,7 +70,6 @@ def find_particles(
         chosen &= diameter >= min_diameter
     chosen &= _steep_all_round(levels, boundaries, chosen)
     # What is faint beside the edge of the particle around it is that particle's texture.
-    strength = boundaries.edge_strength
     chosen &= 2 * strength >= strength[nearest_kept(tree.parent, chosen)[tree.parent]]
 
     columns: dict[str, Any] = geometry_columns(attributes) | {
@@ -83,9 +87,12 @@ def _steep_all_round(levels: NDArray[Any], boundaries: Boundaries, chosen: Flags
     """Tell particles from stretches of ground, which borrow the edges of particles beside them."""
     tree = boundaries.tree
     owner = nearest_kept(tree.parent, chosen)[tree.smallest_shape]
-    outline = owner > boundaries.surrounding_shape
     faces = ndimage.generate_binary_structure(levels.ndim, 1)
-    owner, rise = owner[outline], ndimage.morphological_gradient(levels, footprint=faces)[outline]
+    rise, outline = together(
+        lambda: ndimage.morphological_gradient(levels, footprint=faces),
+        lambda: owner > boundaries.surrounding_shape,
+    )
+    owner, rise = owner[outline], rise[outline]
     faint = 2 * rise < boundaries.edge_strength[owner]
     length = np.bincount(owner, minlength=len(tree))
     return np.bincount(owner, faint, len(tree)) <= _OPEN_SHARE * length

@@ -1,7 +1,6 @@
 """The connected pieces of a label image, measured by the same code as shapes."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -15,6 +14,7 @@ from ..morphology.attributes import ShapeAttributes
 from ..morphology.boundaries import Boundaries, touches_border
 from ..morphology.table import geometry_columns
 from ..morphology.tree import ShapeTree
+from ..threads import cached_property
 
 _MOST_SPREAD = 1.25
 

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
+from ..threads import together
 from .orientation import Gradients, orientation_columns
 from .pieces import Pieces
 from .sizes import Granulometry, granulometry, size_columns
 
-_BYTES_PER_PIXEL_AND_AXIS = 50
+_BYTES_PER_PIXEL_AND_AXIS = 70
 
 
 def measure_classes(
@@ -158,22 +159,26 @@ def _measure(
         np.add.at(totals, row_of_piece, values)
         return totals
 
-    pixels = total(pieces.attributes.pixel_count)
-    widths = total(pieces.mean_width() * pieces.attributes.pixel_count.clip(1))
-    measurable = (pixels > 0) & np.isfinite(widths)
-    columns = {
-        "area": pixels * np.prod(pieces.spacing),
-        "area_fraction": pixels / max(pieces.attributes.pixel_count[0], 1),
-        "count": np.bincount(row_of_piece, minlength=n_rows),
-        "mean_width": np.divide(widths, pixels, out=np.full(n_rows, np.nan), where=measurable),
-        "boundary_length": total(pieces.boundaries.inner_perimeter),
-    }
-    progress(0.2)
+    def geometry() -> dict[str, Any]:
+        pixels = total(pieces.attributes.pixel_count)
+        widths = total(pieces.mean_width() * pieces.attributes.pixel_count.clip(1))
+        measurable = (pixels > 0) & np.isfinite(widths)
+        return {
+            "area": pixels * np.prod(pieces.spacing),
+            "area_fraction": pixels / max(pieces.attributes.pixel_count[0], 1),
+            "count": np.bincount(row_of_piece, minlength=n_rows),
+            "mean_width": np.divide(widths, pixels, out=np.full(n_rows, np.nan), where=measurable),
+            "boundary_length": total(pieces.boundaries.inner_perimeter),
+        }
+
     if image is None:
+        columns = geometry()
+        progress(1.0)
         return columns
-    columns |= orientation_columns(total(Gradients(image, pieces).tensors))
-    progress(0.4)
-    if particles is None:
-        particles = granulometry(image, progress=portion(progress, 0.4, 1))
-    rows = particles.region_of_particles(row_of_piece[pieces.numbers])
-    return columns | size_columns(particles.particles, rows, n_rows)
+    found, columns = together(
+        lambda: particles or granulometry(image, progress=portion(progress, 0, 0.9)),
+        lambda: geometry() | orientation_columns(total(Gradients(image, pieces).tensors)),
+    )
+    rows = found.region_of_particles(row_of_piece[pieces.numbers])
+    progress(1.0)
+    return columns | size_columns(found.particles, rows, n_rows)

@@ -6,7 +6,7 @@ common one. So adding a weight at both ends and taking it twice off the common s
 upwards, gives each shape the total over its own boundary.
 """
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import product
 from math import gamma, pi, prod, sqrt
 from typing import Any
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ..compiling import inline, kernel
 from ..inputs import Spacing, check_spacing
-from ..threads import spans, thread_map
+from ..threads import cached_property, spans, thread_map
 from .accumulate import sum_upwards
 from .tree import ShapeTree
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..compiling import kernel, uint32
-from ..threads import spans, thread_map
+from ..threads import spans, thread_map, together
 from .accumulate import nearest_kept
 from .attributes import ShapeAttributes
 from .boundaries import Boundaries
@@ -87,16 +87,21 @@ def band_outlines(
     [0, 12, 0, 0, 0]
     """
     check_tree(tree)
-    boundaries, area = Boundaries(tree), ShapeAttributes(tree).pixel_count
-    painter = OutlinePainter(boundaries)
-    images = []
-    for above, up_to in area_bands(limits):
-        drawn = (area > above) & (area <= up_to)
+    bands, boundaries = area_bands(limits), Boundaries(tree)
+    painter, area, strength = together(
+        lambda: OutlinePainter(boundaries),
+        lambda: ShapeAttributes(tree).pixel_count,
+        lambda: None if all_shapes else boundaries.edge_strength,
+    )
+
+    def draw(band: tuple[float, float]) -> NDArray[np.uint8]:
+        drawn = (area > band[0]) & (area <= band[1])
         if not all_shapes:
-            best = partial(best_of_nested, tree.parent, merit=boundaries.edge_strength)
+            best = partial(best_of_nested, tree.parent, merit=strength)
             drawn = best(drawn & tree.bright) | best(drawn & ~tree.bright)
-        images.append(painter.draw(painter.polarity * drawn))
-    return images
+        return painter.draw(painter.polarity * drawn)
+
+    return thread_map(draw, bands)
 
 
 def area_bands(limits: Sequence[float] = AREA_BANDS) -> list[tuple[float, float]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..inputs import UNSTATED, ChannelAxis, Image, difference, prepare
 from ..memory import TooLargeError, require_memory
 from ..progress import Progress, silent
+from ..threads import cached_property
 from . import sieve_kernels as kernels
 from .grid import Grid, encode_levels
 from .sieve_records import FIRST_RECORD, LANES, LEVEL, OUTSIDE, RIM, ZONE, Words

@@ -1,6 +1,7 @@
 """The attributes of a tree's shapes as a table."""
 
 from collections.abc import Collection
+from functools import partial
 from math import gamma, pi
 from typing import Any, Literal, get_args
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..inputs import Spacing
 from ..memory import require_memory
-from ..threads import together
+from ..threads import thread_map, together
 from .attributes import ShapeAttributes
 from .boundaries import Boundaries, touches_border
 from .selection import check_tree
@@ -70,7 +71,7 @@ def shape_table(
             "parent": tree.parent.copy(),
         },
     )
-    requested = {name: getattr(boundaries, name) for name in extra}
+    requested = dict(zip(extra, thread_map(partial(getattr, boundaries), extra), strict=True))
     table = pd.DataFrame(geometry | requested | others, copy=False)
     table.index.name = "shape"
     return table

@@ -22,6 +22,7 @@ from ...morphology.sieve import sieve
 from ...morphology.table import EXTRA_COLUMNS, shape_table
 from ...morphology.tree import tree_of_shapes
 from ...progress import Progress, portion
+from ...threads import together
 from ..range_edit import UNLIMITED, Range
 from ..shapes.criteria import TABLE_CODE
 
@@ -99,8 +100,10 @@ def _regions(
 
 
 def _classes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
-    table, code, _ = _regions(measure_classes, image, regions, settings, progress)
-    rose = orientation_rose(image, regions)
+    (table, code, _), rose = together(
+        lambda: _regions(measure_classes, image, regions, settings, progress),
+        lambda: orientation_rose(image, regions),
+    )
     lines = {"Classes": code, "Rose": "table = nt.orientation_rose(image, regions)"}
     return Findings({"Classes": table, "Rose": rose}, lines, plotted=rose)
 
