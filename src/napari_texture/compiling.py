@@ -14,8 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 # Casts for kernels. An unsigned index spares Numba's test for a negative one.
-uint8, uint32, int32, int64 = cast(
-    tuple[Callable[[Any], int], ...], (np.uint8, np.uint32, np.int32, np.int64)
+uint8, uint32, uint64, int32, int64 = cast(
+    tuple[Callable[[Any], int], ...], (np.uint8, np.uint32, np.uint64, np.int32, np.int64)
 )
 
 

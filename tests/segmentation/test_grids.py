@@ -52,3 +52,11 @@ def test_spread_is_distinct_and_even(total, count):
     chosen = grids.spread(total, count)
     assert len(set(chosen)) == min(total, count)
     assert np.diff([0, *chosen, total]).max() <= 2 * total / count + 1
+
+
+def test_a_long_blur_is_right_on_every_strip_and_in_a_signal():
+    values = np.random.default_rng(0).random((7, 4100)).astype(np.float32)
+    np.testing.assert_allclose(
+        grids.blur(values, (3, 2)), grids.blur(values.T, (2, 3)).T, atol=1e-5
+    )
+    np.testing.assert_allclose(grids.blur(values, (2,))[3], grids.blur(values[3], (2,)), atol=1e-5)

@@ -3,7 +3,7 @@ import pytest
 from skimage.transform import rescale
 
 from napari_texture import Library, segment
-from napari_texture.segmentation import PixelSizeWarning, Segmenter
+from napari_texture.segmentation import PixelSizeWarning, Segmenter, examples, pixel_features
 from tests.segmentation.textures import agreement, halves, mosaic
 
 IMAGE, TRUTH, STROKES = halves()
@@ -31,6 +31,40 @@ def test_whole_examples_are_found_whatever_else_the_image_holds():
         library.add(mosaic(np.full((160, 160), k), seed=9), str(k))
     assert agreement(segment(OTHER, library=library), TRUTH) > 0.98
     assert agreement(segment(mosaic(np.full((320, 320), 3)), library=library), 3) > 0.99
+
+
+def test_a_texture_and_its_quarter_turn_stay_two_classes():
+    grains = (0.5, 4), (4, 0.5)
+    library = Library()
+    library.add_labels(mosaic(TRUTH, grains, seed=7), STROKES, {1: "lying", 2: "standing"})
+    assert agreement(segment(mosaic(TRUTH.T, grains), library=library), TRUTH.T) > 0.97
+
+
+def test_volumes_with_unequal_sides_and_signals_can_be_examples():
+    truth = np.broadcast_to(1 + np.arange(96) // 48, (10, 48, 96))
+    for labels, spacing in ((truth, (4, 2, 1)), (truth[0, 0].repeat(100), 1)):
+        library = Library()
+        library.add_labels(mosaic(labels, seed=7), labels, {1: "a", 2: "b"}, spacing=spacing)
+        assert agreement(segment(mosaic(labels), library=library, spacing=spacing), labels) > 0.9
+
+
+def test_a_large_example_is_read_only_near_its_strokes_and_once_for_a_folder(monkeypatch):
+    image, _, strokes = halves(1000)
+    strokes[400:] = 0
+    library, read = Library(), []
+    library.add_labels(image, strokes, {1: "fine", 2: "coarse"})
+    library.add(np.tile(mosaic(np.ones((250, 250), int), seed=3), (8, 8)), "fine")
+
+    def features(piece, **options):
+        read.append(piece.grey.size)
+        return pixel_features(piece, **options)
+
+    monkeypatch.setattr(examples, "pixel_features", features)
+    assert agreement(segment(OTHER, library=library), TRUTH) > 0.98
+    assert 0 < sum(read) < 2000**2
+    read.clear()
+    assert agreement(segment(OTHER[::-1] * 3.0, library=library.copy()), TRUTH[::-1]) > 0.98
+    assert not read
 
 
 def test_a_stranger_is_left_unknown_or_painted_as_a_new_class(library):

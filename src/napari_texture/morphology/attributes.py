@@ -1,6 +1,5 @@
 """The attributes of shapes, as plain arrays with an entry a shape."""
 
-from functools import cached_property
 from math import gamma, pi, prod
 from typing import Literal, get_args
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..compiling import kernel
 from ..inputs import Spacing, check_spacing
+from ..threads import cached_property
 from .accumulate import Parents, nearest_kept
 from .tree import ShapeTree
 
@@ -171,9 +171,8 @@ class ShapeAttributes:
         if self.tree.valid is not None:
             smallest = np.where(self.tree.valid, smallest, np.int32(len(self.tree)))
         sums = np.zeros((len(self.tree) + 1, (self.ndim + 1) * (self.ndim + 2) // 2), np.int64)
-        _sum_positions(
-            self.tree.parent, smallest.reshape(-1, smallest.shape[-1]), smallest.shape, sums
-        )
+        lines, position = smallest.reshape(-1, smallest.shape[-1]), np.zeros(self.ndim, np.int64)
+        _sum_positions(self.tree.parent, lines, smallest.shape, position, sums)
         return sums[:-1]
 
     @cached_property
@@ -192,11 +191,14 @@ class ShapeAttributes:
 
 @kernel
 def _sum_positions(
-    parent: Parents, lines: NDArray[np.int32], shape: tuple[int, ...], sums: NDArray[np.int64]
+    parent: Parents,
+    lines: NDArray[np.int32],
+    shape: tuple[int, ...],
+    position: NDArray[np.int64],
+    sums: NDArray[np.int64],
 ) -> None:
     """Sum 1, the coordinates and their products over each shape, exactly."""
     ndim = len(shape)  # known when compiling, so the loops over axes unroll
-    position = np.zeros(ndim, np.int64)
     for row in range(len(lines)):
         rest = row
         for axis in range(ndim - 2, -1, -1):

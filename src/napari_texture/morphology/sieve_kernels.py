@@ -43,7 +43,7 @@ FLOOD_MARGIN = 8
 @kernel
 def find_sides(cells: Words, offsets: NDArray[np.int64], sides: NDArray[np.uint8]) -> None:
     """Note where each pixel's neighbours are. All but the first pixels of a plateau get `BOTH`."""
-    reach = offsets.max()
+    reach = -offsets[0]  # the longest
     for offset in offsets:
         own, other, found = cells[reach:], cells[reach + offset :], sides[reach:]
         tie = uint8(BOTH if offset < 0 else 0)

@@ -138,7 +138,8 @@ def _build(
     def sweep(side: int) -> None:
         moves, detours = _neighbourhood(len(grid.shape), diagonal=side == _BRIGHT)
         offsets, step = moves @ grid.strides, _STEP[side]
-        count = kernels.find_links(ranks, offsets, detours, step, cells[side])
+        swept = np.empty(kernels.BLOCK, np.uint32)
+        count = kernels.find_links(ranks, offsets, detours, step, cells[side], swept)
         components = np.empty((count, 3), np.uint32)
         kernels.sweep(order, offsets, step, cells[side], components, corners[side], links[side])
         corners[side, frame] = 0

@@ -15,7 +15,7 @@ Links = NDArray[np.int32]
 LINK_BITS = 31
 _UNSWEPT = 1 << LINK_BITS
 _LOOK_AHEAD = 24
-_BLOCK = 1024  # pixels whose links are worked out together, within the first-level cache
+BLOCK = 1024  # pixels whose links are worked out together, within the first-level cache
 _ROOT, _CORNER, _NEWEST = range(3)
 
 
@@ -41,19 +41,24 @@ def rank_keys(keys: Indices, slots: Indices, order: Indices, start: int) -> None
 
 @kernel
 def find_links(
-    ranks: Indices, offsets: NDArray[np.int64], detours: Indices, step: int, cells: Indices
+    ranks: Indices,
+    offsets: NDArray[np.int64],
+    detours: Indices,
+    step: int,
+    cells: Indices,
+    swept: Indices,
 ) -> int:
     """Give each pixel's cell a bit for every neighbour that the sweep has to look at.
 
     Those are the neighbours swept before it, less any that a detour through swept pixels already
     joins to another. A row of `detours` is the bit to drop and the bits that make it needless.
     Most pixels are left with a single link. Returns how many have none, and start a component.
+    `swept` is room for a `BLOCK`.
     """
     flip = uint32(0 if step > 0 else 0xFFFFFFFF)
-    swept = np.empty(_BLOCK, np.uint32)
     unlinked = 0
-    for start in range(0, len(ranks), _BLOCK):
-        links = cells[start : start + _BLOCK]
+    for start in range(0, len(ranks), BLOCK):
+        links = cells[start : start + BLOCK]
         swept[:] = 0
         for bit in range(min(len(offsets), LINK_BITS)):
             first = max(start, -offsets[bit])

@@ -112,7 +112,10 @@ class VariedExamples(NearestExamples):
 
 
 class _KernelRidge:
-    """Regression of the classes' indicators on a Gaussian kernel."""
+    """Regression of the classes' indicators on a Gaussian kernel.
+
+    scikit-learn's ``KernelRidge`` takes over twice as long to fit, and far longer for one query.
+    """
 
     def __init__(self, points: Floats, classes: Indices) -> None:
         self._centres = points

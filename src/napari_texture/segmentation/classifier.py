@@ -118,9 +118,8 @@ class Classifier:
         width = cells.values.shape[-1]
         blocks = self.weights.reshape(-1, width, len(self.offsets))
         pairs = zip(cells.values, blocks, strict=False)
-        parts = thread_map(lambda pair: pair[0].reshape(-1, width) @ pair[1], pairs)
-        scores = sum(parts) + self.offsets
-        return np.ascontiguousarray(scores.T).reshape(-1, *cells.valid.shape)
+        parts = thread_map(lambda pair: pair[1].T @ pair[0].reshape(-1, width).T, pairs)
+        return sum(parts, self.offsets[:, np.newaxis]).reshape(-1, *cells.valid.shape)
 
     def margins(self, scores: Floats) -> Floats:
         """Return by how much each class loses: 0 if it wins, and 1 at a rival's mean or beyond."""

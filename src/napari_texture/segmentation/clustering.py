@@ -62,7 +62,11 @@ def _slow_features(cells: Cells) -> Floats:
 
 
 def _k_means(features: Floats, cells: Cells, count: int) -> Classes:
-    """Cluster the valid cells by their features and, a little, their position."""
+    """Cluster the valid cells by their features and, a little, their position.
+
+    SciPy's ``kmeans`` lacks the seeding, which is worth two points, and its ``kmeans2`` warns of
+    the empty clusters that a flat image gives.
+    """
     side = (cells.valid.sum() * cells.spacing.prod()) ** (1 / cells.valid.ndim)
     position = np.argwhere(cells.valid) * cells.spacing * (_POSITION / side)
     points = np.hstack([features[cells.valid], position])

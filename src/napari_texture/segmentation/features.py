@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
-from ..threads import thread_map
+from ..threads import cached_property, thread_map
 from .calibration import CELL, Calibration
 from .grids import (
     Floats,
@@ -197,16 +196,14 @@ def pixel_features(
     names = [
         name for name in MEASURES if name in kinds and (name != "colour" or calibration.channels)
     ]
-    done: list[str] = []
 
     def measure(name: str) -> Floats:
-        progress(0.7 * len(done) / len(names))
-        values = MEASURES[name](patch)
-        done.append(name)
-        return values
+        return MEASURES[name](patch)
 
-    # Side by side, the measures of a large image would need more memory than the features do.
-    parts = list((map if prod(working_shape) > _LARGE else thread_map)(measure, names))
+    # On a large image, the shapes beside the others would need more memory than the features do.
+    alone = int(prod(working_shape) > _LARGE)
+    parts = thread_map(measure, names[:alone], portion(progress, 0, 0.2))
+    parts += thread_map(measure, names[alone:], portion(progress, 0.2, 0.7))
     emphasis = np.repeat(
         np.array([_COLOUR_EMPHASIS if name == "colour" else 1 for name in names], np.float32),
         [part.shape[-1] for part in parts],
@@ -251,7 +248,7 @@ def _pool(
         if cover is not None:
             values[pooling] /= np.maximum(smooth(cover.copy(), pooling, np.empty_like(cover)), 1e-9)
 
-    thread_map(pool, (WIDE, NARROW, MEDIUM))
+    thread_map(pool, (WIDE, MEDIUM, NARROW))
     pool(BOUNDED)  # in place, and therefore last
     return Cells(values, emphasis, valid, resistance, spacing)
 

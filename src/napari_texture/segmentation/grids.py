@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel
+from ..compiling import float_kernel, inline, kernel, uint64
 
 Floats = NDArray[np.float32]
 Steps = Sequence[float] | NDArray[Any]  # a number for each axis
@@ -19,6 +19,8 @@ Mask = NDArray[np.bool_]
 Taps = tuple[NDArray[np.uint32], Floats]  # for each output, the inputs and their weights
 
 _SLAB = 4
+_GROUP = 4  # taps come in groups of this many
+_STRIP = 2048  # entries across the axis, whose sources stay in the cache
 _GAP = 8  # cells between joined grids
 
 
@@ -141,34 +143,70 @@ def _bell(size: int, sigma: float) -> Taps:
 def _taps(sources: NDArray[Any], weights: NDArray[Any], size: int) -> Taps:
     weights = weights * ((sources >= 0) & (sources < size)) + 1e-12
     weights /= weights.sum(axis=1, keepdims=True)
-    return sources.clip(0, size - 1).astype(np.uint32), weights.astype(np.float32)
+    spare = [(0, 0), (0, -sources.shape[1] % _GROUP)]
+    sources = np.pad(sources.clip(0, size - 1), spare, "edge")
+    return sources.astype(np.uint32), np.pad(weights, spare).astype(np.float32)
 
 
 def _combine(values: NDArray[Any], axis: int, taps: Taps) -> Floats:
     before, after = values.shape[:axis], values.shape[axis:][1:]
     lines = np.require(values, np.float32, ["C", "W"]).reshape(prod(before), -1, prod(after))
-    result = np.zeros((prod(before), len(taps[0]), prod(after)), np.float32)
+    # Along the last axis no sum can use vector instructions, so long ones are done transposed.
+    is_transposed = prod(after) == 1 and taps[0].shape[1] > _GROUP
+    if is_transposed:
+        lines = _transposed(lines[..., 0])[np.newaxis]
+    result = np.zeros((len(lines), len(taps[0]), lines.shape[2]), np.float32)
     _weighted_sums(lines, *taps, result)
-    return result.reshape(*before, -1, *after)
+    return (_transposed(result[0]) if is_transposed else result).reshape(*before, -1, *after)
+
+
+def _transposed(matrix: Floats) -> Floats:
+    result = np.empty(matrix.shape[::-1], np.float32)
+    _transpose(matrix, result)
+    return result
+
+
+@kernel
+def _transpose(matrix: Floats, result: Floats) -> None:
+    """Copy a few rows at a time, so that both sides stay in the cache."""
+    for top in range(0, len(matrix), _GROUP):
+        rows, columns = matrix[top : top + _GROUP], result[:, top:]
+        for j in range(matrix.shape[1]):
+            for i in range(len(rows)):
+                columns[j, i] = rows[i, j]
 
 
 @float_kernel
 def _weighted_sums(
     lines: Floats, sources: NDArray[np.uint32], weights: Floats, result: Floats
 ) -> None:
-    """Add ``weights[i] @ lines[block, sources[i]]`` to ``result[block, i]``."""
+    """Add ``weights[i] @ lines[block, sources[i]]`` to ``result[block, i]``, four taps a pass."""
     count, taps = sources.shape
-    for block in range(lines.shape[0]):
-        if lines.shape[2] == 1:
-            for tap in range(taps):
-                for i in range(count):
-                    result[block, i, 0] += weights[i, tap] * lines[block, sources[i, tap], 0]
-            continue
-        for i in range(count):
-            for tap in range(taps):
-                source, weight = sources[i, tap], weights[i, tap]
-                for j in range(lines.shape[2]):
-                    result[block, i, j] += weight * lines[block, source, j]
+    blocks, _, depth = lines.shape
+    for block in range(blocks):
+        line, out = lines[block], result[block]
+        for start in range(0, depth, _STRIP):
+            length = _STRIP if start + _STRIP < depth else depth - start
+            for i in range(count):
+                for tap in range(0, taps, _GROUP):
+                    at, by = _group(sources[i], tap), _group(weights[i], tap)
+                    if depth == 1:  # setting up a loop would cost more than the sum
+                        out[i, 0] += _dot(by, line, at, uint64(0))
+                    else:
+                        for step in range(length):
+                            j = uint64(start + step)
+                            out[i, j] += _dot(by, line, at, j)
+
+
+@inline
+def _group(taps: NDArray[Any], first: int) -> tuple[Any, ...]:
+    return taps[first], taps[first + 1], taps[first + 2], taps[first + 3]
+
+
+@inline
+def _dot(by: tuple[Any, ...], line: Floats, at: tuple[Any, ...], j: int) -> Any:
+    near = by[0] * line[at[0], j] + by[1] * line[at[1], j]
+    return near + by[2] * line[at[2], j] + by[3] * line[at[3], j]
 
 
 @float_kernel

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
 from math import prod
 from typing import Any
@@ -15,6 +14,7 @@ from ..morphology.accumulate import prune, sum_upwards
 from ..morphology.attributes import PixelFeature, ShapeAttributes
 from ..morphology.sieve import sieve
 from ..morphology.tree import ShapeTree, tree_of_shapes
+from ..threads import cached_property
 from .grids import Floats, Mask, blur, grid_shape, shrink
 
 _SHAPE_AREAS = (3, 16, 100)

@@ -1,7 +1,6 @@
 """A learned model, and the segmentations that it gives."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, prepare
 from ..progress import Progress, portion, silent
+from ..threads import cached_property
 from .calibration import Calibration
 from .contours import label_pixels, relax, snap
 from .features import PixelFeatures, pixel_features

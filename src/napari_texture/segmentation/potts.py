@@ -147,8 +147,9 @@ def _iterate(
             for i in range(size):
                 scratch[i] = costs[k, i] + price[i]
             for axis in range(len(strides)):
-                _push(scratch, flows[k, axis], links[axis], -one)
-                _push(scratch[strides[axis] :], flows[k, axis], links[axis], one)
+                flow, weight = flows[k, axis], links[axis, 0]  # a flow is 0 where its link is
+                _push(scratch, flow, -weight)
+                _push(scratch[strides[axis] :], flow, weight)
             for i in range(size):
                 value = max(zero, members[k, i] - step * scratch[i])
                 ahead[k, i] = value + value - members[k, i]
@@ -156,6 +157,6 @@ def _iterate(
 
 
 @inline
-def _push(slopes: Floats, flow: Floats, link: Floats, sign: np.float32) -> None:
+def _push(slopes: Floats, flow: Floats, weight: np.float32) -> None:
     for i in range(len(slopes)):
-        slopes[i] += sign * link[i] * flow[i]
+        slopes[i] += weight * flow[i]

@@ -58,8 +58,11 @@ def interior(found: Classes, depth: float, cells: Cells) -> Classes:
 def distances(seeds: Classes, count: int, cells: Cells) -> Floats:
     """Return each cell's distance from the seeds of each class; infinite if there is none."""
     result = np.full((count, *seeds.shape), np.inf, np.float32)
-    for k in np.unique(seeds[seeds != NONE]):
+
+    def measure(k: int) -> None:
         result[k] = ndimage.distance_transform_edt(seeds != k, cells.spacing)
+
+    thread_map(measure, np.unique(seeds[seeds != NONE]))
     return result
 
 

@@ -4,7 +4,6 @@ import hashlib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ...intensity import IntensityRange
+from ...threads import cached_property
 from ...units import canonical_unit, convert
 from .crops import Region, labelled_regions, plan_crops, whole
 
