@@ -6,17 +6,21 @@ xvfb-run -a python -m benchmarks.everything DATA [--part functions --part start]
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import imageio.v3 as iio
 import napari
 import numpy as np
 import pandas as pd
 import typer
-from qtpy.QtWidgets import QApplication, QPushButton, QTabWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QApplication
 
 import napari_texture as nt
 from benchmarks.kernels import mmcfilters_sieve, mosaic, pylene_tree
@@ -24,9 +28,14 @@ from benchmarks.live import finish
 from benchmarks.segmentation import recipe
 from benchmarks.segmentation_cases import Case, public_cases
 from benchmarks.timing import best_times, show
+from napari_texture.plugin.measure.reports import MEASURES
 from napari_texture.plugin.open_library import open_library
+from napari_texture.plugin.segment.widget import Way
+from napari_texture.plugin.shapes.criteria import Criteria
+from napari_texture.plugin.source import Extent
 
 Scene = tuple[np.ndarray, np.ndarray, np.ndarray]  # an image, its regions and its strokes
+Jobs = dict[str, Callable[[], object]]
 WIDGETS = ("Shapes", "Sieve", "Segment", "Measure", "Histograms", "Library")
 
 
@@ -63,16 +72,28 @@ def library_of(scene: Scene) -> nt.Library:
     return library
 
 
-def calls(scene: Scene) -> dict[str, Callable[[], object]]:
+def calls(scene: Scene, scratch: Path) -> Jobs:
     image, truth, strokes = scene
     tree, sieved, library = nt.tree_of_shapes(image), nt.sieve(image), library_of(scene)
-    keep = nt.ShapeAttributes(tree).area > 100
-    return {
+    area = nt.ShapeAttributes(tree).pixel_count
+    keep, apart = area > 100, nt.select_shapes(tree, (area > 100) & (area < 1000))
+    table, numbers = nt.shape_table(tree)[apart], count()
+    library.save(scratch / "saved.texlib")
+
+    def with_new_library() -> None:
+        renamed = library.copy()
+        renamed.rename(library.classes[0], f"phase 1.{next(numbers)}")
+        nt.segment(image, library=renamed)
+
+    jobs = {
         "tree_of_shapes": partial(nt.tree_of_shapes, image),
         "shape_table": partial(nt.shape_table, tree),
         "filter_shapes": partial(nt.filter_shapes, tree, keep),
         "select_shapes": partial(nt.select_shapes, tree, keep),
+        "enclosing_shapes": partial(nt.enclosing_shapes, tree, np.floor_divide(image.shape, 2)),
         "shape_labels": partial(nt.shape_labels, tree, keep),
+        "shape_outlines": partial(nt.shape_outlines, tree, keep),
+        "shape_polygons": partial(nt.shape_polygons, tree, apart),
         "band_outlines": partial(nt.band_outlines, tree),
         "sieve": partial(nt.sieve, image),
         "rebuild_from_granules": partial(nt.rebuild_from_granules, sieved, [3, 4]),
@@ -80,58 +101,107 @@ def calls(scene: Scene) -> dict[str, Callable[[], object]]:
         "granulometry": partial(nt.granulometry, image),
         "measure_classes": partial(nt.measure_classes, truth, image),
         "measure_pieces": partial(nt.measure_pieces, truth, image),
+        "orientation_rose": partial(nt.orientation_rose, image, truth),
+        "write_csv": lambda: nt.write_csv(nt.with_units(table, "µm"), scratch / "a.csv"),
         "describe": partial(nt.describe, image),
         "describe, si+cth": partial(nt.describe, image, method="si+cth"),
+        "describe, sieve": partial(nt.describe, image, method="sieve"),
+        "Library.add": lambda: nt.Library().add(image, "whole"),
+        "Library.save": partial(library.save, scratch / "again.texlib"),
+        "Library.load": partial(nt.Library.load, scratch / "saved.texlib"),
         "Library.classify": partial(library.classify, image),
         "segment, strokes": partial(nt.segment, image, strokes),
         "segment, n_regions": partial(nt.segment, image, n_regions=3),
         "segment, library": partial(nt.segment, image, library=library),
+        "segment, a new library": with_new_library,
         "segment, paper": partial(nt.segment, image, n_regions=2, method="paper"),
     }
+    if image.ndim > 2:
+        del jobs["shape_polygons"]
+    return jobs
 
 
 def functions(folder: Path) -> None:
-    columns = {
-        name: best_times(calls(scene), 1 if name == "2048²" else 2)
-        for name, scene in scenes(folder).items()
-    }
-    case = Case(*steel(folder, 484))
+    small = steel(folder, 484)
     peers = {
-        "tree_of_shapes": partial(pylene_tree, case.image),
-        "sieve": partial(mmcfilters_sieve, case.image),
-        "segment, strokes": partial(recipe, case),
+        "tree_of_shapes": partial(pylene_tree, small[0]),
+        "sieve": partial(mmcfilters_sieve, small[0]),
+        "describe": partial(pylene_tree, small[0]),
+        "segment, strokes": partial(recipe, Case(*small)),
     }
-    show("Functions, ms", pd.DataFrame(columns | {"peer, 484²": best_times(peers, 2)}))
+    with TemporaryDirectory() as scratch:
+        columns = {"peer, 484²": best_times(peers, 3)}
+        for name, scene in scenes(folder).items():
+            columns[name] = best_times(calls(scene, Path(scratch)), 3)
+    show("Functions, ms", pd.DataFrame(columns).loc[list(columns["484²"])])
 
 
-def press(widget: object, button: QPushButton) -> None:
-    button.click()
-    finish(widget)
-
-
-def widget_times(scene: Scene) -> dict[str, float]:
-    """Press the main button of each tab of each widget, on a new image.
+def actions(name: str, widget: Any) -> Jobs:
+    """Return what a user can do with a widget, in an order in which each step makes sense.
 
     Segment has already read the textures, as it does while the user paints. Validating needs
     several source images, and is timed in `library.py`.
     """
+
+    def choosing(choice: Any, value: object, then: Callable[[], object] = lambda: None) -> Any:
+        return lambda: (setattr(choice, "value", value), then())
+
+    if name == "Shapes":
+        middle = np.floor_divide(widget.layer.data.shape, 2)
+        some = Criteria({"area": (1000, 2000)})
+        return {
+            "Show shapes": widget.outlines.show_button.click,
+            "Show map": widget.outlines.map_button.click,
+            "first click": lambda: (widget.tabs.setCurrentIndex(1), widget.clicking.click(middle)),
+            "select": lambda: (
+                widget.tabs.setCurrentIndex(2),
+                widget.ranges.set_criteria(some),
+            ),
+            "Make labels": widget.selecting.labels_button.click,
+            "filter": lambda: widget.tabs.setCurrentIndex(3),
+        }
+    if name == "Sieve":
+        return {
+            "Sieve": widget.sieve_button.click,
+            "untick a band": lambda: widget.bands.item(3).setCheckState(Qt.CheckState.Unchecked),
+        }
+    if name == "Segment":
+        return {
+            "Segment": widget.segment_button.click,
+            "Add to library": widget.to_library_button.click,
+            "find the regions": choosing(widget.way, Way.REGIONS),
+            "Result to strokes": widget.to_strokes_button.click,
+        }
+    if name == "Measure":
+        return {
+            title: choosing(widget.kind, kind, widget.measure_button.click)
+            for kind, (title, _) in MEASURES.items()
+        }
+    if name == "Histograms":
+        return {"Plot": widget.plot_button.click}
+    return {
+        "Classify": widget.classifying.classify_button.click,
+        "Add image": widget.examples.add_button.click,
+    }
+
+
+def widget_times(scene: Scene) -> dict[str, float]:
     times = {}
     viewer = napari.Viewer(show=False)
-    open_library(viewer).replace(library_of(scene), None)
     for name in WIDGETS:
+        open_library(viewer).replace(library_of(scene).fit(), None)
         viewer.layers.clear()
         viewer.add_image(scene[0], name="image")
         viewer.add_labels(scene[2], name="image strokes")
         dock, widget = viewer.window.add_plugin_dock_widget("napari-texture", name)
-        widget.cancel()
+        if scene[0].ndim == 3:
+            widget.picker.extent.value = Extent.VOLUME
         finish(widget)
-        tabs = widget.findChild(QTabWidget)
-        for page in [tabs.widget(i) for i in range(tabs.count())] if tabs else [widget]:
-            for button in page.findChildren(QPushButton):
-                if button.property("primary") and button.text() != "Validate":
-                    times |= best_times(
-                        {f"{name}: {button.text()}": partial(press, widget, button)}, 1
-                    )
+        for title, action in actions(name, widget).items():
+            start = time.perf_counter()
+            action()
+            finish(widget)
+            times[f"{name}: {title}"] = 1000 * (time.perf_counter() - start)
         viewer.window.remove_dock_widget(dock)
         QApplication.processEvents()
     viewer.close()
@@ -139,10 +209,10 @@ def widget_times(scene: Scene) -> dict[str, float]:
 
 
 def widgets(folder: Path) -> None:
-    widget_times(steel(folder, 484))  # loads the kernels
-    show(
-        "Widgets, ms", pd.DataFrame({f"{n}²": widget_times(steel(folder, n)) for n in (484, 2048)})
-    )
+    all_scenes = scenes(folder)
+    for name in ("484²", "20 x 256²"):  # loads the kernels
+        widget_times(all_scenes[name])
+    show("Widgets, ms", pd.DataFrame({name: widget_times(s) for name, s in all_scenes.items()}))
 
 
 def python(code: str, *arguments: object, **options: object) -> Callable[[], object]:
@@ -160,6 +230,8 @@ def commands(folder: Path) -> None:
             image, _, strokes = steel(folder, side)
             iio.imwrite(Path(scratch, "image.png"), image)
             iio.imwrite(Path(scratch, "strokes.png"), strokes)
+            Path(scratch, "tests", "a").mkdir(parents=True)
+            iio.imwrite(Path(scratch, "tests", "a", "image.png"), image)
             lines = {
                 "--help": "",
                 "library add": "a.texlib image.png --strokes strokes.png "
@@ -168,6 +240,8 @@ def commands(folder: Path) -> None:
                 "classify": "a.texlib image.png --out names.csv",
                 "segment": "image.png --library a.texlib --out labels",
                 "measure": "image.png --labels labels --out table.csv",
+                "evaluate": "a.texlib tests",
+                "library show": "a.texlib",
             }
             jobs = {
                 name: command(*f"{name} {rest}".split(), cwd=scratch)

@@ -111,3 +111,9 @@ def test_a_damaged_file_goes_to_standard_error_and_the_rest_go_on(tmp_path):
 )
 def test_a_mistake_gets_a_plain_message(line, message):
     assert message in run(line, status=1).stderr
+
+
+def test_a_name_that_the_terminal_cannot_spell_is_escaped():
+    run("library add a.texlib images/a.tif --name 花崗岩")
+    result = CliRunner(charset="cp1252").invoke(app, ["library", "show", "a.texlib"])
+    assert (result.exit_code, result.stdout.split()[-1]) == (0, r"\u82b1\u5d17\u5ca9")

@@ -62,7 +62,7 @@ def test_bands_of_outlines_and_maps(widget, viewer, do, run_script):
 
     page.limits.setText("ten")
     do(page.show_button.click)
-    assert "as numbers" in widget.hint.text()
+    assert "no clear list" in widget.hint.text()
 
 
 def test_a_click_outlines_the_chain_and_steps_through_it(widget, viewer, do, run_script):

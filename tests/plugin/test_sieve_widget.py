@@ -76,12 +76,14 @@ def test_unusual_images(widget, viewer, finish, image):
     np.testing.assert_array_equal(viewer.layers["a granules"].data, nt.sieve(image).granules)
 
 
-@pytest.mark.parametrize("text", ["", "5, 3", "1.5", "many"])
-def test_bad_scales_are_explained(widget, viewer, text):
+@pytest.mark.parametrize(
+    ("text", "cause"), [("", "increasing"), ("5, 3", "increasing"), ("1.5", "whole"), ("x", "list")]
+)
+def test_bad_scales_are_explained(widget, viewer, text, cause):
     viewer.add_image(IMAGE)
     widget.scales.value = text
     widget.sieve_button.click()
-    assert "scales" in widget.hint.text()
+    assert cause in widget.hint.text()
     assert not widget.busy
 
 

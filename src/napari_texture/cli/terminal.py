@@ -1,9 +1,11 @@
 """Progress, results and errors in the terminal."""
 
 import logging
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +22,8 @@ def explained() -> Iterator[None]:
     """End the command with a plain message if the input is bad or the user interrupts."""
     for decoder in ("tifffile", "imagecodecs"):  # they do not say which file they speak of
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot spell every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except (ValueError, OSError, MemoryError) as error:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..compiling import kernel
 from ..inputs import Spacing, check_spacing
-from ..threads import cached_property
+from ..threads import cached_property, spans, thread_map
 from .accumulate import Parents, nearest_kept
 from .tree import ShapeTree
 
@@ -73,7 +73,7 @@ class ShapeAttributes:
     def eigenvalues(self) -> Floats:
         """The covariance's eigenvalues ``l1 >= l2 >= ...``, a column each."""
         if self.ndim != 2:
-            return np.linalg.eigvalsh(self.covariance).astype(np.float64, copy=False)[:, ::-1]
+            return self._eigen[0]
         (rows, mixed), (_, columns) = self._central[1]  # the closed form is far quicker
         largest = (rows + columns + np.sqrt((rows - columns) ** 2 + 4 * mixed**2)) / 2
         return np.stack([largest, np.minimum((rows * columns - mixed**2) / largest, largest)]).T
@@ -94,7 +94,7 @@ class ShapeAttributes:
         """The first eigenvector, a column an axis, with its first entry not negative."""
         if self.ndim == 2:
             return np.stack([np.cos(self.orientation), np.sin(self.orientation)]).T
-        vectors = np.linalg.eigh(self.covariance)[1][..., -1]
+        vectors = self._eigen[1]
         return np.where(vectors[:, :1] < 0, -vectors, vectors)
 
     @cached_property
@@ -181,6 +181,16 @@ class ShapeAttributes:
         covariance = np.empty((self.ndim, *centroid.shape))
         _centre(self._moments, self.spacing, centroid, covariance)
         return centroid, covariance
+
+    @cached_property
+    def _eigen(self) -> tuple[Floats, Floats]:
+        """The eigenvalues, the largest first, and the eigenvector of that one."""
+        covariance = self.covariance
+        parts = thread_map(
+            lambda part: np.linalg.eigh(covariance[part]), spans(len(covariance), 30)
+        )
+        values = np.concatenate([part.eigenvalues[:, ::-1] for part in parts], dtype=np.float64)
+        return values, np.concatenate([part.eigenvectors[..., -1] for part in parts])
 
     @cached_property
     def _grey_moments(self) -> Floats:

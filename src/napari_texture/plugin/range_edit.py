@@ -1,12 +1,28 @@
-"""Typing a range of numbers."""
+"""Typing a range or a list of numbers."""
 
 import math
+import re
+from contextlib import suppress
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
 Range = tuple[float, float]
 UNLIMITED: Range = (-math.inf, math.inf)
+
+
+def numbers_in(text: str) -> list[float]:
+    """Read a list of numbers that commas, semicolons or spaces separate."""
+    # Beside other separators, a bare comma may mark decimals or thousands.
+    is_ambiguous = re.search(r"\d,\d", text) and re.search(r"[\s;]", text.strip(" ,;"))
+    with suppress(ValueError):
+        numbers = [float(word) for word in re.findall(r"[^\s,;]+", text)]
+        if not is_ambiguous and all(map(math.isfinite, numbers)):
+            return numbers
+    raise ValueError(
+        f"“{text}” is no clear list of numbers. Type it as 2.5, 40, 1000: with a point for "
+        "decimals, and no mark for thousands."
+    )
 
 
 class RangeEdit(QWidget):
@@ -43,9 +59,7 @@ class RangeEdit(QWidget):
     def _read(self, field: QLineEdit, default: float) -> float:
         if not (text := field.text().strip()):
             return default
-        try:
+        with suppress(ValueError):
             if math.isfinite(number := float(text)):
                 return number
-        except ValueError:
-            pass
         raise ValueError(f"{self.label}: type a number such as 2.5, or nothing, not “{text}”.")

@@ -1,7 +1,6 @@
 """The Sieve widget."""
 
 import math
-import re
 from functools import partial
 from typing import Any
 
@@ -21,6 +20,7 @@ from ..progress import Progress
 from . import layers
 from .base import TextureWidget
 from .controls import Choice, note
+from .range_edit import numbers_in
 from .source import Source
 
 _DIVERGING = Colormap(["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"], name="granules")
@@ -184,10 +184,10 @@ class SieveWidget(TextureWidget):
 
 
 def _parse_scales(text: str) -> tuple[int, ...]:
-    words = re.findall(r"[^\s,;]+", text)
-    if not all(word.isdecimal() for word in words):
+    numbers = numbers_in(text)
+    if not all(number.is_integer() for number in numbers):
         raise ValueError("Type the scales as whole numbers of pixels, such as 1, 4, 16, 64.")
-    return check_scales([int(word) for word in words])
+    return check_scales([int(number) for number in numbers])
 
 
 def _describe_band(above: int, upto: int | None, source: Source) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
 from ..morphology.sieve import SCALES
 from ..progress import Progress, silent
+from ..threads import together
 from .granule_statistics import granule_statistics
 from .region import crop_to_valid, quantised
 from .shape_histograms import RANGES, shape_histograms
@@ -77,15 +78,18 @@ def texture_curves(
     """
     checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
     grey = quantised(crop_to_valid(checked))
+    statistics, histograms = together(
+        lambda: granule_statistics(grey, progress=progress),
+        lambda: shape_histograms(grey, _HISTOGRAMS),
+    )
     curves = {}
-    for name, halves in shape_histograms(grey, _HISTOGRAMS).items():
+    for name, halves in histograms.items():
         edges = np.linspace(*RANGES[name], halves.shape[1] + 1)
         share = "share of pixels" if name == "contrast" else "share of shapes"
         curves[name] = Curve(
             *_HISTOGRAMS[name], share, edges, {"bright": halves[0], "dark": halves[1]}
         )
     size = "volume (voxels)" if len(grey.shape) > 2 else "area (pixels)"
-    statistics = granule_statistics(grey, progress=progress)
     for (name, (title, y_label)), values in zip(_STATISTICS.items(), statistics, strict=True):
         curves[name] = Curve(title, size, y_label, np.array(SCALES, float), {"all": values}, True)
     return curves

@@ -28,6 +28,7 @@ BORDER = 2.0
 """The cells along a boundary, which mix two textures and are not learned from."""
 
 ROUNDS = 3
+_ADAPTATIONS = 2
 _SURE_WIDTH = 3.0  # cells over which evidence is averaged before it is called sure
 _SURE_LEAD = 0.6  # of the way from the decision boundary to the class's mean
 _LIKELY_LEAD = 0.4
@@ -102,8 +103,8 @@ def learn(
     # Regions as thin as their borders teach nothing more than the examples. The widest pooling
     # mostly learns their surroundings, so strokes do without it, and a library gives it half a say.
     if bulk < 1 and anywhere:
-        for widest in (BOUNDED, WIDE):
-            voices.append(((1 - bulk) / 2, _adapted(examples.up_to(widest), count, cells)))
+        adapted = thread_map(lambda w: _adapted(examples.up_to(w), count, cells), (BOUNDED, WIDE))
+        voices += [((1 - bulk) / 2, each) for each in adapted]
     elif bulk < 1:
         cautious = from_examples(examples.up_to(BOUNDED), count, cells, _THIN_CAUTION)
         voices.append((1 - bulk, cautious))
@@ -134,10 +135,12 @@ def from_regions(samples: Samples, count: int, cells: Cells) -> Classifier:
 def _adapted(examples: Samples, count: int, cells: Cells) -> Classifier:
     """Fit examples from other images, together with the likeliest cells of this one."""
     classifier = from_examples(examples, count, cells)
-    losses = cells.blur(classifier.margins(classifier.scores(cells)), _SURE_WIDTH / 2)
-    own = Samples.of(cells, clear_winners(losses, _LIKELY_LEAD, cells))
-    both = Samples.joined([own.weighing_at_most(FEW_STROKES), examples])
-    return from_examples(both, count, cells)
+    for _ in range(_ADAPTATIONS):
+        losses = cells.blur(classifier.margins(classifier.scores(cells)), _SURE_WIDTH / 2)
+        own = Samples.of(cells, clear_winners(losses, _LIKELY_LEAD, cells))
+        both = Samples.joined([own.weighing_at_most(FEW_STROKES), examples])
+        classifier = from_examples(both, count, cells)
+    return classifier
 
 
 def _grow(

@@ -11,6 +11,7 @@ from skimage.measure import label, regionprops
 from skimage.morphology import skeletonize
 
 from ..inputs import Spacing, check_labels, check_spacing
+from ..threads import thread_map
 from .grids import Mask, Steps, grid_shape
 
 MOST_CLASSES = 64
@@ -99,11 +100,15 @@ def strokes_from_labels(labels: ArrayLike, *, spacing: Spacing = None) -> NDArra
         largest[value] = max(largest.get(value, 0), piece.num_pixels)
     strokes = np.zeros_like(array)
     inner = (slice(1, -1),) * array.ndim
-    for piece, value in zip(pieces, values, strict=True):
+
+    def draw(number: int) -> None:
+        piece, value = pieces[number], values[number]
         if piece.num_pixels >= _LEAST_PIECE * largest[value]:
             depth = ndimage.distance_transform_edt(np.pad(piece.image, 1), sampling)[inner]
             core = depth >= _CORE_DEPTH * depth.max()
             line = skeletonize(core)
             line.flat[depth.argmax()] |= not line.any()
             strokes[piece.slice][ndimage.binary_dilation(line) & core] = value
+
+    thread_map(draw, range(len(pieces)))
     return strokes

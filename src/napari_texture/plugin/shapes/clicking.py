@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QSlider
 from ...measurement.headers import with_units
 from ...morphology.selection import enclosing_shapes
 from ...progress import Progress
+from ...threads import together
 from ..controls import row
 from ..table_view import TableView
 from .criteria import TABLE_CODE, Explored
@@ -143,4 +144,4 @@ def draw_chain(image: Explored, chain: NDArray[Any], position: int) -> NDArray[A
 
 
 def _prepare(image: Explored) -> object:
-    return image.table, image.painter
+    return together(lambda: image.table, lambda: image.painter)

@@ -1,7 +1,6 @@
 """The Outlines tab: shapes by band of area, and maps of their features."""
 
 import math
-import re
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from ...morphology.attributes import PIXEL_FEATURES, ShapeAttributes
 from ...morphology.outlines import AREA_BANDS, area_bands, band_outlines
 from ...progress import Progress
 from ..controls import Choice
+from ..range_edit import numbers_in
 from .criteria import TREE_CODE, Explored, degrees_code, for_each
 from .page import ShapesPage
 
@@ -153,12 +153,7 @@ def _role(band: int | None) -> str:
 
 
 def _parse_limits(text: str) -> list[float]:
-    try:
-        limits = [float(word) for word in re.findall(r"[^\s,;]+", text)]
-    except ValueError:
-        raise ValueError(
-            "Type the bands' largest areas as numbers, such as 10, 125, 625."
-        ) from None
+    limits = numbers_in(text)
     if len(limits) >= _MOST_BANDS:
         raise ValueError(f"Each band is a layer: ask for at most {_MOST_BANDS}.")
     return limits
