@@ -169,7 +169,7 @@ def actions(name: str, widget: Any) -> Jobs:
         return {
             "Segment": widget.segment_button.click,
             "Add to library": widget.to_library_button.click,
-            "find the regions": choosing(widget.way, Way.REGIONS),
+            "find regions": choosing(widget.way, Way.REGIONS),
             "Result to strokes": widget.to_strokes_button.click,
         }
     if name == "Measure":

@@ -7,3 +7,7 @@ CLASS_COLOURS = (
     *("#6b8e23", "#ff00ff", "#b8c0ff", "#9d0208", "#caffbf", "#005f73"),
 )
 """Class ``k`` has colour ``k - 1``; after the last, the colours repeat."""
+
+
+LABEL_COLOURS = ["transparent", *CLASS_COLOURS]
+"""The colours of the labels from 0, which is no class."""

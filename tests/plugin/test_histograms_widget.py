@@ -128,3 +128,11 @@ def test_plots_and_numbers_are_saved(viewer, widget, plot, tmp_path, monkeypatch
     np.testing.assert_allclose(
         table.query("plot == 'Elongation' & polarity == 'bright'").value, bright
     )
+
+
+def test_plots_go_when_their_regions_change(widget, viewer, plot):
+    widget.regions.value = labels = viewer.add_labels(HALVES.copy())
+    assert plot()
+    labels.paint((5, 5), 3)
+    assert not widget.plots.isVisibleTo(widget)
+    assert widget.hint.text().endswith("Press Plot again.")

@@ -162,7 +162,7 @@ def test_an_image_is_classified_with_as_many_neighbours_as_wanted(
     assert "unlike every class" in click(page.classify_button)
     likeliest = page.answers[0].match.best
     assert likeliest in filled.hint.text()
-    assert [page.results.topLevelItem(0).text(k) for k in (1, 2)] == ["unknown", f"{likeliest}?"]
+    assert [page.results.topLevelItem(0).text(k) for k in (1, 2)] == [f"unknown ({likeliest}?)", ""]
 
 
 def test_each_region_is_classified_and_named_on_the_image(viewer, filled, click, tmp_path):
@@ -222,6 +222,42 @@ def test_a_folder_is_classified_and_segmented(filled, click, folder, tmp_path):
     click(filled.folders.segment_button, folder / "brick", tmp_path / "out")
     expected = nt.segment(tile("brick", 1), library=filled.shared.library)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "out" / "brick1.tif"), expected)
+
+
+def test_a_folder_is_measured_and_checked_as_segment_is_set(viewer, dock, filled, click, tmp_path):
+    page, image = filled.folders, np.dstack([PAIR] * 3)
+    (tmp_path / "in").mkdir()
+    size = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    tifffile.imwrite(tmp_path / "in" / "a.tif", image, ome=True, metadata=size)
+    dock(SegmentWidget).texture_size.slider.setValue(2)
+    assert page.about.text().endswith("As set in Segment: texture size ×2.")
+    expected = nt.segment(image, library=filled.shared.library, channel_axis=-1, texture_size=2)
+    assert (expected != nt.segment(image, library=filled.shared.library, channel_axis=-1)).any()
+
+    click(page.measure_button, tmp_path / "in", tmp_path / "fractions.csv")
+    shares = np.bincount(expected.ravel(), minlength=4)[1:] / expected.size
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "fractions.csv")["area_fraction"], shares)
+    shown = ["%", *TEXTURES, "a.tif", *(f"{100 * share:.1f}" for share in shares)]
+    assert page.log.toPlainText().split()[:8] == shown
+
+    click(page.segment_button, tmp_path / "in", tmp_path / "out")
+    click(page.check_button, tmp_path / "out" / "a.tif")
+    np.testing.assert_array_equal(viewer.layers["a"].data, image)
+    np.testing.assert_array_equal(viewer.layers["a saved labels"].data, expected)
+    assert viewer.layers["a saved labels"].features["name"].tolist() == ["", *TEXTURES]
+    assert filled.picker.pixel_size.text() == "0.5 µm"
+    assert "no segmentation" in click(page.check_button, tmp_path / "in" / "a.tif")
+    (tmp_path / "in" / "a.tif").unlink()
+    assert "or its image" in click(page.check_button, tmp_path / "out" / "a.tif")
+
+
+def test_answers_go_when_their_regions_change(viewer, filled, click):
+    filled.regions.value = labels = viewer.add_labels(HALVES.copy())
+    click(filled.classifying.classify_button)
+    assert filled.classifying.results.topLevelItemCount() == 2
+    labels.paint((5, 5), 3)
+    assert filled.classifying.results.topLevelItemCount() == 0
+    assert not filled.classifying.save_button.isEnabled()
 
 
 def test_a_library_is_saved_and_opened_again(filled, click, tmp_path):

@@ -65,6 +65,38 @@ def test_every_table_is_what_its_script_gives(widget, viewer, measure, run_scrip
             pd.testing.assert_frame_equal(widget.view.table, table, check_exact=True)
 
 
+@pytest.mark.parametrize("change", ["paint", "undo", "rename", "new labels", "new pixels", "mask"])
+def test_a_table_goes_when_what_it_describes_changes(widget, viewer, measure, change):
+    labels, mask = viewer.layers["classes"], viewer.add_labels(np.ones_like(LABELS))
+    labels.data = LABELS.copy()
+    labels.paint((5, 5), 2)
+    widget.regions.value, widget.picker.mask.value = labels, mask
+    measure("classes")
+    labels.refresh()
+    labels.visible = False
+    labels.visible = True
+    assert widget.csv_button.isVisibleTo(widget)
+    {
+        "paint": lambda: labels.paint((40, 40), 2),
+        "undo": labels.undo,
+        "rename": lambda: setattr(labels, "features", {"index": [1], "name": ["fine"]}),
+        "new labels": lambda: setattr(labels, "data", LABELS),
+        "new pixels": lambda: setattr(viewer.layers["a"], "data", IMAGE[::-1]),
+        "mask": lambda: mask.paint((40, 40), 0),
+    }[change]()
+    assert not widget.csv_button.isVisibleTo(widget)
+    assert not widget.copy_button.isEnabled()
+    assert widget.hint.text().endswith("has changed. Press Measure again.")
+
+
+def test_a_stroke_made_while_measuring_is_noticed(widget, viewer, finish):
+    widget.regions.value = labels = viewer.add_labels(LABELS.copy())
+    widget.measure_button.click()
+    labels.paint((40, 40), 2)
+    finish(widget)
+    assert not widget.csv_button.isVisibleTo(widget)
+
+
 def test_csv_and_plots_are_saved(widget, viewer, measure, finish, tmp_path, monkeypatch):
     widget.regions.value = viewer.layers["classes"]
     table = measure("classes")
@@ -145,3 +177,10 @@ def test_a_long_name_leaves_the_rose_free_and_a_unit_is_not_cut(widget, viewer, 
     assert box.mapSceneToView(legend.sceneBoundingRect().topLeft()).x() > 0.9
     unit = widget.diameters.unit
     assert unit.maximumWidth() >= unit.fontMetrics().horizontalAdvance("mm³")
+
+
+def test_an_image_chosen_in_the_list_stays_chosen_when_its_result_appears(widget, viewer, measure):
+    viewer.add_image(IMAGE[::-1], name="selected")
+    widget.picker.image.value = viewer.layers["a"]
+    measure("particles")
+    assert (widget.layer.name, viewer.layers.selection.active.name) == ("a", "selected")

@@ -413,3 +413,27 @@ def test_colour_a_mask_and_nan(viewer, dock, paint):
     paint(widget, 2, 145)
     assert_up_to_date(widget, colour, channel_axis=-1, mask=mask)
     assert np.flatnonzero(result(widget).data[:, 0]).tolist() == list(range(5, 119))
+
+
+def test_an_earlier_image_comes_into_sight_but_channels_stay(widget, viewer, strokes, paint):
+    viewer.add_image(IMAGE[::-1], name="b")
+    paint(widget, 1, 45)
+    viewer.add_image(IMAGE, name="channel", blending="additive")
+    choice = widget.picker.image
+    choice.value = viewer.layers["a"]
+    choice.activated.emit(choice.currentIndex())
+    names = [layer.name for layer in viewer.layers]
+    assert names == ["b", "b strokes", "a", "a segmentation", "a strokes", "channel"]
+    assert viewer.layers.selection.active is strokes
+
+
+def test_no_class_is_marked_until_the_brush_is_in_hand(widget, viewer, strokes, finish):
+    widget.to_library_button.click()
+    finish(widget)
+    viewer.add_image(IMAGE[::-1], name="b")
+    widget.way.value = Way.LIBRARY
+    finish(widget)
+    assert widget.classes.table.currentItem() is None
+    assert "click a class and paint" in widget.hint.text()
+    widget.classes.pick_brush(2)
+    assert widget.classes.table.currentItem().text(0) == "Class 2"

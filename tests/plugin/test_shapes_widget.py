@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from napari.layers import Image
 from qtpy.QtCore import QPoint, Qt
 from scipy import ndimage
 
@@ -229,3 +230,11 @@ def test_no_image_a_flat_one_and_one_that_goes(widget, viewer, do):
     viewer.add_image(np.zeros((1, 9)))
     do(widget.ranges.set_criteria, Criteria({"area": (1, 9)}))
     assert widget.hint.text() == "0 shapes are selected."
+
+
+def test_outlines_come_out_from_under_an_opaque_result(widget, viewer, do):
+    do(widget.outlines.show_button.click)
+    cover = widget.show_layer(widget.source(), "granules", Image, IMAGE)
+    do(widget.outlines.show_button.click)
+    shown = [layer for layer in viewer.layers if layer.visible]
+    assert shown == [viewer.layers["a"], cover, viewer.layers["a shapes, 126 to 625 px"]]

@@ -119,7 +119,7 @@ def _summary(table: pd.DataFrame, classes: list[str]) -> str:
         right = own["class"] == own["predicted"]
         sentences.append(
             f"{right.sum():,} of {len(own):,} images ({right.mean():.1%}) are recognised. "
-            f"{(~own['known']).sum():,} of the {len(own):,} would be called unknown."
+            f"That goes by the likeliest class; {(~own['known']).sum():,} would be called unknown."
         )
     if len(strangers):
         sentences.append(

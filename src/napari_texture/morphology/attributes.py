@@ -185,10 +185,8 @@ class ShapeAttributes:
     @cached_property
     def _eigen(self) -> tuple[Floats, Floats]:
         """The eigenvalues, the largest first, and the eigenvector of that one."""
-        covariance = self.covariance
-        parts = thread_map(
-            lambda part: np.linalg.eigh(covariance[part]), spans(len(covariance), 30)
-        )
+        pieces = [self.covariance[part] for part in spans(len(self.tree), cost=30)]
+        parts = thread_map(np.linalg.eigh, pieces)
         values = np.concatenate([part.eigenvalues[:, ::-1] for part in parts], dtype=np.float64)
         return values, np.concatenate([part.eigenvectors[..., -1] for part in parts])
 

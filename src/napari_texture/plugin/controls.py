@@ -133,7 +133,7 @@ class FactorSlider(QWidget):
         self.slider.setRange(-reach, reach)
         self.slider.setPageStep(1)
         self._text = QLabel("auto")
-        self._text.setFixedWidth(self.fontMetrics().horizontalAdvance("×0.000"))
+        self._text.setFixedWidth(self.fontMetrics().horizontalAdvance("×0.0000"))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.slider)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, ref
@@ -15,6 +16,8 @@ from .grid import PLACEMENT, Grid, rasterise, resample
 
 AnyLayer = TypeVar("AnyLayer", bound=Layer)
 
+_OPAQUE = ("opaque", "translucent", "translucent_no_depth")  # at full opacity; channels add up
+
 
 @dataclass(frozen=True)
 class _Origin:
@@ -25,6 +28,9 @@ class _Origin:
 
 
 _origins: WeakKeyDictionary[Layer, _Origin] = WeakKeyDictionary()
+
+is_rearranging = ContextVar("is_rearranging", default=False)
+"""True while it is a widget that changes the selection, and not the user."""
 
 
 def made_here(layer: Layer) -> bool:
@@ -83,6 +89,26 @@ def image_of(layer: Layer | None, role: str) -> Image | None:
     """Return the image for which `layer` plays `role`, or None."""
     origin = _origins.get(layer) if layer else None
     return origin.image() if origin and origin.role == role else None
+
+
+def uncover(viewer: ViewerModel, layer: Layer) -> None:
+    """Show a layer, and move under it the images that hide it, each with what was made of it."""
+    stack = viewer.layers
+    if not layer.visible:
+        layer.visible = True
+    above = stack[stack.index(layer) + 1 :]
+    origins = {each: _origins[each].image() for each in above if each in _origins}
+    covers = {
+        each
+        for each in above
+        if isinstance(each, Image) and each.visible and each.opacity == 1
+        if each.blending in _OPAQUE and origins.get(each) is not layer
+    }
+    side_by_side = getattr(viewer, "canvas", viewer).grid.enabled  # it moved in napari 0.9
+    if covers and not side_by_side:
+        moved = [each for each in above if each in covers or origins.get(each) in covers]
+        with selection_kept(viewer):
+            stack.move_multiple([stack.index(each) for each in moved], stack.index(layer))
 
 
 def retire(layer: Layer) -> None:
@@ -157,8 +183,11 @@ def _follow(event: Event) -> None:
 def selection_kept(viewer: ViewerModel) -> Iterator[None]:
     """Undo napari's selecting of each new layer, which would take the brush from the user."""
     selection = viewer.layers.selection
-    before = set(selection)
-    yield
-    if kept := before.intersection(viewer.layers):
-        selection.clear()
-        selection.update(kept)
+    before, token = set(selection), is_rearranging.set(True)
+    try:
+        yield
+        if kept := before.intersection(viewer.layers):
+            selection.clear()
+            selection.update(kept)
+    finally:
+        is_rearranging.reset(token)

@@ -30,11 +30,13 @@ class OpenLibrary(QObject):
     """
 
     changed = Signal()
+    tuned = Signal()
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.library = Library()
         self.path: Path | None = None
+        self.segment_options: dict[str, Any] = {}
         self._written: int | None = None
         window.installEventFilter(self)
 
@@ -52,6 +54,11 @@ class OpenLibrary(QObject):
             "from napari_texture.plugin.open_library import open_library\n"
             "library = open_library(current_viewer()).library  # not saved yet"
         )
+
+    def tune(self, options: dict[str, Any]) -> None:
+        """Set the options of `segment`, other than defaults, with which the library is used."""
+        self.segment_options = options
+        self.tuned.emit()
 
     def extend(self, examples: Iterable[Example]) -> int:
         """Add examples, and return how many of them were new."""

@@ -13,9 +13,10 @@ from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QObject, QSignalBlocker, Signal
 from qtpy.QtWidgets import QCheckBox, QLineEdit
 
+from ..units import PixelSize
 from .controls import Choice, LayerChoice, plain
-from .layers import level_data, level_shape, made_here
-from .pixel_size import LayerSpacing, calibration, type_pixel_size
+from .layers import is_rearranging, level_data, level_shape, made_here, uncover
+from .pixel_size import LayerSpacing, calibration, set_pixel_size
 from .source import Extent, Source
 
 _COMFORTABLE_PLANE = 4096**2  # pixels; a multiscale layer starts at the finest level within it
@@ -54,6 +55,7 @@ class ImagePicker(QObject):
         for choice in (self.image, self.extent, self.level, self.channels, self.mask):
             choice.changed.connect(self.refresh)
         self.visible_part.toggled.connect(self._look_again)
+        self.image.activated.connect(self.uncover)
 
     def list_layers(self) -> None:
         """Offer the viewer's layers, falling back on the image that was selected last."""
@@ -68,10 +70,15 @@ class ImagePicker(QObject):
     def follow_selection(self) -> None:
         """Choose the selected layer, if it is an image that no widget made."""
         active = self._viewer.layers.selection.active
-        if _is_users_image(active) and active in self._viewer.layers:
+        if _is_users_image(active) and active in self._viewer.layers and not is_rearranging.get():
             self._selected = [layer for layer in self._selected if layer is not active] + [active]
             self.list_layers()
             self.image.value = active
+
+    def uncover(self) -> None:
+        """Bring the chosen image into sight."""
+        if self.image.value is not None:
+            uncover(self._viewer, self.image.value)
 
     def data_changed(self, layer: Layer) -> None:
         """Note that a layer has new data."""
@@ -116,7 +123,8 @@ class ImagePicker(QObject):
         """Give the image the size that was typed."""
         if self.pixel_size.isModified() and (layer := self.image.value):
             try:
-                type_pixel_size(layer, self.pixel_size.text())
+                text = self.pixel_size.text().strip()
+                set_pixel_size(layer, PixelSize.parse(text) if text else None)
             finally:
                 self.refresh()
 

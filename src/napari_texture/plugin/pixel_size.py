@@ -51,12 +51,10 @@ def calibration(layer: Image, axes: dict[int, str]) -> LayerSpacing:
     return LayerSpacing(steps, "px", "not known")
 
 
-def type_pixel_size(layer: Image, text: str) -> None:
-    """Note a size such as ``0.5 um`` or ``50 x 4.6 x 4.6 nm``; an empty text forgets it."""
+def set_pixel_size(layer: Image, size: PixelSize | None) -> None:
+    """Note a size that overrides the layer's and its file's; None forgets it."""
     metadata = {key: value for key, value in layer.metadata.items() if key != _TYPED}
-    if text.strip():
-        metadata[_TYPED] = asdict(PixelSize.parse(text))
-    layer.metadata = metadata
+    layer.metadata = metadata | ({_TYPED: asdict(size)} if size else {})
 
 
 @lru_cache(maxsize=64)

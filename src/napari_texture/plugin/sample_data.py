@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import samples
-from ..palette import CLASS_COLOURS
+from ..palette import LABEL_COLOURS
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -31,7 +31,7 @@ def particles() -> list[LayerData]:
 def _layers(sample: samples.Sample, name: str) -> list[LayerData]:
     classes = {
         "features": {"index": list(range(len(sample.names) + 1)), "name": ["", *sample.names]},
-        "colormap": ["transparent", *CLASS_COLOURS],
+        "colormap": LABEL_COLOURS,
     }
     return [
         (sample.image, {"name": name}, "image"),

@@ -9,15 +9,15 @@ from qtpy.QtWidgets import QHeaderView, QTableView
 
 from .controls import plain
 
-_MOST_ROWS = 20  # in sight
 _ROWS_TO_FIT = 50  # that set the columns' widths
 
 
 class TableView(QTableView):
     """A read-only table that formats only the cells in sight. A click on a header sorts it."""
 
-    def __init__(self) -> None:
+    def __init__(self, rows_in_sight: int = 20) -> None:
         super().__init__()
+        self._rows_in_sight = rows_in_sight
         self.table = pd.DataFrame()
         self._model = _Model(self)
         self.setModel(self._model)
@@ -44,7 +44,7 @@ class TableView(QTableView):
         self._top.setStretchLastSection(False)  # or the last column would keep its old width
         self.resizeColumnsToContents()
         self._top.setStretchLastSection(True)
-        rows = min(len(shown), _MOST_ROWS) + 1  # one more for the scroll bar
+        rows = min(len(shown), self._rows_in_sight) + 1  # one more for the scroll bar
         self.setFixedHeight(rows * self._side.defaultSectionSize() + self._top.sizeHint().height())
 
 

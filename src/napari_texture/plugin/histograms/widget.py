@@ -22,6 +22,7 @@ from ...spreadsheet import write_csv
 from ..base import TextureWidget
 from ..controls import Choice, row
 from ..dialogs import ask_where_to_save
+from ..freshness import Freshness, Snapshot
 from ..open_library import open_library
 from ..region_names import NO_REGIONS, region_colours, region_names
 from ..source import Source
@@ -57,8 +58,8 @@ class HistogramsWidget(TextureWidget):
         self._results: list[QWidget] = [self.shown, self.plots, saving]
         for control in (self.regions, self.against, self.plot_button, *self._results):
             self.add(control)
-        for control in self._results:
-            control.hide()
+        self._freshness = Freshness(self, "Plot", self._forget)
+        self._forget()
 
         self._list_classes()
         self.shared.changed.connect(self._list_classes)
@@ -69,7 +70,7 @@ class HistogramsWidget(TextureWidget):
         """Compute the curves and show them."""
         source, layer, against = self.source(), self.regions.value, self.against.value
         labels = None if layer is None else source.labels(layer)
-        library = self.shared.library.copy()
+        library, snapshot = self.shared.library.copy(), Snapshot(source, layer)
 
         def work(progress: Progress) -> tuple[dict[int, Curves], Curves | None]:
             own = _image_curves(source, labels, portion(progress, 0, 0.5 if against else 1))
@@ -97,6 +98,7 @@ class HistogramsWidget(TextureWidget):
             else:
                 mean = f" These are means of {source.count} images." if source.count > 1 else ""
                 self.say(f"Bright shapes are plotted upwards, dark ones downwards.{mean}")
+            self._freshness.watch(snapshot)
 
         self.run(work, show, source=source, text="Measuring", watch=[layer])
 
@@ -113,6 +115,11 @@ class HistogramsWidget(TextureWidget):
         if path is not None:
             write_csv(curves_table((trace.name, trace.curves) for trace in self.traces), path)
             self.say(f"Saved {path.name}.")
+
+    def _forget(self) -> None:
+        self.traces = []
+        for control in self._results:
+            control.hide()
 
     def _plot_again(self) -> None:
         if self.traces and not self.is_closed:

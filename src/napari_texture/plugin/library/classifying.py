@@ -17,6 +17,7 @@ from ...spreadsheet import write_csv
 from .. import layers
 from ..controls import Labelled, row
 from ..dialogs import ask_where_to_save
+from ..freshness import Freshness, Snapshot
 from ..region_names import NO_REGIONS, region_names
 from ..source import Source
 from .gallery import Gallery
@@ -57,7 +58,8 @@ class ClassifyPage(Page):
         self.results.setUniformRowHeights(True)
         self.results.setFixedHeight(7 * self.fontMetrics().height())
         self.results.setHeader(header := QHeaderView(Qt.Orientation.Horizontal))
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setStretchLastSection(True)
         self.count = QSpinBox()
         self.count.setRange(1, 10**6)
         self.count.setValue(8)
@@ -69,6 +71,7 @@ class ClassifyPage(Page):
             Labelled(self.count, "Most alike"),
             self.gallery,
         )
+        self._freshness = Freshness(widget, "Classify", self._forget)
         self.results.currentItemChanged.connect(self._show_neighbours)
         self.count.valueChanged.connect(self._show_neighbours)
 
@@ -77,6 +80,7 @@ class ClassifyPage(Page):
         widget, library = self.widget, self.shared.library.copy()
         source, layer = widget.source(), widget.regions.value
         labels = None if layer is None else source.labels(layer)
+        snapshot = Snapshot(source, layer)
         call = "classify(image)" if layer is None else "classify_regions(image, regions)"
         script = f"{self.shared.script_lines()}\nresult = library.{call}"
 
@@ -90,6 +94,7 @@ class ClassifyPage(Page):
                 widget.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
             else:
                 widget.say(f"This is “{match.label}”, with {match.confidence:.0%} confidence.")
+            self._freshness.watch(snapshot)
 
         widget.run(
             lambda progress: _classify(library, source, labels, progress),
@@ -105,6 +110,12 @@ class ClassifyPage(Page):
             write_csv(self.table, path)
             self.widget.say(f"Saved {path.name}.")
 
+    def _forget(self) -> None:
+        self.results.clear()
+        self.answers = []
+        self.gallery.display([])
+        self.save_button.setEnabled(False)
+
     def _list(self, answers: list[Answer], source: Source, layer: Any) -> None:
         names = region_names(layer, (answer.label for answer in answers)) if layer else {}
         self.results.clear()
@@ -112,8 +123,7 @@ class ClassifyPage(Page):
         for number, label, _, match in answers:
             plane, region = " ".join(map(str, source.positions[number])), names.get(label, "")
             where = ", ".join(filter(None, [region, plane and f"plane {plane}"]))
-            texts = where or source.layer.name, match.label or "unknown", _remark(match)
-            QTreeWidgetItem(self.results, texts)
+            QTreeWidgetItem(self.results, [where or source.layer.name, *_verdict(match)])
             rows.append(
                 (source.layer.name, plane, region, match.label, match.confidence, match.best)
             )
@@ -163,5 +173,7 @@ def _classify(
     return answers
 
 
-def _remark(match: Match) -> str:
-    return f"{match.best}?" if match.label is None else f"{match.confidence:.0%}"
+def _verdict(match: Match) -> tuple[str, str]:
+    if match.label is None:
+        return f"unknown ({match.best}?)", ""
+    return match.label, f"{match.confidence:.0%}"

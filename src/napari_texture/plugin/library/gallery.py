@@ -64,7 +64,7 @@ class Gallery(QListView):
         self.setUniformItemSizes(True)
         self.setIconSize(QSize(_SIDE, _SIDE))
         self.setGridSize(_cell_size(self))
-        self.setStyleSheet("QListView::item { margin: 0; padding: 0 }")
+        self.setStyleSheet("* { font-size: 10px } QListView::item { margin: 0; padding: 0 }")
         self.setMinimumHeight(self.gridSize().height() + 8)
 
     @property
@@ -119,7 +119,7 @@ class _Model(QAbstractListModel):
 
 
 def _cell_size(view: QListView) -> QSize:
-    return QSize(_SIDE + 4, _SIDE + view.fontMetrics().height() + 8)
+    return QSize(_SIDE + 12, _SIDE + view.fontMetrics().height() + 8)
 
 
 def _picture(example: Example) -> QPixmap:

@@ -16,6 +16,7 @@ from .. import layers
 from ..base import TextureWidget
 from ..controls import Choice, FactorSlider, row
 from ..dialogs import ask_where_to_save
+from ..freshness import Freshness, Snapshot
 from ..plots import BRIGHT
 from ..range_edit import RangeEdit
 from ..region_names import region_colours, region_names
@@ -28,6 +29,7 @@ from .reports import MEASURES, Settings
 _WITH_PARTICLES = ("particles", "classes", "pieces")
 _ROW_NAMES, _FEW_ROWS = {"Summary": "polarity", "Classes": "class"}, 12
 _MOST_CLASSES, _QUICK_TO_READ = 255, 2**25
+_ROWS_IN_SIGHT = 8  # more would give the dock a second scroll bar
 _WIDTH = 60  # characters: room for three classes side by side
 _SPREADSHEET_ROWS = 2**20 - 1
 
@@ -73,7 +75,7 @@ class MeasureWidget(TextureWidget):
         self.csv_button = self.button("Save CSV…", self.save_csv, tooltip="For a spreadsheet")
         self.plot_button = self.button("Save plot…", self.plots.ask_save, tooltip="As PNG or SVG")
         self._buttons = self.add(row(self.csv_button, self.plot_button))
-        self.view = self.add(TableView())
+        self.view = self.add(TableView(_ROWS_IN_SIGHT))
         self.diameters = self.add(
             RangeEdit("Diameter", "Leave out smaller and larger particles, shapes and granules"),
             folded=True,
@@ -82,6 +84,7 @@ class MeasureWidget(TextureWidget):
             FactorSlider("Sensitivity", 8, "Higher finds fainter particles, and at last noise"),
             folded=True,
         )
+        self._freshness = Freshness(self, "Measure", self._forget)
         self._forget()
         self._offer_choices()
         self.image_changed()
@@ -134,7 +137,12 @@ class MeasureWidget(TextureWidget):
             consecutive = [relabel_sequential(report.labels)[0] for report in reports]
             return replace(result, labels=stack_labels(source, consecutive))
 
-        self.run(work, self._show, source=source, text="Measuring", watch=[layer])
+        def show(result: _Result) -> None:
+            self._show(result)
+            self._freshness.watch(snapshot)
+
+        snapshot = Snapshot(source, layer)
+        self.run(work, show, source=source, text="Measuring", watch=[layer])
 
     def save_csv(self) -> None:
         """Ask for a file, and write the table on show to it."""
@@ -221,6 +229,7 @@ class MeasureWidget(TextureWidget):
 
     def _forget(self) -> None:
         self._result = None
+        self._freshness.watch(None)
         for control in (self.plots, self.shown, self.view, self._buttons):
             control.hide()
 

@@ -13,7 +13,7 @@ from napari.utils.events import Event
 from numpy.typing import NDArray
 from qtpy.QtCore import QObject, QSignalBlocker, Signal
 
-from ...palette import CLASS_COLOURS
+from ...palette import LABEL_COLOURS
 from .. import layers
 from ..base import TextureWidget
 from ..controls import row
@@ -25,7 +25,7 @@ from . import strokes
 from .class_table import ClassTable
 
 _MOST_CLASSES = 255
-_PALETTE = CyclicLabelColormap(["transparent", *CLASS_COLOURS])
+_PALETTE = CyclicLabelColormap(LABEL_COLOURS)
 
 
 class ClassesPanel(QObject):
@@ -94,6 +94,13 @@ class ClassesPanel(QObject):
         """The layers that are learnt from, by the names that scripts give them."""
         both = {"strokes": self.strokes.value, "polygons": self.polygons.value}
         return {name: layer for name, layer in both.items() if layer is not None}
+
+    @property
+    def has_brush(self) -> bool:
+        """Whether a drag on the image now draws a class."""
+        active = self._viewer.layers.selection.active
+        is_drawn_on = self.strokes.value is not None and active in self.drawn.values()
+        return is_drawn_on and active.mode not in ("erase", "pan_zoom")
 
     @property
     def polygon_classes(self) -> list[int]:
@@ -252,9 +259,8 @@ class ClassesPanel(QObject):
         )
         self.table.setHidden(not self.table.labels)
         self.buttons.setVisible(is_painted)
-        layer = self.strokes.value
-        is_brush = is_painted and layer is not None and layer.mode != "erase"
-        self.table.highlight(layer.selected_label if is_brush else None)
+        is_brush = is_painted and self.has_brush
+        self.table.highlight(self.strokes.value.selected_label if is_brush else None)
 
     def _candidates(self, image: Image | None) -> list[Any]:
         if image is None:
@@ -265,6 +271,7 @@ class ClassesPanel(QObject):
         return [layers.find(self._viewer, image, "strokes"), *named]
 
     def _activate(self, layer: Labels, mode: str) -> None:
+        self._widget.picker.uncover()
         layer.visible = True
         self._viewer.layers.selection.active = layer
         layer.mode = mode
@@ -299,10 +306,11 @@ class ClassesPanel(QObject):
     def _on_active_layer(self) -> None:
         """Go to the image whose strokes were selected: they are about to be painted on."""
         picker, active = self._widget.picker, self._viewer.layers.selection.active
-        if active is not None and active is not self.strokes.value:
+        if active not in (None, self.strokes.value) and not layers.is_rearranging.get():
             for image in picker.image.choices:
                 if active in self._candidates(image):
                     picker.image.value = image
+        self.redraw()
 
     def _on_image_picked(self) -> None:
         """Take the brush off the last image's strokes."""
@@ -317,7 +325,9 @@ class ClassesPanel(QObject):
             self.recall()
             self.painted.emit()
         elif layer is self.polygons.value:
-            if event.type == "features" or (
+            if event.type == "mode":
+                self.redraw()
+            elif event.type == "features" or (
                 event.type == "data" and event.action.value.endswith("ed")
             ):
                 self.painted.emit()

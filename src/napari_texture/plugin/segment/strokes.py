@@ -18,7 +18,7 @@ from ...batch.image_file import ImageFile
 from ...batch.outputs import write_labels
 from ...batch.reading import open_labels
 from ...inputs import check_labels
-from ...palette import CLASS_COLOURS
+from ...palette import LABEL_COLOURS
 from .. import layers
 from ..grid import Grid
 from ..source import Source
@@ -70,7 +70,7 @@ def add_strokes(
         "strokes",
         Labels,
         np.zeros(grid.shape, np.uint8) if data is None else data,
-        colormap=["transparent", *CLASS_COLOURS],
+        colormap=LABEL_COLOURS,
         features=name_table(names),
         opacity=1,
     )

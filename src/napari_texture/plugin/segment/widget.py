@@ -26,6 +26,10 @@ from .request import Request, Session, Update
 from .result import ResultLayers
 
 _EXTENTS = (Extent.PLANES, Extent.PLANE, Extent.VOLUME, Extent.VOLUMES)
+_WAYS = (
+    "Where the classes come from. The two-region contour is that of Xia, Delon and Gousseau, "
+    "which learns nothing."
+)
 _FIRST_STROKE = "Click a class, and paint a stroke on its texture."
 
 
@@ -33,9 +37,9 @@ class Way(Enum):
     """Where the classes come from."""
 
     STROKES = "My strokes"
-    REGIONS = "Nothing: find the regions"
-    LIBRARY = "The library, and my strokes"
-    PAPER = "The paper's two-region contour"
+    REGIONS = "Nothing: find regions"
+    LIBRARY = "Library and strokes"
+    PAPER = "Two-region contour"
 
 
 class NothingToLearnError(ValueError):
@@ -66,16 +70,19 @@ class SegmentWidget(TextureWidget):
 
         for control in (self.n_regions, self.leave_unknown, self.smoothness, self.live):
             control.changed.connect(self._schedule)
+        for control in (self.leave_unknown, self.smoothness, self.texture_size):
+            control.changed.connect(self._share_options)
         self.classes.painted.connect(self._schedule)
         self.texture_size.changed.connect(self.image_changed)
         self.way.changed.connect(self._on_way)
         self.uncertainty.changed.connect(self._on_uncertainty)
         self._library.changed.connect(self._on_library)
         self.classes.recall()
+        self._share_options()
         self._on_way()
 
     def _add_controls(self) -> None:
-        self.way = self.add(Choice("Learn from", "Where the classes come from"))
+        self.way = self.add(Choice("Learn from", _WAYS))
         self.way.offer({way: way.value for way in Way})
         self.n_regions = SpinBox(
             label="Regions", min=1, max=32, value=1, tooltip="How many textures"
@@ -289,6 +296,12 @@ class SegmentWidget(TextureWidget):
         self.classes.show_shares(None, {} if way is Way.REGIONS else None)
         self._schedule()
 
+    def _share_options(self) -> None:
+        """Have folders segmented as this image is."""
+        names = ("smoothness", "texture_size", "leave_unknown")
+        options = {name: getattr(self, name).value for name in names}
+        self._library.tune({k: v for k, v in options.items() if v != getattr(Request, k)})
+
     def _on_library(self) -> None:
         if self.way.value is Way.LIBRARY:
             self._schedule()
@@ -307,4 +320,5 @@ class SegmentWidget(TextureWidget):
         if request.n_regions is not None:
             return "To correct or name the regions, press Result to strokes."
         again = "" if self.live.value else ", then press Segment"
-        return f"Where the result is wrong, paint there{again}."
+        first = "" if self.classes.has_brush else "click a class and "
+        return f"Where the result is wrong, {first}paint there{again}."

@@ -103,12 +103,12 @@ class ClickPage(ShapesPage):
             self._stepper.setEnabled(True)
             shown = measured[[*_FIRST_COLUMNS, *measured.columns.drop(_FIRST_COLUMNS)]]
             shown = with_units(shown, source.unit, len(pixel))
-            self.measurements.set_table(shown, headers_from="shape")
+            which = "The whole image" if position == length - 1 else f"Shape {position + 1}"
+            self.measurements.set_table(shown.assign(shape=which), headers_from="shape")
             self.measurements.show()
             chain = f"table.loc[nt.enclosing_shapes(tree, {pixel})]"
             result = f"nt.with_units({chain}, {source.unit!r}, ndim={len(pixel)})"
             self.widget.set_script(source, f"{TABLE_CODE}\nresult = {result}")
-            which = "The whole image" if position == length - 1 else f"Shape {position + 1}"
             self.widget.say(f"{which} of the {length} around this pixel. Step inwards or outwards.")
 
         self.widget.explore(source, work, show)

@@ -16,6 +16,7 @@ from ...morphology.attributes import PIXEL_FEATURES, ShapeAttributes
 from ...morphology.outlines import AREA_BANDS, area_bands, band_outlines
 from ...progress import Progress
 from ..controls import Choice
+from ..layers import uncover
 from ..range_edit import numbers_in
 from .criteria import TREE_CODE, Explored, degrees_code, for_each
 from .page import ShapesPage
@@ -143,7 +144,10 @@ class OutlinesPage(ShapesPage):
     def _reveal(self) -> None:
         for band in self.band.choices:
             if layer := self.layer(_role(band)):
-                layer.visible = band == self.band.value
+                if band == self.band.value:
+                    uncover(self.widget.viewer, layer)
+                else:
+                    layer.visible = False
         if layer := self.layer("map"):
             layer.visible = False
 

@@ -59,8 +59,10 @@ class ShapesPage(QWidget):
             looks = {"colormap": _outline_colours(), "opacity": 1.0}
             layer = self.widget.show_layer(source, role, Labels, data, **looks)
             layer.editable = False
-        if layer.visible != visible:
-            layer.visible = visible
+        if visible:
+            layers.uncover(self.widget.viewer, layer)
+        else:
+            layer.visible = False
         return layer
 
 

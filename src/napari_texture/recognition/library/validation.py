@@ -64,7 +64,7 @@ class Validation:
             f"leaving out {self.sources:,} source images {how}."
         )
         if unknown := int((~self.table["known"]).sum()):
-            text += f" {unknown:,} of the {len(self.table):,} would be called unknown."
+            text += f" That goes by the likeliest class; {unknown:,} would be called unknown."
         if self.untested:
             text += f" Not tested, for want of a second source image: {', '.join(self.untested)}."
         return text

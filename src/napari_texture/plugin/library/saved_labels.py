@@ -1,0 +1,56 @@
+"""Showing a segmentation that a batch run wrote, on its image and with its class names."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Labels
+from numpy.typing import NDArray
+
+from ...batch.image_file import ImageFile
+from ...batch.reading import open_image, read_record
+from ...memory import require_memory
+from ...palette import LABEL_COLOURS
+from .. import layers
+from ..grid import Grid
+from ..pixel_size import set_pixel_size
+from ..segment.strokes import name_table
+
+
+class SavedLabels(NamedTuple):
+    """A file of labels, its pixels, and those of its image: grey, or with RGB last."""
+
+    file: ImageFile
+    labels: NDArray[Any]
+    name: str
+    image: NDArray[Any]
+
+
+def read_saved_labels(path: Path) -> SavedLabels:
+    """Read a segmentation and the image that it names."""
+    record = read_record(path)
+    if not record.get("source"):
+        raise ValueError(f"{path.name} is no segmentation from a folder. Choose one that is.")
+    source = path.parent / record["source"]
+    try:
+        file, original = open_image(path), open_image(source)
+    except ValueError as error:
+        raise ValueError(f"{path.name} or its image, {source}: {error}") from error
+    if file.shape != original.shape:
+        raise ValueError(f"{path.name} does not cover all of {source.name}. Open each by itself.")
+    require_memory(2 * math.prod(original.stored.shape) * original.stored.dtype.itemsize, "Opening")
+    image = original.read()
+    pixels = np.moveaxis(image.channels, 0, -1) if len(image.channels) == 3 else image.grey
+    return SavedLabels(file, file.read().grey, source.stem, pixels)
+
+
+def add_saved_labels(viewer: ViewerModel, saved: SavedLabels) -> None:
+    """Add the image and, on it, the labels."""
+    is_rgb = saved.image.ndim > saved.labels.ndim
+    image: Any = viewer.add_image(saved.image, name=saved.name, rgb=is_rgb)
+    set_pixel_size(image, saved.file.pixel_size)
+    looks = {"colormap": LABEL_COLOURS, "features": name_table(saved.file.classes)}
+    grid = Grid.over(saved.labels.shape, saved.labels.shape)
+    layers.show(viewer, image, grid, "saved labels", Labels, saved.labels, opacity=0.4, **looks)
