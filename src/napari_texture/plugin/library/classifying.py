@@ -60,6 +60,7 @@ class ClassifyPage(Page):
         self.results.setHeader(header := QHeaderView(Qt.Orientation.Horizontal))
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setStretchLastSection(True)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.count = QSpinBox()
         self.count.setRange(1, 10**6)
         self.count.setValue(8)
