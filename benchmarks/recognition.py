@@ -115,7 +115,7 @@ def unknown(sets: Sets, count: int) -> None:
     for name, collection in sets.items():
         vectors, classes = collection.vectors(), collection.classes
         most = 2 * (classes.max() + 1) // 3
-        for known, n in [(5, 1), (5, 5), (most, 1), (most, 3), (most, 5), (most, 8)]:
+        for known, n in [(1, 5), (5, 1), (5, 5), (most, 1), (most, 3), (most, 5), (most, 8)]:
             runs = []
             for seed, (train, test) in enumerate(splits(classes, n, count)):
                 taught = np.random.default_rng(seed).permutation(classes.max() + 1)[classes] < known

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import napari_texture as nt
 from napari_texture.recognition import METHODS
-from napari_texture.recognition.calibration import held_out_folds
+from napari_texture.recognition.calibration import held_out_folds, usual_source_count
 from tests.recognition.textures import MADE, NAMES, SIDE, examples, tile, vector
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -165,3 +165,9 @@ def test_a_source_is_never_tested_against_itself():
 def test_bad_options_are_explained(options, groups, message):
     with pytest.raises(ValueError, match=message):
         nt.TextureClassifier(**options).fit(*examples(MADE, [0]), groups=groups)
+
+
+def test_examples_of_one_source_count_as_one():
+    classes = np.repeat([0, 1], 4)
+    assert usual_source_count(classes, np.array(list("aaaabcde"))) == pytest.approx(2)
+    assert usual_source_count(classes, np.zeros(8)) == 1

@@ -15,7 +15,7 @@ _FOLDS = 5
 _ENOUGH_TRIALS = 200
 _MOST_TRIALS = 600
 _KEPT = 0.95
-_PRIOR_TRIALS = 1  # what the usual reach is worth
+_SURELY_KEPT = 0.8  # of the held-out examples, however varied they are
 
 
 class Trial(NamedTuple):
@@ -50,8 +50,11 @@ class Calibration:
         return comparison.strangeness / self.reach
 
     @classmethod
-    def of(cls, examples: NearestExamples, trials: Iterable[Trial]) -> Self:
-        """Start from the usual values, and follow the trials the further the more there are."""
+    def of(cls, examples: NearestExamples, trials: Iterable[Trial], sources: float) -> Self:
+        """Start from the usual values, and follow the trials the further the more there are.
+
+        `sources` is the number of source images of a usual class.
+        """
         sharpness = examples.usual_sharpness * 2 ** np.linspace(-4, 4, 65)
         loss = 4 * np.log(sharpness / examples.usual_sharpness) ** 2
         right: list[float] = []
@@ -62,12 +65,18 @@ class Calibration:
             # A copy of an example is at no distance, and says nothing about other images.
             telling = (comparison.scores.argmax(axis=1) == truth) & comparison.distances.all(axis=1)
             right.extend((comparison.strangeness / excess)[telling])
-        reach = examples.usual_reach()
+        reach = max(examples.usual_reach(sources), examples.least_reach)
         if right:
-            seen = float(np.quantile(right, _KEPT, method="weibull"))
-            doubt = _PRIOR_TRIALS / (len(right) + _PRIOR_TRIALS)
-            reach = seen * (reach / seen) ** doubt if np.isfinite(reach) else seen
+            least, seen = np.quantile(right, [_SURELY_KEPT, _KEPT], method="weibull").tolist()
+            doubt = examples.prior_trials / (len(right) + examples.prior_trials)
+            reach = max(seen * (reach / seen) ** doubt, least) if np.isfinite(reach) else seen
         return cls(float(sharpness[loss.argmin()]), max(reach, examples.least_reach))
+
+
+def usual_source_count(classes: Indices, sources: NDArray[Any]) -> float:
+    """Return the geometric mean over the classes of their number of sources."""
+    pairs = np.unique([classes, np.unique(sources, return_inverse=True)[1]], axis=1)
+    return float(np.exp(np.log(np.bincount(pairs[0])).mean()))
 
 
 def held_out_folds(classes: Indices, sources: NDArray[Any]) -> Iterator[tuple[Indices, Indices]]:

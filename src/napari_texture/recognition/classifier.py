@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..blas import serial_blas
-from .calibration import Calibration, Trial, held_out_folds
+from .calibration import Calibration, Trial, held_out_folds, usual_source_count
 from .comparison import fit_metric
 from .examples import Comparison, NearestExamples, VariedExamples
 from .learned_metric import LearnedMetric
@@ -112,7 +112,11 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"groups must name the source of each of the {len(names)} examples.")
         self.classes_, classes = np.unique(names, return_inverse=True)
         self.examples_ = self._examples(vectors, classes, len(vectors))
-        self.calibration_ = Calibration.of(self.examples_, self._trials(vectors, classes, sources))
+        trials, count = (
+            self._trials(vectors, classes, sources),
+            usual_source_count(classes, sources),
+        )
+        self.calibration_ = Calibration.of(self.examples_, trials, count)
         return self
 
     def assess(self, X: ArrayLike) -> Assessment:

@@ -45,6 +45,8 @@ class NearestExamples:
     """The factor on the scores whose softmax is the probability, for want of held-out examples."""
     least_reach = 0.0
     """The strangeness below which no texture is a stranger."""
+    prior_trials = 1
+    """The number of held-out examples that `usual_reach` is worth."""
 
     def __init__(self, metric: Metric, vectors: Floats, classes: Indices) -> None:
         self.classes = classes
@@ -63,8 +65,8 @@ class NearestExamples:
         gap = np.take_along_axis(gaps, scores.argmax(axis=1, keepdims=True), axis=1)[:, 0]
         return Comparison(distances, scores, gap * np.exp((top[:, 0] - top[:, -1]) / 2))
 
-    def usual_reach(self) -> float:
-        """Return the strangeness at which strangers begin, for want of held-out examples."""
+    def usual_reach(self, sources: float) -> float:
+        """Return the strangeness at which strangers begin, given the `sources` of a usual class."""
         some = slice(None, None, -(-len(self._points) // 100))
         distances = self._metric.between(self._points[some], self._points)
         distances[self.classes[some, np.newaxis] == self.classes] = np.inf
@@ -95,10 +97,12 @@ class VariedExamples(NearestExamples):
         self._spreads = np.sqrt(class_means(np.vecdot(offsets, offsets), owners))
         self._regression = _KernelRidge(views, owners) if regress else None
         self.usual_sharpness, self.least_reach = (9.0, 1.3) if regress else (40.0, 1.8)
+        self.prior_trials = 15 if len(self._means) > 1 else 1
 
-    def usual_reach(self) -> float:
-        """Return the reach in units of a class's spread, which few examples understate."""
-        reach = 1.6 + 19 / (len(self._means) * len(self._points)) ** (1 / 3)
+    def usual_reach(self, sources: float) -> float:
+        """Return the reach in units of a class's spread, which few sources understate."""
+        count = len(self._points) / sources
+        reach = (1.6 + 19 / (len(self._means) * count) ** (1 / 3)) / sources**0.8
         # A lone class lies at the centre, where the metric does not draw its variants together.
         return reach if len(self._means) > 1 else reach / 2
 
