@@ -20,7 +20,8 @@ uint8, uint32, uint64, int32, int64 = cast(
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    # Without reference counts a kernel cannot allocate, but it compiles and slices faster.
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     compiled = numba.njit(**options)(function)
     # The cache does not tell checked code from unchecked, and needs a folder it can write to.
     if not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT):  # type: ignore[attr-defined]
@@ -30,7 +31,7 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a serial function that releases the GIL and is cached on disk."""
+    """Compile a serial function that releases the GIL and is cached on disk. It may not allocate."""
     return _compile(function)
 
 

@@ -50,7 +50,9 @@ def edge_lines(
     merit = (
         candidates * pixels * _roundness(attributes, boundaries) ** 2 * strength**_STEEPNESS_POWER
     )
-    candidates &= merit >= _best_inside(slopes, merit, np.zeros_like(merit))
+    inside = np.zeros_like(merit)
+    _best_inside(slopes, merit, inside)
+    candidates &= merit >= inside
     winners = best_of_nested(slopes, candidates, np.zeros_like(merit))
     return best_of_nested(ladders, *_likeness_in_size(attributes, boundaries, winners, same_ladder))
 
@@ -97,8 +99,7 @@ def _roundness(attributes: ShapeAttributes, boundaries: Boundaries) -> NDArray[n
 
 
 @kernel
-def _best_inside(parent: Parents, merit: NDArray[Any], inside: NDArray[Any]) -> NDArray[Any]:
+def _best_inside(parent: Parents, merit: NDArray[Any], inside: NDArray[Any]) -> None:
     """Find for each shape the greatest total merit of shapes within it that do not nest."""
     for shape in range(len(parent) - 1, 0, -1):
         inside[parent[shape]] += max(merit[shape], inside[shape])
-    return inside

@@ -111,7 +111,9 @@ class ShapeAttributes:
     @cached_property
     def scale_ratio(self) -> Floats:
         """The area over the mean area of the 3 nearest ancestors; 1 for the root."""
-        return _scale_ratio(self.tree.parent, self.pixel_count, np.ones(len(self.tree)))
+        ratio = np.ones(len(self.tree))
+        _scale_ratio(self.tree.parent, self.pixel_count, ratio)
+        return ratio
 
     @cached_property
     def level(self) -> Floats:
@@ -277,7 +279,7 @@ def _sum_grey(
 
 
 @kernel
-def _scale_ratio(parent: Parents, count: NDArray[np.int64], ratio: Floats) -> Floats:
+def _scale_ratio(parent: Parents, count: NDArray[np.int64], ratio: Floats) -> None:
     for shape in range(1, len(parent)):
         ancestor, total, found = np.uint32(shape), 0, 0
         for _ in range(_ANCESTORS):
@@ -286,4 +288,3 @@ def _scale_ratio(parent: Parents, count: NDArray[np.int64], ratio: Floats) -> Fl
             total += count[ancestor] * exists
             found += exists
         ratio[shape] = count[shape] * found / total
-    return ratio

@@ -101,10 +101,10 @@ class VariedExamples(NearestExamples):
 
     def usual_reach(self, sources: float) -> float:
         """Return the reach in units of a class's spread, which few sources understate."""
-        count = len(self._points) / sources
-        reach = (1.6 + 19 / (len(self._means) * count) ** (1 / 3)) / sources**0.8
-        # A lone class lies at the centre, where the metric does not draw its variants together.
-        return reach if len(self._means) > 1 else reach / 2
+        classes, count = len(self._means), len(self._points)
+        if classes == 1:  # it lies at the centre, where the metric does not draw variants together
+            return (1.6 + 19 / count ** (1 / 3)) / 2
+        return (1.6 + 19 / (classes * count / sources) ** (1 / 3)) / sources**0.8
 
     def _score(self, points: Floats, nearest: Floats) -> tuple[Floats, Floats]:
         gaps = np.hypot(nearest, self._metric.between(points, self._means))
