@@ -31,7 +31,7 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a serial function that releases the GIL and is cached on disk. It may not allocate."""
+    """Compile a serial function that allocates nothing, releases the GIL and is cached on disk."""
     return _compile(function)
 
 
