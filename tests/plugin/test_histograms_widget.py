@@ -136,3 +136,9 @@ def test_plots_go_when_their_regions_change(widget, viewer, plot):
     labels.paint((5, 5), 3)
     assert not widget.plots.isVisibleTo(widget)
     assert widget.hint.text().endswith("Press Plot again.")
+
+
+def test_plots_go_with_their_image(widget, viewer, plot):
+    assert plot()
+    viewer.add_image(BRICK)
+    assert not widget.plots.isVisibleTo(widget)

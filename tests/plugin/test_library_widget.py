@@ -246,6 +246,9 @@ def test_a_folder_is_measured_and_checked_as_segment_is_set(viewer, dock, filled
     np.testing.assert_array_equal(viewer.layers["a saved labels"].data, expected)
     assert viewer.layers["a saved labels"].features["name"].tolist() == ["", *TEXTURES]
     assert filled.picker.pixel_size.text() == "0.5 µm"
+    [opened] = viewer.open(tmp_path / "in" / "a.tif", plugin="napari")
+    click(page.check_button, tmp_path / "out" / "a.tif")
+    assert viewer.layers[-1].name == f"{opened.name} saved labels"
     assert "no segmentation" in click(page.check_button, tmp_path / "in" / "a.tif")
     (tmp_path / "in" / "a.tif").unlink()
     assert "or its image" in click(page.check_button, tmp_path / "out" / "a.tif")

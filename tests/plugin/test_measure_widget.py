@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from napari.layers import Labels
 from qtpy.QtCore import Qt
 
 from benchmarks.discs import discs
@@ -184,3 +185,29 @@ def test_an_image_chosen_in_the_list_stays_chosen_when_its_result_appears(widget
     widget.picker.image.value = viewer.layers["a"]
     measure("particles")
     assert (widget.layer.name, viewer.layers.selection.active.name) == ("a", "selected")
+
+
+def test_regions_never_stay_on_another_images_labels(widget, viewer):
+    first = widget.show_layer(widget.source(), "pieces", Labels, LABELS)
+    viewer.add_image(IMAGE[::-1], name="b")
+    second = widget.show_layer(widget.source(), "pieces", Labels, 3 - LABELS)
+    widget.regions.value = second
+    viewer.layers.selection.active = viewer.layers["a"]
+    assert widget.regions.value is first
+    viewer.add_image(IMAGE, name="c")
+    assert widget.regions.value is None
+
+
+def test_the_hint_names_the_plane_that_was_measured(widget, viewer, measure):
+    viewer.add_image(np.stack([IMAGE] * 5))
+    viewer.dims.set_point(0, 3)
+    measure("particles")
+    assert widget.hint.text().startswith("Particles measured on plane 3: 6.")
+
+
+def test_other_widgets_follow_an_image_chosen_in_the_list(widget, viewer, dock):
+    other = dock(MeasureWidget)
+    viewer.add_image(IMAGE[::-1], name="b")
+    widget.picker.image.value = viewer.layers["a"]
+    widget.picker.image.activated.emit(widget.picker.image.currentIndex())
+    assert other.layer is widget.layer is viewer.layers["a"]

@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pytest
 import tifffile
+from napari.layers import Image
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog
 from superqt.utils import WorkerBase
@@ -437,3 +438,25 @@ def test_no_class_is_marked_until_the_brush_is_in_hand(widget, viewer, strokes, 
     assert "click a class and paint" in widget.hint.text()
     widget.classes.pick_brush(2)
     assert widget.classes.table.currentItem().text(0) == "Class 2"
+
+
+def test_selecting_strokes_uncovers_their_image(widget, viewer, strokes, qtbot):
+    granules = widget.show_layer(widget.source(), "granules", Image, IMAGE)
+    other = viewer.add_image(IMAGE[::-1], name="b")
+    viewer.layers.selection.active = strokes
+    qtbot.waitUntil(lambda: viewer.layers[0] is other)
+    assert not granules.visible
+    assert viewer.layers.selection.active is strokes
+
+
+def test_refined_strokes_replace_their_earlier_examples(widget, viewer, strokes, paint, finish):
+    library = open_library(viewer).library
+    by_hand = library.add(IMAGE, "Class 1", mask=TRUTH == 1)
+    for column in (20, 70):
+        paint(widget, 1, column)
+        widget.to_library_button.click()
+        finish(widget)
+    assert library.classes == ["Class 1", "Class 2"]
+    kept, refined = library.examples_of("Class 1")
+    assert (kept, len(library)) == (by_hand, 3)
+    np.testing.assert_array_equal(refined.crops[0].mask, strokes.data == 1)

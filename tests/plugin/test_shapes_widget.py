@@ -234,7 +234,14 @@ def test_no_image_a_flat_one_and_one_that_goes(widget, viewer, do):
 
 def test_outlines_come_out_from_under_an_opaque_result(widget, viewer, do):
     do(widget.outlines.show_button.click)
-    cover = widget.show_layer(widget.source(), "granules", Image, IMAGE)
+    widget.show_layer(widget.source(), "granules", Image, IMAGE)
     do(widget.outlines.show_button.click)
     shown = [layer for layer in viewer.layers if layer.visible]
-    assert shown == [viewer.layers["a"], cover, viewer.layers["a shapes, 126 to 625 px"]]
+    assert shown == [viewer.layers["a"], viewer.layers["a shapes, 126 to 625 px"]]
+
+
+def test_the_click_tab_puts_down_the_brush(widget, viewer, do):
+    strokes = viewer.add_labels(np.zeros(IMAGE.shape, np.uint8))
+    strokes.mode = "paint"
+    do(widget.tabs.setCurrentIndex, CLICK)
+    assert strokes.mode == "pan_zoom"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from magicgui.widgets import Widget
 from napari import Viewer
-from napari.layers import Layer
+from napari.layers import Labels, Layer, Shapes
 from napari.utils.events import Event, EventEmitter
 from napari.utils.notifications import notification_manager
 from napari.utils.theme import get_theme
@@ -55,6 +55,7 @@ class TextureWidget(QWidget):
         self._first_hint = hint
         self._listeners: list[tuple[EventEmitter, Callable[..., object]]] = []
         self._layer_choices: list[LayerChoice] = []
+        self._regions: LayerChoice | None = None
 
         self.hint = note()
         self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 8)  # so that little jumps
@@ -119,6 +120,13 @@ class TextureWidget(QWidget):
         choice.list_layers(self.viewer)
         self._layer_choices.append(choice)
         return choice
+
+    def regions_choice(self, tooltip: str) -> LayerChoice:
+        """Return the drop-down of regions, which does not stay on those of another image."""
+        self._regions = self.layer_choice(
+            "Regions", Labels, Shapes, none="Whole image", tooltip=tooltip
+        )
+        return self._regions
 
     def listen(self, emitter: EventEmitter, method: Callable[..., object]) -> None:
         """Connect one of napari's events for as long as the widget is docked."""
@@ -271,8 +279,14 @@ class TextureWidget(QWidget):
         if self._seen != before:
             if before is None or before.layer is not self.layer:
                 self._say_first_hint()
+                self._move_regions()
             with self.explaining():
                 self.image_changed()
+
+    def _move_regions(self) -> None:
+        if self._regions is not None:
+            layer = layers.counterpart(self.viewer, self._regions.value, self.layer)
+            self._regions.value = layer if layer in self._regions.choices else None
 
     def _say_first_hint(self) -> None:
         opening = "Open an image, or try File > Open Sample > Texture."

@@ -91,24 +91,31 @@ def image_of(layer: Layer | None, role: str) -> Image | None:
     return origin.image() if origin and origin.role == role else None
 
 
-def uncover(viewer: ViewerModel, layer: Layer) -> None:
-    """Show a layer, and move under it the images that hide it, each with what was made of it."""
+def counterpart(viewer: ViewerModel, layer: Layer | None, image: Image | None) -> Any:
+    """Return `layer` or, if it was made of another image, what plays its role for this one."""
+    origin = _origins.get(layer) if layer else None
+    return layer if origin is None or origin.image() is image else find(viewer, image, origin.role)
+
+
+def uncover(viewer: ViewerModel, image: Image, *, from_results: bool = False) -> None:
+    """Show an image, and move under it the images that hide it, each with what was made of it.
+
+    `from_results` also turns off those of its own results that hide it, such as its granules.
+    """
     stack = viewer.layers
-    if not layer.visible:
-        layer.visible = True
-    above = stack[stack.index(layer) + 1 :]
-    origins = {each: _origins[each].image() for each in above if each in _origins}
-    covers = {
-        each
-        for each in above
-        if isinstance(each, Image) and each.visible and each.opacity == 1
-        if each.blending in _OPAQUE and origins.get(each) is not layer
-    }
+    above = stack[stack.index(image) + 1 :]
+    origins = {layer: _origins[layer].image() for layer in above if layer in _origins}
+    opaque = set(filter(_is_opaque, above))
+    covers = {layer for layer in opaque if origins.get(layer) is not image}
+    for layer in opaque - covers if from_results else ():
+        layer.visible = False
+    if not image.visible:
+        image.visible = True
     side_by_side = getattr(viewer, "canvas", viewer).grid.enabled  # it moved in napari 0.9
     if covers and not side_by_side:
-        moved = [each for each in above if each in covers or origins.get(each) in covers]
+        moved = [layer for layer in above if layer in covers or origins.get(layer) in covers]
         with selection_kept(viewer):
-            stack.move_multiple([stack.index(each) for each in moved], stack.index(layer))
+            stack.move_multiple([stack.index(layer) for layer in moved], stack.index(image))
 
 
 def retire(layer: Layer) -> None:
@@ -168,6 +175,12 @@ def level_data(layer: Image | Labels, level: int) -> Any:
 def level_shape(layer: Image | Labels, level: int) -> tuple[int, ...]:
     """Return the shape of one resolution of a layer, without its colour axis."""
     return tuple(int(length) for length in level_data(layer, level).shape[: layer.ndim])
+
+
+def _is_opaque(layer: Layer) -> bool:
+    if not (isinstance(layer, Image) and layer.visible and layer.blending in _OPAQUE):
+        return False
+    return layer.opacity == layer.colormap.colors[:, 3].min() == 1
 
 
 def _follow(event: Event) -> None:

@@ -67,6 +67,22 @@ class OpenLibrary(QObject):
         self.changed.emit()
         return len(self.library) - before
 
+    def revise(self, examples: Iterable[Example], earlier: set[str]) -> None:
+        """Add examples in place of those of the same images whose digests are in `earlier`.
+
+        The digests of the new ones join `earlier`.
+        """
+        added = self.library.extend(examples)
+        images, digests = {e.source_key for e in added}, {e.digest for e in added}
+        outdated = earlier - digests
+        stale = [
+            e for e in self.library.examples if e.source_key in images and e.digest in outdated
+        ]
+        if stale:
+            self.library.remove(stale)
+        earlier |= digests
+        self.changed.emit()
+
     def replace(self, library: Library, path: Path | None) -> None:
         """Open a library that was just loaded from `path` or saved there. Ask `may_drop` first."""
         self.library, self.path, self._written = library, path, _last_written(path)

@@ -55,7 +55,7 @@ class ImagePicker(QObject):
         for choice in (self.image, self.extent, self.level, self.channels, self.mask):
             choice.changed.connect(self.refresh)
         self.visible_part.toggled.connect(self._look_again)
-        self.image.activated.connect(self.uncover)
+        self.image.activated.connect(self._on_picked)
 
     def list_layers(self) -> None:
         """Offer the viewer's layers, falling back on the image that was selected last."""
@@ -74,11 +74,6 @@ class ImagePicker(QObject):
             self._selected = [layer for layer in self._selected if layer is not active] + [active]
             self.list_layers()
             self.image.value = active
-
-    def uncover(self) -> None:
-        """Bring the chosen image into sight."""
-        if self.image.value is not None:
-            uncover(self._viewer, self.image.value)
 
     def data_changed(self, layer: Layer) -> None:
         """Note that a layer has new data."""
@@ -184,6 +179,11 @@ class ImagePicker(QObject):
             mask_layer=self.mask.value,
             revision=self._revision,
         )
+
+    def _on_picked(self) -> None:
+        """Bring the image into sight, and select it so that the other widgets follow."""
+        uncover(self._viewer, self.image.value)
+        self._viewer.layers.selection.active = self.image.value
 
     def _look_again(self) -> None:
         self._view = None

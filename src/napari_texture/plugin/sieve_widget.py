@@ -62,6 +62,7 @@ class SieveWidget(TextureWidget):
 
         self.shown.changed.connect(self._reveal)
         self.bands.currentRowChanged.connect(self._go_to_band)
+        self.bands.itemClicked.connect(self._reveal)  # another widget may have hidden the layers
         self.bands.itemChanged.connect(self._rebuild)
         self.listen(self.viewer.dims.events.point, self._name_band)
         self.listen(self.viewer.layers.events.removed, self._on_removed)
@@ -197,7 +198,8 @@ def _describe_band(above: int, upto: int | None, source: Source) -> str:
     text = " to ".join(map(str, areas)) + (" px" if len(source.axes) == 2 else " voxels")
     if source.unit == "px":
         return text
-    sizes = " to ".join(f"{area * math.prod(source.spacing):.3g}" for area in areas)
+    rounded = (float(f"{area * math.prod(source.spacing):.3g}") for area in areas)
+    sizes = " to ".join(f"{size:g}" for size in rounded)
     return f"{text} ({sizes} {source.unit}{'²' if len(source.axes) == 2 else '³'})"
 
 

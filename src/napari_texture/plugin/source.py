@@ -119,6 +119,15 @@ class Source:
         starts = [self.region[axis].start for axis in self.other_axes]
         return [tuple(map(int.__add__, starts, step)) for step in np.ndindex(self.other_shape)]
 
+    @property
+    def plane_text(self) -> str:
+        """Such as " on plane 14" for one image of several; else empty."""
+        lengths = level_shape(self.layer, self.level)
+        places = zip(self.other_axes, self.positions[0], strict=True)
+        chosen = [str(at) for axis, at in places if lengths[axis] > 1 and axis != self.channel_axis]
+        noun = "plane" if len(self.axes) == 2 else "volume"
+        return f" on {noun} {', '.join(chosen)}" if chosen and self.count == 1 else ""
+
     def index(self, position: Sequence[Any]) -> tuple[Any, ...]:
         """Return the index that cuts the image at `position` from each of `arrays`."""
         index: list[Any] = list(self.region)

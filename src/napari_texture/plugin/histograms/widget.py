@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Labels, Shapes
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
@@ -39,9 +38,7 @@ class HistogramsWidget(TextureWidget):
         self.shared = open_library(self.viewer)
         self.traces: list[Trace] = []
 
-        self.regions = self.layer_choice(
-            "Regions", Labels, Shapes, none="Whole image", tooltip="Plot each region in its colour"
-        )
+        self.regions = self.regions_choice("Plot each region in its colour")
         self.against = Choice("Against", "Overlay the mean of a class in the open library")
         self.plot_button = self.button("Plot", self.plot, primary=True)
         self.shown = Choice("Show", "Histograms of the shapes, or the granules by their size")
@@ -97,7 +94,7 @@ class HistogramsWidget(TextureWidget):
                 self.say(f"These are the {_MOST_REGIONS} largest regions; Save numbers gives all.")
             else:
                 mean = f" These are means of {source.count} images." if source.count > 1 else ""
-                self.say(f"Bright shapes are plotted upwards, dark ones downwards.{mean}")
+                self.say(f"Bright shapes{source.plane_text} go upwards, dark ones downwards.{mean}")
             self._freshness.watch(snapshot)
 
         self.run(work, show, source=source, text="Measuring", watch=[layer])

@@ -14,7 +14,7 @@ from ...recognition.library.collection import Library
 from ..controls import note, row
 from ..dialogs import ask_for_folder, ask_what_to_open, ask_where_to_save
 from .page import Page
-from .saved_labels import add_saved_labels, read_saved_labels
+from .saved_labels import SavedLabels, add_saved_labels, read_saved_labels
 
 if TYPE_CHECKING:
     from .widget import LibraryWidget
@@ -41,7 +41,7 @@ class FolderPage(Page):
             tooltip="Segment each image, and write one table of its classes' fractions and sizes",
         )
         self.check_button = widget.button(
-            "Check a segmentation…", self.check, tooltip="Show saved labels on their image"
+            "Check a segmentation…", self.check, tooltip="Show a TIFF from Segment… on its image"
         )
         self.log = QPlainTextEdit()
         self.log.setReadOnly(True)
@@ -83,11 +83,7 @@ class FolderPage(Page):
     def check(self) -> None:
         """Ask for labels that a run wrote, and show them on their image."""
         if path := ask_what_to_open(self, "Open a segmentation", tif="TIFF"):
-            self.widget.run(
-                lambda _: read_saved_labels(path),
-                lambda saved: add_saved_labels(self.widget.viewer, saved),
-                text="Opening",
-            )
+            self.widget.run(lambda _: read_saved_labels(path), self._show_saved, text="Opening")
 
     def show_report(self, report: batch.Report, out: Path | None = None) -> None:
         """Say what a run did, and bring this page forward if any file failed."""
@@ -111,6 +107,10 @@ class FolderPage(Page):
                 lambda report: self.show_report(report, out),
                 text=text,
             )
+
+    def _show_saved(self, saved: SavedLabels) -> None:
+        layer = add_saved_labels(self.widget.viewer, saved)
+        self.widget.say(f"Select “{layer.name}”, and point at a region to read its class.")
 
     def _library(self) -> Library:
         if not len(self.shared.library):

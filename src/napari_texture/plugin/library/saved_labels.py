@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels
+from napari.layers import Image, Labels, Layer
 from numpy.typing import NDArray
 
 from ...batch.image_file import ImageFile
@@ -24,7 +24,7 @@ class SavedLabels(NamedTuple):
 
     file: ImageFile
     labels: NDArray[Any]
-    name: str
+    source: Path
     image: NDArray[Any]
 
 
@@ -43,14 +43,26 @@ def read_saved_labels(path: Path) -> SavedLabels:
     require_memory(2 * math.prod(original.stored.shape) * original.stored.dtype.itemsize, "Opening")
     image = original.read()
     pixels = np.moveaxis(image.channels, 0, -1) if len(image.channels) == 3 else image.grey
-    return SavedLabels(file, file.read().grey, source.stem, pixels)
+    return SavedLabels(file, file.read().grey, source.resolve(), pixels)
 
 
-def add_saved_labels(viewer: ViewerModel, saved: SavedLabels) -> None:
-    """Add the image and, on it, the labels."""
-    is_rgb = saved.image.ndim > saved.labels.ndim
-    image: Any = viewer.add_image(saved.image, name=saved.name, rgb=is_rgb)
-    set_pixel_size(image, saved.file.pixel_size)
+def add_saved_labels(viewer: ViewerModel, saved: SavedLabels) -> Labels:
+    """Add the labels on their image, and that too unless it is open."""
+    image: Any = next((layer for layer in viewer.layers if _shows(layer, saved)), None)
+    if image is None:
+        is_rgb = saved.image.ndim > saved.labels.ndim
+        image = viewer.add_image(saved.image, name=saved.source.stem, rgb=is_rgb)
+        set_pixel_size(image, saved.file.pixel_size)
+    layers.uncover(viewer, image, from_results=True)
+    viewer.layers.selection.active = image
     looks = {"colormap": LABEL_COLOURS, "features": name_table(saved.file.classes)}
     grid = Grid.over(saved.labels.shape, saved.labels.shape)
-    layers.show(viewer, image, grid, "saved labels", Labels, saved.labels, opacity=0.4, **looks)
+    return layers.show(
+        viewer, image, grid, "saved labels", Labels, saved.labels, opacity=0.4, **looks
+    )
+
+
+def _shows(layer: Layer, saved: SavedLabels) -> bool:
+    path = layer.source.path
+    is_the_file = isinstance(layer, Image) and path and Path(path).resolve() == saved.source
+    return bool(is_the_file) and layers.level_shape(layer, 0) == saved.labels.shape

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from napari import Viewer
-from napari.layers import Labels, Shapes
 from qtpy.QtWidgets import QTabWidget
 
 from ...batch.report import counted
@@ -29,13 +28,7 @@ class LibraryWidget(TextureWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, hint=_WHEN_EMPTY)
         self.shared = open_library(self.viewer)
-        self.regions = self.layer_choice(
-            "Regions",
-            Labels,
-            Shapes,
-            none="Whole image",
-            tooltip="Add or classify the regions of this layer, not the whole image",
-        )
+        self.regions = self.regions_choice("Add or classify these regions, not the whole image")
         self.summary = note()
         self.new_button = self.button("New", self.new, tooltip="Start an empty library")
         self.open_button = self.button("Open…", self.open, tooltip="Open a saved library")

@@ -26,6 +26,7 @@ from ..table_view import TableView
 from .plots import MOST_ROSES, MeasurePlots
 from .reports import MEASURES, Settings
 
+_SEGMENTATIONS = ("segmentation", "saved labels")  # the roles of the layers to propose
 _WITH_PARTICLES = ("particles", "classes", "pieces")
 _ROW_NAMES, _FEW_ROWS = {"Summary": "polarity", "Classes": "class"}, 12
 _MOST_CLASSES, _QUICK_TO_READ = 255, 2**25
@@ -59,15 +60,7 @@ class MeasureWidget(TextureWidget):
         self.add(self.pixel_size_row)
         self.kind = self.add(Choice("Measure", "What each row of the table is about"))
         self.kind.offer({kind: title for kind, (title, _) in MEASURES.items()})
-        self.regions = self.add(
-            self.layer_choice(
-                "Regions",
-                Labels,
-                Shapes,
-                none="Whole image",
-                tooltip="A segmentation, or drawn regions",
-            )
-        )
+        self.regions = self.add(self.regions_choice("A segmentation, or drawn regions"))
         self.within = self.add(Choice("Within", "Count only the particles in this class"))
         self.measure_button = self.add(self.button("Measure", self.measure, primary=True))
         self.plots = self.add(MeasurePlots(self.viewer))
@@ -206,7 +199,7 @@ class MeasureWidget(TextureWidget):
         unknown = " Sizes are in pixels: type the pixel size for real units." * (
             source.unit == "px"
         )
-        self.say(f"{result.kind.capitalize()} measured: {count:,}.{unknown}")
+        self.say(f"{result.kind.capitalize()} measured{source.plane_text}: {count:,}.{unknown}")
 
     def _offer_choices(self) -> None:
         kind, layer = self.kind.value, self.regions.value
@@ -219,12 +212,13 @@ class MeasureWidget(TextureWidget):
         self.within.setVisible(bool(names))
 
     def _propose_segmentation(self) -> None:
-        if segmentation := layers.find(self.viewer, self.layer, "segmentation"):
+        found = (layers.find(self.viewer, self.layer, role) for role in _SEGMENTATIONS)
+        if segmentation := next(filter(None, found), None):
             self.regions.value = segmentation
             self.kind.value = "classes"
 
     def _on_inserted(self, event: Any) -> None:
-        if self._result is None and layers.image_of(event.value, "segmentation") is not None:
+        if self._result is None and any(layers.image_of(event.value, r) for r in _SEGMENTATIONS):
             self._propose_segmentation()
 
     def _forget(self) -> None:

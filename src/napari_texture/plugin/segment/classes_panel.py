@@ -11,7 +11,7 @@ from napari.layers import Image, Labels, Shapes
 from napari.utils import CyclicLabelColormap
 from napari.utils.events import Event
 from numpy.typing import NDArray
-from qtpy.QtCore import QObject, QSignalBlocker, Signal
+from qtpy.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
 from ...palette import LABEL_COLOURS
 from .. import layers
@@ -47,6 +47,9 @@ class ClassesPanel(QObject):
         self._regions: Mapping[int, str] | None = None
         self._point = self._viewer.dims.point
 
+        self._uncover_soon = QTimer(self)
+        self._uncover_soon.setSingleShot(True)
+        self._uncover_soon.timeout.connect(self._uncover)
         self.table = ClassTable()
         self.add_button = widget.button("Add class", self.add_class, tooltip="Paint a new texture")
         self.erase_button = widget.button(
@@ -271,12 +274,16 @@ class ClassesPanel(QObject):
         return [layers.find(self._viewer, image, "strokes"), *named]
 
     def _activate(self, layer: Labels, mode: str) -> None:
-        self._widget.picker.uncover()
+        self._uncover()
         layer.visible = True
         self._viewer.layers.selection.active = layer
         layer.mode = mode
         if not layer.editable:
             raise ValueError(f"“{layer.name}” cannot be painted on. Choose a new strokes layer.")
+
+    def _uncover(self) -> None:
+        if self._widget.layer in self._viewer.layers:
+            layers.uncover(self._viewer, self._widget.layer, from_results=True)
 
     def _store(self, names: Mapping[int, str]) -> None:
         layer = self.ensure_strokes()
@@ -310,6 +317,8 @@ class ClassesPanel(QObject):
             for image in picker.image.choices:
                 if active in self._candidates(image):
                     picker.image.value = image
+        if active is not None and active is self.strokes.value and not layers.is_rearranging.get():
+            self._uncover_soon.start(0)  # not while napari is still handling the click
         self.redraw()
 
     def _on_image_picked(self) -> None:

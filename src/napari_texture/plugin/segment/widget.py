@@ -56,6 +56,7 @@ class SegmentWidget(TextureWidget):
         with suppress(AttributeError):
             self.viewer.canvas.overlays._brush_circle.box = False
         self._library = open_library(self.viewer)
+        self._in_library: set[str] = set()  # the digests of the strokes that this widget added
         self._image = self.layer
         self._has_offered_brush = False
         self._asked: Request | None = None
@@ -165,7 +166,7 @@ class SegmentWidget(TextureWidget):
         work = example_cutter(source, drawing.scribbles, self.classes.names)
 
         def show(examples: list[Any]) -> None:
-            self._library.extend(examples)
+            self._library.revise(examples, self._in_library)
             examples_now = counted(len(self._library.library), "example")
             self.say(f"The library has {examples_now}. To use it, choose it under “Learn from”.")
 

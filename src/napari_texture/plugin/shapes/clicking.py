@@ -60,6 +60,8 @@ class ClickPage(ShapesPage):
             callbacks.remove(self._on_press)
         if listening:
             callbacks.append(self._on_press)
+            if active := self.widget.viewer.layers.selection.active:
+                active.mode = "pan_zoom"  # or a brush would paint where the user clicks
 
     def click(self, world_position: Any) -> None:
         """Show the chain at a place in the viewer, starting at its best contrasted shape."""

@@ -144,12 +144,9 @@ class OutlinesPage(ShapesPage):
     def _reveal(self) -> None:
         for band in self.band.choices:
             if layer := self.layer(_role(band)):
-                if band == self.band.value:
-                    uncover(self.widget.viewer, layer)
-                else:
-                    layer.visible = False
-        if layer := self.layer("map"):
-            layer.visible = False
+                layer.visible = band == self.band.value
+        if self.widget.layer is not None:
+            uncover(self.widget.viewer, self.widget.layer, from_results=True)
 
 
 def _role(band: int | None) -> str:

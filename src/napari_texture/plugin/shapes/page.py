@@ -60,9 +60,9 @@ class ShapesPage(QWidget):
             layer = self.widget.show_layer(source, role, Labels, data, **looks)
             layer.editable = False
         if visible:
-            layers.uncover(self.widget.viewer, layer)
-        else:
-            layer.visible = False
+            layers.uncover(self.widget.viewer, source.layer, from_results=True)
+        if layer.visible != visible:
+            layer.visible = visible
         return layer
 
 

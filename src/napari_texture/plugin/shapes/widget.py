@@ -99,6 +99,11 @@ class ShapesWidget(TextureWidget):
             self.clicking.listen_to_mouse(False)
             self._explored = (None, [])
 
+    def showEvent(self, event: Any) -> None:
+        """Take the mouse back from another widget's brush."""
+        super().showEvent(event)
+        self.clicking.listen_to_mouse(self.page is self.clicking)
+
     def _turn_page(self) -> None:
         self._stop_following()
         self.ranges.setVisible(self.page in (self.selecting, self.filtering))
