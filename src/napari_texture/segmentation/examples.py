@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..inputs import Image
 from ..intensity import IntensityRange
-from ..progress import Progress, silent
+from ..progress import Progress
 from ..recognition.library.crops import whole
 from ..recognition.library.examples import Example
 from ..threads import thread_map
@@ -22,7 +22,7 @@ from .classifier import FEW_STROKES, Samples
 from .features import pixel_features
 from .grids import Floats, grid_shape, sample, shrink, spread
 from .strokes import WELL_COVERED
-from .views import VIEWS, View, ranges_of
+from .views import View, ranges_of
 
 if TYPE_CHECKING:
     from ..recognition.library.collection import Library
@@ -91,19 +91,23 @@ def calibrate(
 
 
 def library_samples(
-    library: "Library", target: Calibration, size: KnownSpacing, progress: Progress = silent
+    library: "Library",
+    target: Calibration,
+    size: KnownSpacing,
+    views: tuple[View, ...],
+    progress: Progress,
 ) -> Samples:
     """Return samples of each class, comparable with the features of an image of pixel `size`."""
     # The image's own intensity ranges play no part, so a folder of images shares the samples.
     blank = IntensityRange(0, 0)
     target = replace(target, grey=blank, channels=(blank,) * len(target.channels))
-    kept = _memo(library.digest, target, size)
+    kept = _memo(library.digest, target, size, views)
     if not kept:
-        kept.append(_sample(library, target, size, progress))
+        kept.append(_sample(library, target, size, views, progress))
     return kept[0]
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _memo(*key: object) -> list[Samples]:
     return []
 
@@ -118,7 +122,11 @@ class _Piece(NamedTuple):
 
 
 def _sample(
-    library: "Library", target: Calibration, size: KnownSpacing, progress: Progress
+    library: "Library",
+    target: Calibration,
+    size: KnownSpacing,
+    views: tuple[View, ...],
+    progress: Progress,
 ) -> Samples:
     usual = library_spacing(library)
 
@@ -127,26 +135,26 @@ def _sample(
         return np.multiply(target.steps, zoom)
 
     classes = [
-        _pieces(library.examples_of(name), lambda example: steps_of(example, VIEWS[0]))
+        _pieces(library.examples_of(name), lambda example: steps_of(example, views[0]))
         for name in library.classes
     ]
     peers = list(dict.fromkeys(piece.example for pieces in classes for piece in pieces))
-    ranges = {example: ranges_of(example, peers) for example in peers}
+    ranges = {example: ranges_of(example, peers, bool(target.channels)) for example in peers}
 
     # The more a class shows, the fewer views each piece needs. Strokes of several classes often
     # share their pixels, and then their views and features.
     turns: dict[str, int] = {}
     jobs = defaultdict(list)
     for k, pieces in enumerate(classes):
-        cells = sum(p.mask.sum() / steps_of(p.example, VIEWS[0]).prod() for p in pieces)
-        count = min(len(VIEWS), max(_PIECES_PER_CLASS // len(pieces), ceil(_ENOUGH_CELLS / cells)))
+        cells = sum(p.mask.sum() / steps_of(p.example, views[0]).prod() for p in pieces)
+        count = min(len(views), max(_PIECES_PER_CLASS // len(pieces), ceil(_ENOUGH_CELLS / cells)))
         for piece in pieces:
             first = count * turns.setdefault(piece.pixels_key, len(turns))
             for turn in range(first, first + count):
-                view = VIEWS[turn % len(VIEWS)]
-                seen = view.calibration(
-                    target, steps_of(piece.example, view), *ranges[piece.example]
-                )
+                view = views[turn % len(views)]
+                steps = steps_of(piece.example, view)
+                seen = view.calibration(target, steps, *ranges[piece.example])
+                # The calibration has the range, so views that differ in nothing else can be one.
                 jobs[piece.pixels_key, view._replace(is_alone=True), seen].append((k, piece))
 
     rows: list[list[Floats]] = [[] for _ in classes]

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -26,6 +27,7 @@ from .looks import split_looks, with_corrections, without_small_strokes
 from .model import Model
 from .strangers import Familiarity
 from .strokes import MOST_CLASSES, NONE, Classes, Strokes
+from .views import PLAIN_VIEWS, VIEWS
 
 if TYPE_CHECKING:
     from ..recognition.library.collection import Library
@@ -162,19 +164,23 @@ def fit_model(
         rule = cluster(cells, None if task.n_regions == "auto" else int(task.n_regions), progress)
         labels = np.arange(1, len(rule.voices[0][1].offsets) + 1)
     else:
-        labels, known = task.labels(), []
+        labels, known, plain = task.labels(), [], []
         if task.library is not None:
-            known = [library_samples(task.library, calibration, size, portion(progress, 0, 0.5))]
+            seen_in = partial(library_samples, task.library, calibration, size)
+            known = [seen_in(VIEWS, portion(progress, 0, 0.4))]
+            plain = (
+                [seen_in(PLAIN_VIEWS, portion(progress, 0.4, 0.5))] if task.leave_unknown else []
+            )
             progress = portion(progress, 0.5, 1)
 
         def rule_from(strokes: Classes, progress: Progress) -> Rule:
             looks, owners = split_looks(whole, strokes, len(labels))
-            examples = Samples.joined([*known, Samples.of(whole, looks)])
-            familiarity = Familiarity.of(examples, cells) if task.leave_unknown else None
+            own = Samples.of(whole, looks)
+            familiarity = Familiarity.of(Samples.joined([*plain, own]), cells) if plain else None
             rule = learn(
                 cells if familiarity is None else familiarity.known_part(cells),
                 looks if thinning is None else block_reduce(looks, thinning, np.max, cval=NONE),
-                examples,
+                Samples.joined([*known, own]),
                 len(owners),
                 anywhere=bool(known),
                 rounds=ROUNDS if thinning is None else 1,

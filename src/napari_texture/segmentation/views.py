@@ -63,9 +63,7 @@ class View(NamedTuple):
         """Return the calibration for the posed example, whose cells are usually `steps` wide."""
         grey, *channels = own if self.is_alone else common
         sides = tuple((steps / self.zoom).tolist())
-        return replace(
-            target, grey=grey, channels=(*channels,) if target.channels else (), steps=sides
-        )
+        return replace(target, grey=grey, channels=tuple(channels), steps=sides)
 
     def _transposes(self, ndim: int) -> bool:
         return self.pose == "transposed" and ndim > 1
@@ -79,16 +77,18 @@ VIEWS = (
     View(False, zoom=1.4),
     View(True, zoom=0.5),
 )
+PLAIN_VIEWS = VIEWS[::2]
+"""Those that say what is known. The bolder ones would let strangers pass."""
 
 
-def ranges_of(example: Example, peers: Sequence[Example]) -> tuple[Ranges, Ranges]:
-    """Return an example's own ranges, and those that it and the `peers` like it span together."""
+def ranges_of(example: Example, peers: Sequence[Example], in_colour: bool) -> tuple[Ranges, Ranges]:
+    """Return an example's own ranges, and those that the `peers` of its type span together."""
 
-    def kind(of: Example) -> object:
-        return of.crops[0].image.channels.dtype, of.n_channels
+    def ranges(of: Example) -> Ranges:
+        return of.grey_range, *(of.channel_ranges if in_colour else ())
 
-    own = example.grey_range, *example.channel_ranges
-    alike = [(p.grey_range, *p.channel_ranges) for p in peers if kind(p) == kind(example)]
+    own, dtype = ranges(example), example.crops[0].image.channels.dtype
+    alike = [ranges(peer) for peer in peers if peer.crops[0].image.channels.dtype == dtype]
     common = tuple(
         IntensityRange(min(r.low for r in each), max(r.high for r in each))
         for each in zip(*alike, strict=True)
