@@ -11,7 +11,16 @@ import pytest
 import napari_texture as nt
 
 PACKAGE = Path(nt.__file__).parent
-LAYERS = ["morphology", "recognition", "segmentation", "measurement", "batch", "plugin", "cli"]
+LAYERS = [
+    "morphology",
+    "io",
+    "recognition",
+    "segmentation",
+    "measurement",
+    "batch",
+    "plugin",
+    "cli",
+]
 GUI = {"napari", "qtpy", "magicgui", "superqt", "pyqtgraph"}
 HEAVY = {"numba", "sklearn", "pandas", "dask"}
 

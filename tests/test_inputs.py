@@ -61,3 +61,41 @@ def test_levels_ignore_gain_offset_and_a_hot_pixel():
     deep[0, 0] = 65535
     expected, found = (IntensityRange.of(each).quantise(each) for each in (image, deep))
     np.testing.assert_array_equal(found[1:], expected[1:])
+
+
+def test_only_an_rgb_image_is_weighted_as_one():
+    channels = np.array([0.0, 0, 120, 0]).reshape(4, 1, 1) + np.zeros((4, 1, 2))
+    three = channels[:3]
+    assert prepare(three, channel_axis=0).grey[0, 0] == pytest.approx(0.0721 * 120)
+    assert prepare(three, channel_axis=0, rgb=False).grey[0, 0] == pytest.approx(40)
+    assert prepare(three, channel_axis=0, channel_names=["a", "b", "c"]).grey[0, 0] == 40
+    assert not prepare(prepare(three, channel_axis=0, rgb=False).crop((slice(1),))).rgb
+
+
+def test_a_fourth_channel_is_alpha_only_if_constant_or_said_to_be():
+    four = np.random.default_rng(0).random((6, 6, 4))
+    opaque = np.dstack([four[..., :3], np.ones((6, 6))])
+    opaque[0, 0] = np.nan
+    assert len(prepare(four, channel_axis=-1).channels) == 4
+    np.testing.assert_allclose(prepare(four, channel_axis=-1).grey, four.mean(axis=-1))
+    assert len(prepare(four, rgb=True).channels) == 3
+    assert len(prepare(opaque, channel_axis=-1).channels) == 3
+    assert len(prepare(opaque, channel_axis=-1, rgb=False).channels) == 4
+    with pytest.raises(ValueError, match="3 channels, or 4"):
+        prepare(four[..., :2], rgb=True)
+
+
+def test_a_channel_is_chosen_by_its_name():
+    image = prepare(np.arange(2).reshape(2, 1, 1), channel_axis=0, channel_names=["DAPI", "GFP"])
+    chosen = prepare(image, channel="gfp")
+    assert (chosen.channels.item(), chosen.channel_names) == (1, ("GFP",))
+    with pytest.raises(ValueError, match="are DAPI, GFP"):
+        prepare(image, channel="RFP")
+    with pytest.raises(ValueError, match="name of its own"):
+        prepare(image, channel_names=["GFP", "gfp"])
+
+
+def test_a_pixel_size_of_one_is_not_an_unknown_one():
+    assert prepare(prepare([[0]])).pixel_size is None
+    assert prepare([[0]]).spacing == (1, 1)
+    assert prepare(prepare([[0]], spacing=1)).pixel_size == (1, 1)

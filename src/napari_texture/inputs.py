@@ -1,7 +1,7 @@
 """Any array in, one checked form out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from operator import index
 from typing import Any
@@ -39,31 +39,42 @@ class Image:
         The pixels in their own type and the machine's byte order. A grey image has one channel.
     valid : ndarray of bool or None
         False where a pixel is NaN or masked out. None if there is no such pixel.
-    spacing : tuple of float
-        The size of a pixel along each axis.
+    pixel_size : tuple of float or None
+        The size of a pixel along each axis. None if it is not known.
+    rgb : bool
+        Whether the channels are red, green and blue. An alpha channel is never among them.
+    channel_names : tuple of str or None
+        A different name for each channel, such as its dye. None if they have none, as in RGB.
     """
 
     channels: NDArray[Any]
     valid: NDArray[np.bool_] | None
-    spacing: tuple[float, ...]
+    pixel_size: tuple[float, ...] | None = None
+    rgb: bool = False
+    channel_names: tuple[str, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of one channel."""
         return self.channels.shape[1:]
 
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The size of a pixel along each axis, to compute with: 1 if it is not known."""
+        return self.pixel_size or (1.0,) * len(self.shape)
+
     def crop(self, window: Window) -> "Image":
         """Return a view of a part of the image."""
         valid = None if self.valid is None or self.valid[window].all() else self.valid[window]
-        return Image(self.channels[:, *window], valid, self.spacing)
+        return replace(self, channels=self.channels[:, *window], valid=valid)
 
     @cached_property
     def grey(self) -> NDArray[Any]:
-        """The luminance of three or four channels, else their mean; in the image's own type."""
+        """The luminance of an RGB image, else the channels' mean; in the image's own type."""
         if len(self.channels) == 1:
             return np.ascontiguousarray(self.channels[0])
-        if len(self.channels) in (3, 4):
-            red, base, blue = self.channels[:3]
+        if self.rgb:
+            red, base, blue = self.channels
             weighted = [(_RED, red), (_BLUE, blue)]
         else:
             base, *others = self.channels
@@ -86,7 +97,9 @@ def prepare(
     image: ArrayLike | Image,
     *,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel_names: Sequence[str] | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
 ) -> Image:
@@ -96,12 +109,17 @@ def prepare(
     ----------
     image : array_like or Image
         Booleans, integers or floats, with any number of axes. An `Image` keeps its own mask,
-        narrowed by `mask`, and its own spacing unless `spacing` is given.
+        narrowed by `mask`, and whatever else it knows of itself unless that is given.
     channel_axis : int or None, optional
         The axis of the colours or channels; None if there is none. Required for three axes of
         which the last has 3 or 4 entries.
-    channel : int, optional
-        Use this channel alone.
+    rgb : bool, optional
+        Whether the channels are red, green, blue and perhaps alpha, which is dropped. By default
+        three unnamed channels are, and so are four of which the last is constant.
+    channel_names : sequence of str, optional
+        A name for each channel, by which a library finds it in whatever order they come.
+    channel : int or str, optional
+        Use the channel of this number or name alone.
     mask : array_like, optional
         Only the pixels where it is not 0 count.
     spacing : float or sequence of float, optional
@@ -115,23 +133,48 @@ def prepare(
     masks: list[Any] = []
     if isinstance(image, Image):
         channels = image.channels
-        spacing = image.spacing if spacing is None else spacing
+        spacing = image.pixel_size if spacing is None else spacing
+        if rgb is None and channel_names is None:
+            rgb = image.rgb
+        channel_names = image.channel_names if channel_names is None else channel_names
         masks += [] if image.valid is None else [image.valid]
     else:
+        channel_axis = -1 if rgb and channel_axis is UNSTATED else channel_axis
         channels = _channels_first(_numbers(image, "image"), channel_axis)
         if np.ma.isMaskedArray(image):
             masks.append(~_channels_first(np.ma.getmaskarray(image), channel_axis).any(axis=0))
+    names = _check_names(channel_names, len(channels))
     if channel is not None:
-        if not -len(channels) <= index(channel) < len(channels):
-            raise ValueError(f"There is no channel {channel}: the image has {len(channels)}.")
-        channels = channels[channel][np.newaxis]
+        number = channel_number(channel, len(channels), names)
+        channels, rgb, names = channels[number][np.newaxis], False, names and (names[number],)
+    elif rgb := _is_rgb(channels, rgb, names):
+        channels, names = channels[:3], None
     shape = channels.shape[1:]
     if channels.dtype.kind == "f":
         masks.append(~np.isnan(channels).any(axis=0))
     if mask is not None:
         masks.append(np.nan_to_num(_matching(mask, shape, "mask")) != 0)
     valid = None if all(m.all() for m in masks) else np.logical_and.reduce(masks)
-    return Image(channels, valid, check_spacing(spacing, len(shape)))
+    pixel_size = None if spacing is None else check_spacing(spacing, len(shape))
+    return Image(channels, valid, pixel_size, bool(rgb), names)
+
+
+def channel_number(channel: int | str, count: int, names: Sequence[str] | None) -> int:
+    """Return the place, among `count` channels, of the one with this number or name."""
+    if not isinstance(channel, str):
+        if not -count <= index(channel) < count:
+            raise ValueError(f"There is no channel {channel}: the image has {count}.")
+        return index(channel) % count
+    keys = [channel_key(name) for name in names or ()]
+    if channel_key(channel) not in keys:
+        others = f"are {', '.join(names)}" if names else "have no names"
+        raise ValueError(f"There is no channel {channel!r}: the image's channels {others}.")
+    return keys.index(channel_key(channel))
+
+
+def channel_key(name: str) -> str:
+    """Return the form in which channels' names are compared: case and outer spaces aside."""
+    return name.strip().casefold()
 
 
 def check_spacing(spacing: Spacing, ndim: int) -> tuple[float, ...]:
@@ -167,6 +210,26 @@ def difference(first: NDArray[Any], second: NDArray[Any], dtype: Any) -> NDArray
     """Return ``first - second`` as `dtype`; 0 where they are equal, even if infinite."""
     result = np.zeros(np.broadcast_shapes(first.shape, second.shape), dtype)
     return np.subtract(first, second, out=result, where=first != second, dtype=dtype)
+
+
+def _check_names(names: Sequence[str] | None, count: int) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"channel_names must be a list of texts, not {names!r}.")
+    if len(names) != count or len({channel_key(name) for name in names} - {""}) != count:
+        raise ValueError(f"Each of the {count} channels needs a name of its own, not {names!r}.")
+    return tuple(map(str, names))
+
+
+def _is_rgb(channels: NDArray[Any], rgb: bool | None, names: tuple[str, ...] | None) -> bool:
+    if rgb and len(channels) not in (3, 4):
+        raise ValueError(f"An RGB image has 3 channels, or 4 with alpha, not {len(channels)}.")
+    if rgb is not None or names is not None:
+        return bool(rgb)
+    if len(channels) == 4:  # fmin and fmax pass over NaN
+        return bool(np.fmin.reduce(channels[3], None) == np.fmax.reduce(channels[3], None))
+    return len(channels) == 3
 
 
 def _numbers(data: ArrayLike, name: str) -> NDArray[Any]:

@@ -1,12 +1,12 @@
 from .evaluation import evaluate as evaluate
 from .examples import add_examples as add_examples
 from .examples import add_folder as add_folder
-from .folders import list_classes as list_classes
-from .folders import list_images as list_images
-from .image_file import ImageFile as ImageFile
+from .files import ImageFile as ImageFile
+from .files import list_classes as list_classes
+from .files import list_images as list_images
+from .files import open_image as open_image
+from .files import read_pixel_size as read_pixel_size
 from .measuring import measure_files as measure_files
-from .reading import open_image as open_image
-from .reading import read_pixel_size as read_pixel_size
 from .recognising import classify_files as classify_files
 from .recognising import describe_files as describe_files
 from .report import Failure as Failure

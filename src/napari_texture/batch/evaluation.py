@@ -5,11 +5,11 @@ from itertools import chain
 
 import pandas as pd
 
+from ..io.folders import PathLike, list_classes, printable
 from ..progress import Progress, portion, silent
 from ..recognition import Library
 from ..recognition.library.examples import spelling
 from .examples import add_folder
-from .folders import PathLike, list_classes, printable
 from .recognising import classify_files
 from .records import settings_of
 from .report import Report

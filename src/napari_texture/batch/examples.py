@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..io.folders import PathLike, gather_images, list_classes, printable
 from ..progress import Progress, in_turn, silent
 from ..recognition import Library
 from ..recognition.library.examples import Example, check_name, cut_example, cut_labels
-from .folders import PathLike, gather_images, list_classes, printable
 from .report import Failure, Outcome, Report, attempt
 from .running import LOCAL, Workers, over_files
 from .stacks import EVERY_PLANE, Reading

@@ -12,12 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..io.folders import Inputs, PathLike, gather_images, list_images
+from ..io.image_file import ImageFile
+from ..io.reading import open_image, open_labels, read_pixel_size, read_record
 from ..measurement import measure_classes, with_units
 from ..progress import Progress, in_turn, portion, silent
-from .folders import Inputs, PathLike, gather_images, list_images
-from .image_file import ImageFile
 from .outputs import outputs_in, source_name
-from .reading import open_image, open_labels, read_pixel_size, read_record
 from .recipe import Recipe
 from .records import content_digest, digest, settings_of
 from .report import Outcome, Report

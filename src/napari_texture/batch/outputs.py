@@ -7,13 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from ..atomic import atomic_path
-from .image_file import ImageFile
-from .ome_zarr import write_zarr
-from .reading import read_record
-from .tiff import write_tiff
+from ..io.reading import read_record
 
 SUFFIXES = {"tiff": ".tif", "zarr": ".ome.zarr"}
 
@@ -57,13 +52,6 @@ def assign_outputs(
             taken.add(_spelling(output.name))
         outputs.append(output)
     return outputs
-
-
-def write_labels(path: Path, labels: Any, like: ImageFile, record: dict[str, Any]) -> None:
-    """Write a segmentation whole or not at all, with the axes and pixel size of its image."""
-    write = write_zarr if path.suffix == ".zarr" else write_tiff
-    with atomic_path(path) as temporary:
-        write(temporary, labels, like, record)
 
 
 def _stem(path: Path, suffix: str) -> str:

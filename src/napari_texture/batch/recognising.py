@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..inputs import Image
+from ..io.folders import Inputs, PathLike, gather_images
 from ..progress import Progress, portion, silent
 from ..recognition import Library, describe
 from ..recognition.default_descriptor import BYTES_PER_PIXEL
 from ..recognition.descriptors import DESCRIPTOR_VERSION
 from ..recognition.methods import check_method
-from .folders import Inputs, PathLike, gather_images
 from .records import settings_of
 from .report import Outcome, Report
 from .running import LOCAL, Workers, over_files, reserve_memory

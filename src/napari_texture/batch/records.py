@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .image_file import reading as decoding
+from ..io.image_file import reading as decoding
 from .stacks import Reading
 
 if TYPE_CHECKING:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..io.folders import Inputs, Listing, PathLike, gather_images
+from ..io.reading import open_image, read_record
+from ..io.writing import write_labels
 from ..progress import Progress, portion, silent
-from .folders import Inputs, Listing, PathLike, gather_images
-from .outputs import SUFFIXES, assign_outputs, source_name, write_labels
-from .reading import open_image, read_record
+from .outputs import SUFFIXES, assign_outputs, source_name
 from .recipe import Recipe
 from .records import content_digest, digest
 from .report import Outcome, Report

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Image, Window, check_labels, prepare
+from ..io.image_file import ImageFile
+from ..io.reading import open_image, open_labels
 from ..memory import require_memory
 from ..progress import Progress, in_turn
 from ..units import PixelSize
-from .image_file import ImageFile
-from .reading import open_image, open_labels
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,9 @@ class Stack:
             bytes_per_pixel = self.file.n_channels * self.file.stored.dtype.itemsize
             require_memory(2 * math.prod(self.shape) * bytes_per_pixel, "Reading this image")
         image = self.file.read((*self.positions[number], *window))
-        return prepare(image, channel=self.channel, spacing=self.spacing)
+        return prepare(
+            image, channel=self.channel, spacing=self.spacing if self.pixel_size else None
+        )
 
     def map(self, work: Callable[[Image], Any], progress: Progress) -> list[Any]:
         """Return ``work(image)`` for each image."""

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ..atomic import atomic_path
+from ..io.folders import Listing, PathLike, printable
 from ..spreadsheet import write_csv
-from .folders import Listing, PathLike, printable
 from .records import content_digest, digest
 from .report import Failure, Outcome, Report
 

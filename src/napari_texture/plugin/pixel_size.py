@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from napari.layers import Image
 
-from ..batch.reading import read_pixel_size
+from ..io.reading import read_pixel_size
 from ..units import PixelSize, canonical_unit, convert
 from .grid import to_world
 

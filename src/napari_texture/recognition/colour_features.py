@@ -14,9 +14,8 @@ def colour_features(image: Image, sample: Sample) -> Singles:
 
     They are measured against the brightness, so a gain changes nothing, and are 0 for grey pixels.
     """
-    channels = image.channels[:3] if len(image.channels) == 4 else image.channels
     places = np.unravel_index(sample.pixels, image.shape)
-    values = np.array([channel[places] for channel in channels], np.float64)
+    values = np.array([channel[places] for channel in image.channels], np.float64)
     values = values[:, np.isfinite(values).all(axis=0)]
     if np.all(values == values[0]):
         return np.zeros(COLOUR_LENGTH, np.float32)

@@ -1,5 +1,7 @@
 """The default descriptor: shapes, granules, local patterns and colour."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..blas import serial_blas
@@ -61,4 +63,6 @@ def _without_single_axes(image: Image) -> Image:
     shape, spacing = zip(*[(1, min(image.spacing))] * (2 - len(axes)), *axes, strict=True)
     valid = None if image.valid is None else image.valid.reshape(shape)
     proportions = tuple(step / min(spacing) for step in spacing)
-    return Image(image.channels.reshape(-1, *shape), valid, proportions)
+    return replace(
+        image, channels=image.channels.reshape(-1, *shape), valid=valid, pixel_size=proportions
+    )

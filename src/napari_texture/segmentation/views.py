@@ -45,7 +45,9 @@ class View(NamedTuple):
             pairs = zip(example.channel_ranges, channels, strict=True)
             channels = np.stack([_bent(channel, limits, self.gamma) for limits, channel in pairs])
         valid = None if image.valid is None else self.posed(image.valid, len(image.shape))
-        return Image(channels, valid, self.per_axis(image.spacing))
+        return replace(
+            image, channels=channels, valid=valid, pixel_size=self.per_axis(image.spacing)
+        )
 
     def posed(self, values: NDArray[Any], ndim: int) -> NDArray[Any]:
         """Mirror or transpose the last of an array's `ndim` spatial axes."""

@@ -9,8 +9,8 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from numpy.typing import NDArray
 
-from ...batch.image_file import ImageFile
-from ...batch.reading import open_image, read_record
+from ...io.image_file import ImageFile
+from ...io.reading import open_image, read_record
 from ...memory import require_memory
 from ...palette import LABEL_COLOURS
 from .. import layers

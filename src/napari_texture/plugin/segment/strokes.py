@@ -14,10 +14,10 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 from numpy.typing import NDArray
 
-from ...batch.image_file import ImageFile
-from ...batch.outputs import write_labels
-from ...batch.reading import open_labels
 from ...inputs import check_labels
+from ...io.image_file import ImageFile
+from ...io.reading import open_labels
+from ...io.writing import write_labels
 from ...palette import LABEL_COLOURS
 from .. import layers
 from ..grid import Grid

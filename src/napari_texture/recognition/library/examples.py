@@ -111,7 +111,9 @@ class Example:
         if unit is None or self.unit is None or self.unit == unit:
             return self
         spacing = tuple(convert(size, self.unit, unit) for size in self.crops[0].image.spacing)
-        crops = [replace(crop, image=replace(crop.image, spacing=spacing)) for crop in self.crops]
+        crops = [
+            replace(crop, image=replace(crop.image, pixel_size=spacing)) for crop in self.crops
+        ]
         return replace(self, crops=tuple(crops), unit=unit)
 
     @cached_property
@@ -204,9 +206,8 @@ def _cut(
         for window, part in plan_crops(region, image.shape, image.spacing):
             if str(window) not in copies:
                 view = image.crop(window)
-                copies[str(window)] = prepare(
-                    view.channels.copy(), channel_axis=0, mask=view.valid, spacing=view.spacing
-                )
+                valid = None if view.valid is None else view.valid.copy()
+                copies[str(window)] = replace(view, channels=view.channels.copy(), valid=valid)
             mask = part.within(window)
             origin = tuple(axis.start for axis in window)
             yield Crop(copies[str(window)], None if mask.all() else mask, origin)

@@ -230,7 +230,7 @@ class _Reader:
     def _read_image(self, pixels: str, valid: str | None, spacing: tuple[float, ...]) -> Image:
         channels = self._array(pixels)
         mask = self._bits(valid, channels.shape[1:])
-        return prepare(channels, channel_axis=0, mask=mask, spacing=spacing)
+        return prepare(channels, channel_axis=0, rgb=len(channels) == 3, mask=mask, spacing=spacing)
 
     def _read_bits(self, member: str | None, shape: tuple[int, ...]) -> NDArray[np.bool_] | None:
         if member is None:

@@ -1,6 +1,6 @@
 import pytest
 
-from napari_texture.batch.folders import gather_images, list_classes, list_images
+from napari_texture.io.folders import gather_images, list_classes, list_images
 
 
 @pytest.fixture

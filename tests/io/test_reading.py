@@ -8,7 +8,7 @@ import tifffile
 import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
-from napari_texture.batch.reading import open_image, open_labels
+from napari_texture.io.reading import open_image, open_labels
 
 RNG = np.random.default_rng(0)
 GREY = RNG.integers(256, size=(40, 56), dtype=np.uint8)

@@ -44,6 +44,8 @@ class ImageFile:
     colours: Callable[[NDArray[Any]], NDArray[Any]] | None = None
     record: dict[str, Any] = field(default_factory=dict)
     orientation: int = 1
+    rgb: bool | None = None
+    channel_names: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if not set("YX") <= set(self.stored_axes):
@@ -104,7 +106,13 @@ class ImageFile:
         ]
         values = values.reshape(self.n_channels, *values.shape[values.ndim - len(spacing) :])
         channels = self.colours(values) if self.colours else values
-        return prepare(channels, channel_axis=0, spacing=spacing)
+        return prepare(
+            channels,
+            channel_axis=0,
+            rgb=self.rgb,
+            channel_names=self.channel_names,
+            spacing=spacing if self.pixel_size else None,
+        )
 
 
 @contextmanager

@@ -1,0 +1,5 @@
+"""Files to images and back: the one reader, for commands and widgets alike."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
