@@ -99,3 +99,10 @@ def test_a_pixel_size_of_one_is_not_an_unknown_one():
     assert prepare(prepare([[0]])).pixel_size is None
     assert prepare([[0]]).spacing == (1, 1)
     assert prepare(prepare([[0]], spacing=1)).pixel_size == (1, 1)
+
+
+def test_an_image_remembers_that_a_mask_chose_its_pixels():
+    assert not prepare([[np.nan, 1]]).masked
+    for mask in (True, [[1, 1]]):
+        image = prepare(prepare([[0, 1]], mask=mask).crop((slice(1),)))
+        assert (image.masked, image.valid) == (True, None)

@@ -45,6 +45,8 @@ class Image:
         Whether the channels are red, green and blue. An alpha channel is never among them.
     channel_names : tuple of str or None
         A different name for each channel, such as its dye. None if they have none, as in RGB.
+    masked : bool
+        Whether a mask has said which pixels count, so that no data bar is looked for.
     """
 
     channels: NDArray[Any]
@@ -52,6 +54,7 @@ class Image:
     pixel_size: tuple[float, ...] | None = None
     rgb: bool = False
     channel_names: tuple[str, ...] | None = None
+    masked: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -121,7 +124,7 @@ def prepare(
     channel : int or str, optional
         Use the channel of this number or name alone.
     mask : array_like, optional
-        Only the pixels where it is not 0 count.
+        Only the pixels where it is not 0 count. True keeps them all.
     spacing : float or sequence of float, optional
         The size of a pixel along each axis.
 
@@ -152,11 +155,12 @@ def prepare(
     shape = channels.shape[1:]
     if channels.dtype.kind == "f":
         masks.append(~np.isnan(channels).any(axis=0))
-    if mask is not None:
+    if mask is not None and mask is not True:
         masks.append(np.nan_to_num(_matching(mask, shape, "mask")) != 0)
     valid = None if all(m.all() for m in masks) else np.logical_and.reduce(masks)
     pixel_size = None if spacing is None else check_spacing(spacing, len(shape))
-    return Image(channels, valid, pixel_size, bool(rgb), names)
+    masked = mask is not None or (isinstance(image, Image) and image.masked)
+    return Image(channels, valid, pixel_size, bool(rgb), names, masked)
 
 
 def channel_number(channel: int | str, count: int, names: Sequence[str] | None) -> int:
