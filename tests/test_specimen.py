@@ -178,7 +178,9 @@ def test_a_huge_image_is_read_only_at_its_corners():
 def test_a_mask_replaces_the_default():
     image = np.vstack([GRAVEL, bar()])
     assert prepare_specimen(image).valid.sum() == GRAVEL.size
+    assert prepare_specimen(nt.prepare(image)).valid.sum() == GRAVEL.size
     assert prepare_specimen(image, mask=True).valid is None
+    assert prepare_specimen(nt.prepare(image, mask=True)).valid is None
     assert prepare_specimen(image, mask=np.ones(image.shape)).valid is None
 
 

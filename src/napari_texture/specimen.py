@@ -86,13 +86,15 @@ def find_specimen(
     return scan_specimen(checked.crop, checked.shape)
 
 
-def prepare_specimen(image: ArrayLike | Image, *, mask: Any = None, **reading: Any) -> Image:
+def prepare_specimen(image: ArrayLike | Image, **reading: Any) -> Image:
     """Return `prepare` of the image, less what is not specimen unless a mask says what counts."""
-    checked = prepare(image, mask=None if mask is True else mask, **reading)
-    if mask is not None or isinstance(image, Image):
+    checked = prepare(image, **reading)
+    if checked.masked:
         return checked
-    specimen = find_specimen(checked)
-    return prepare(checked, mask=specimen.mask()) if specimen.left_out else checked
+    specimen = scan_specimen(checked.crop, checked.shape)
+    if specimen.left_out:
+        return prepare(checked, mask=specimen.mask())
+    return replace(checked, masked=True)
 
 
 def scan_specimen(read: Callable[[Window], Image], shape: tuple[int, ...]) -> Specimen:
