@@ -1,4 +1,4 @@
-"""Units of length and pixel sizes, as files and people spell them."""
+"""Units of length and time, and pixel sizes, as files and people spell them."""
 
 import math
 import re
@@ -22,9 +22,41 @@ _UNITS = {  # symbol: (micrometres, other spellings)
     "m": (1e6, "meter metre"),
     "km": (1e9, "kilometer kilometre"),
 }
+_LARGEST = 1e30  # beyond any real size, and far from overflow in any unit and power
 _SYMBOLS = {
     name: symbol for symbol, (_, names) in _UNITS.items() for name in (symbol, *names.split())
 }
+
+
+_SECONDS = {
+    name: factor
+    for factor, names in {
+        1e-9: "ns nanosecond",
+        1e-6: "us µs μs usec microsecond",
+        1e-3: "ms msec millisecond",
+        1.0: "s sec second",
+        60.0: "min minute",
+        3600.0: "h hr hour",
+        86400.0: "d day",
+    }.items()
+    for name in names.split()
+}
+
+
+def seconds(duration: Any, unit: object) -> float | None:
+    """Return a duration that a file states in seconds; None unless it is a positive time.
+
+    Examples
+    --------
+    >>> seconds("2.5", "minutes"), seconds(1, "frame")
+    (150.0, None)
+    """
+    spelling = str(unit).strip().lower()
+    factor = _SECONDS.get(spelling) or _SECONDS.get(spelling.removesuffix("s"), 0)
+    with suppress(TypeError, ValueError, OverflowError):
+        if 0 < (time := float(f"{float(duration) * factor:.15g}")) < math.inf:
+            return time
+    return None
 
 
 def canonical_unit(name: object) -> str | None:
@@ -51,6 +83,12 @@ def convert(length: float, unit: str, to: str) -> float:
     return float(f"{length * _micrometres(unit) / _micrometres(to):.15g}")
 
 
+def from_metres(**sizes: float) -> Lengths:
+    """Return the sizes of a pixel, by axis, in nanometres or micrometres as suits them."""
+    unit = "nm" if sizes["X"] < 1e-7 else "µm"
+    return {axis: (convert(size, "m", unit), unit) for axis, size in sizes.items()}
+
+
 @dataclass(frozen=True)
 class PixelSize:
     """The size of a pixel along "Y", "X" and, where it is known, "Z"; all in one unit."""
@@ -63,8 +101,8 @@ class PixelSize:
         """Keep the positive lengths, in the unit of "X". Return None if "X" is not among them."""
         known = {}
         for axis, (size, unit) in lengths.items():
-            with suppress(TypeError, ValueError):
-                if (symbol := canonical_unit(unit)) and 0 < float(size) < math.inf:
+            with suppress(TypeError, ValueError, OverflowError):
+                if (symbol := canonical_unit(unit)) and 1 / _LARGEST < float(size) < _LARGEST:
                     known[axis] = (float(size), symbol)
         if "X" not in known:
             return None
@@ -92,6 +130,9 @@ class PixelSize:
         raise ValueError(
             f"{text!r} is not a pixel size. Write it as 0.5um, or as Z x Y x X: 47.5x4.6x4.6nm."
         )
+
+    def __str__(self) -> str:
+        return f"{' x '.join(f'{size:.9g}' for size in self.sizes.values())} {self.unit}"
 
     def to(self, unit: str) -> "PixelSize":
         """Return the same size in another unit."""

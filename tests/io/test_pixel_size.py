@@ -19,6 +19,22 @@ def ome(**metadata):
     return {"ome": True, "metadata": metadata}
 
 
+def gatan(unit):
+    units = [(code, "s", 0, unit, True) for code in (65003, 65004)]
+    return {"extratags": [*units, (65009, "d", 1, 0.25, True), (65010, "d", 1, 0.5, True)]}
+
+
+def tvips():
+    first, second = (
+        np.zeros((), header)
+        for header in (tifffile.TIFF.TVIPS_HEADER_V1, tifffile.TIFF.TVIPS_HEADER_V2)
+    )
+    first["Version"], second["Magic"] = 2, 0xAAAAAAAA
+    second["PixelSizeX"], second["PixelSizeY"], second["PhysicalPixelSizeX"] = 0.25, 0.5, 15600
+    header = first.tobytes() + second.tobytes()
+    return {"extratags": [(37706, "B", len(header), header, True)]}
+
+
 FILES = {
     "imagej": (imagej((4, 2), unit="micron", spacing=3), {"Z": 3, "Y": 0.5, "X": 0.25}, "µm"),
     "escaped": (imagej((2, 2), unit="\\u00B5m"), {"Y": 0.5, "X": 0.5}, "µm"),
@@ -40,6 +56,26 @@ FILES = {
         {"Y": 1.5, "X": 1.5},
         "µm",
     ),
+    "200 dpi, typed": (imagej((1 / 127,) * 2, unit="um"), {"Y": 127, "X": 127}, "µm"),
+    "400 dpi, stated": (ome(PhysicalSizeX=63.5), {"Y": 63.5, "X": 63.5}, "µm"),
+    "300 dpi, rounded": (ome(PhysicalSizeX=84.67), {"Y": 84.67, "X": 84.67}, "µm"),
+    "400 dpi, by a microscope": (
+        vendor(34682, "[Scan]", "PixelWidth=6.35e-005"),
+        {"Y": 63.5, "X": 63.5},
+        "µm",
+    ),
+    "dots a centimetre, with unit=um": (
+        imagej((20000, 40000), unit="um") | {"resolutionunit": "CENTIMETER"},
+        {"Y": 0.25, "X": 0.5},
+        "µm",
+    ),
+    "fei navigation": (
+        vendor(34682, "[IRBeam]", "HFW=0.2048", "[Image]", "ResolutionX=2048"),
+        {"Y": 100, "X": 100},
+        "µm",
+    ),
+    "gatan": (gatan("nm"), {"Y": 0.5, "X": 0.25}, "nm"),
+    "tvips": (tvips(), {"Y": 0.5, "X": 0.25}, "nm"),
     "older zeiss": (
         vendor(34118, "0", "AP_PIXEL_SIZE", "Pixel Size = 26 nm"),
         {"Y": 13, "X": 13},
@@ -54,6 +90,9 @@ UNCALIBRATED = {
     "imagej without unit": imagej((72, 72)),
     "300 dpi through imagej": imagej((300, 300), unit="inch"),
     "72 dpi through bio-formats": ome(PhysicalSizeX=352.7778, PhysicalSizeY=352.7778),
+    "300 dpi in centimetres": imagej((118.11, 118.11), unit="cm"),
+    "1 dpi through bio-formats": ome(PhysicalSizeX=25400),
+    "diffraction": gatan("1/nm"),
     "zero": ome(PhysicalSizeX=0),
     "fei camera": vendor(34682, "[Scan]", "PixelWidth="),
 }

@@ -96,6 +96,9 @@ def test_a_plane_as_users_save_it(tmp_path, name):
     assert (file.axes, file.shape, file.unit) == ("YX", expected.shape[:2], None)
     assert_array_equal(file.read().channels, channels, strict=True)
     assert_array_equal(file.read(np.s_[0:20, 0:33]).channels, channels[:, :20, :33], strict=True)
+    assert_array_equal(file.to_dask().compute(), channels, strict=True)
+    assert (file.n_channels, file.dtype) == (len(channels), channels.dtype)
+    assert file.read().rgb == (expected.ndim == 3 and name != "channels.tif")
 
 
 @pytest.mark.parametrize(
@@ -150,6 +153,56 @@ def test_a_hyperstack(tmp_path, options):
     assert_array_equal(file.read().channels, np.moveaxis(data, 2, 0))
     assert_array_equal(file.read((1, 2)).channels, data[1, 2])
     assert_array_equal(file.read((1,)).channels, np.moveaxis(data[1], 1, 0))
+    assert_array_equal(file.to_dask()[3, 1, ::2, 5:].compute(), data[1, ::2, 3, 5:])
+
+
+@pytest.mark.parametrize("count", [3, 4])
+@pytest.mark.parametrize("kind", ["ome", "imagej", "plain"])
+def test_fluorescence_channels_are_all_kept_and_weighted_alike(tmp_path, count, kind):
+    data, names = STACK[:count].astype(np.float32), ("DAPI", "GFP", "Cy3", "647")[:count]
+    data[-1] = 7
+    options = {
+        "ome": {"ome": True, "metadata": {"axes": "CYX", "Channel": {"Name": names}}},
+        "imagej": {"imagej": True, "metadata": {"axes": "CYX", "Labels": names}},
+        "plain": {"photometric": "minisblack", "planarconfig": "separate"},
+    }
+    tifffile.imwrite(tmp_path / "a.tif", data, **options[kind])
+    image = open_image(tmp_path / "a.tif").read()
+    assert (image.rgb, image.channel_names) == (False, None if kind == "plain" else names)
+    assert_allclose(image.grey, data.mean(axis=0), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "labels", [["c:1/2 - a", "c:2/2 - a"], ["a1.tif", "a2.tif"], ["Ch1", "Ch2"], ["GFP", "gfp"]]
+)
+def test_what_names_no_channel(tmp_path, labels):
+    metadata = {"axes": "CYX", "Labels": labels}
+    tifffile.imwrite(tmp_path / "a.tif", STACK[:2], imagej=True, metadata=metadata)
+    assert open_image(tmp_path / "a.tif").channel_names is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "metadata", "step"),
+    [
+        ("imagej", {"finterval": 2, "tunit": "min"}, 120),
+        ("imagej", {"finterval": 0.5}, 0.5),
+        ("ome", {"TimeIncrement": 250, "TimeIncrementUnit": "ms"}, 0.25),
+        ("ome", {}, None),
+    ],
+)
+def test_the_time_step(tmp_path, kind, metadata, step):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, metadata={"axes": "TYX"} | metadata, **{kind: True})
+    assert open_image(tmp_path / "a.tif").time_step == step
+
+
+def test_the_levels_of_a_pyramid(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=True) as writer:
+        writer.write(RGB, subifds=1, tile=(16, 16), metadata={"PhysicalSizeX": 0.5})
+        writer.write(RGB[::2, ::2], subfiletype=1, tile=(16, 16), compression="zlib")
+    fine, coarse = open_image(tmp_path / "a.tif").levels
+    assert (fine.spacing, coarse.spacing) == ((0.5, 0.5), (1, 1))
+    assert_array_equal(coarse.read().channels, np.moveaxis(RGB[::2, ::2], 2, 0))
+    assert_array_equal(coarse.to_dask()[0, 3:9].compute(), RGB[::2, ::2][3:9, :, 0])
 
 
 @pytest.mark.parametrize(("options", "axes"), [({}, "ZYX"), ({"ome": True}, "RYX")])
@@ -170,6 +223,9 @@ def test_series_of_different_shapes_are_refused(tmp_path):
         writer.write(GREY[:30])
     with pytest.raises(ValueError, match=r"different images.*\(30, 56\)"):
         open_image(tmp_path / "a.tif")
+    assert_array_equal(open_image(tmp_path / "a.tif", series=1).read().grey, GREY[:30])
+    with pytest.raises(ValueError, match="no series 2"):
+        open_image(tmp_path / "a.tif", series=2)
 
 
 @pytest.mark.parametrize("version", [2, 3])

@@ -34,6 +34,19 @@ def test_labels_come_back_with_axes_size_and_names(tmp_path, name, container, ax
     assert (file.axes, file.pixel_size, file.classes) == (axes, size, RECORD["classes"])
 
 
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.zarr"])
+def test_labels_keep_the_time_step_their_colours_and_any_typed_size(tmp_path, name):
+    stored = np.random.default_rng(0).integers(3, size=(2, 3, 5, 4), dtype=np.uint8)
+    size = PixelSize({"Y": 25400 / 300, "X": 25400 / 300}, "µm")
+    like = ImageFile(Path(), stored, "RTYX", size, time_step=0.5)
+    write_labels(tmp_path / name, like.read().grey, like, RECORD | {"colours": {1: "#102030"}})
+    file = open_image(tmp_path / name)
+    assert (file.axes, file.time_step, file.is_labels) == ("TRYX", 0.5, True)
+    assert file.spacing == pytest.approx(like.spacing)
+    assert file.class_colours == {1: "#102030"}
+    assert_array_equal(file.read().grey, stored.swapaxes(0, 1))
+
+
 def test_a_large_tiff_is_tiled_and_turned_like_its_photograph(tmp_path):
     labels = zarr.ones((600, 700), dtype=np.uint8)
     write_labels(tmp_path / "a.tif", labels, ImageFile(Path(), labels, "YX", orientation=6), RECORD)

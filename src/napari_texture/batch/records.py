@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..io.image_file import reading as decoding
+from ..io.reading import companion_files
 from .stacks import Reading
 
 if TYPE_CHECKING:
@@ -31,8 +32,13 @@ def content_digest(path: Path) -> str:
             files = sorted(entry for entry in path.rglob("*") if entry.is_file())
             states = [(file.relative_to(path).as_posix(), file.stat()) for file in files]
             return digest([(name, state.st_size, state.st_mtime_ns) for name, state in states])
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+        own, *others = map(_file_digest, [path, *companion_files(path)])
+        return digest([own, *others]) if others else own
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
 
 def digest(value: Any) -> str:

@@ -45,10 +45,7 @@ class Reading:
     def arrange(self, file: ImageFile, unit: str | None = None) -> "Stack":
         """Find the images in an opened file."""
         if self.pixel_size:
-            own = file.pixel_size.to(self.pixel_size.unit).sizes if file.pixel_size else {}
-            file = replace(
-                file, pixel_size=replace(self.pixel_size, sizes=own | self.pixel_size.sizes)
-            )
+            file = file.with_pixel_size(self.pixel_size)
         if self.volume:
             _check_volume(file)
         outer = file.shape[: -3 if self.volume else -2]
@@ -116,7 +113,7 @@ class Stack:
     def read(self, number: int = 0, window: Window = ()) -> Image:
         """Read one image, or a window of it."""
         if not window:
-            bytes_per_pixel = self.file.n_channels * self.file.stored.dtype.itemsize
+            bytes_per_pixel = self.file.n_samples * self.file.stored.dtype.itemsize
             require_memory(2 * math.prod(self.shape) * bytes_per_pixel, "Reading this image")
         image = self.file.read((*self.positions[number], *window))
         return prepare(

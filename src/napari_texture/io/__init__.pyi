@@ -1,7 +1,9 @@
+from .folders import SUFFIXES as SUFFIXES
 from .folders import list_classes as list_classes
 from .folders import list_images as list_images
 from .image_file import ImageFile as ImageFile
 from .image_file import UnreadableError as UnreadableError
+from .ome_zarr import list_label_images as list_label_images
 from .reading import open_image as open_image
 from .reading import open_labels as open_labels
 from .reading import read_pixel_size as read_pixel_size

@@ -30,3 +30,8 @@ def from_cmyk(inks: NDArray[Any]) -> NDArray[Any]:
 def drop_alpha(values: NDArray[Any]) -> NDArray[Any]:
     """Leave out the last channel."""
     return values[:-1]
+
+
+def from_bgr(values: NDArray[Any]) -> NDArray[Any]:
+    """Turn blue, green, red and perhaps alpha into RGB."""
+    return values[2::-1]

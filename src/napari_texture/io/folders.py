@@ -6,11 +6,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-PathLike = str | os.PathLike[str]
+from .instruments import READERS
+from .reading import PathLike, companion_files, is_zarr
+
 Inputs = PathLike | Iterable[PathLike]
 
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".ras", ".pgm", ".ppm", ".webp", ".gif"}
-_SUFFIXES |= {".tif", ".tiff", ".btf", ".tf8", ".stk", ".lsm", ".svs"}
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".ras", ".pgm", ".ppm", ".webp", ".gif"),
+    *(".tif", ".tiff", ".btf", ".tf8", ".stk", ".lsm", ".svs", ".ndpi", ".qptiff", ".scn"),
+    *(".zarr", *READERS),
+)
+"""The extensions by which the images in a folder are known."""
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")  # they hold files that are named like the images
 
 
@@ -29,17 +35,10 @@ class ClassListing(NamedTuple):
     notes: list[str]
 
 
-def is_zarr(path: Path) -> bool:
-    """Tell whether `path` is a folder that holds one image as Zarr."""
-    return path.is_dir() and (
-        path.suffix.lower() == ".zarr"
-        or any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
-    )
-
-
 def list_images(folder: PathLike) -> Listing:
     """Return the images in a folder and its subfolders, sorted, and count the other files."""
-    return _list(_entries(folder), {Path(folder).resolve()})
+    images, strays = _list(_entries(folder), {Path(folder).resolve()})
+    return Listing(_each_once(images), strays)
 
 
 def list_classes(folder: PathLike) -> ClassListing:
@@ -51,7 +50,7 @@ def list_classes(folder: PathLike) -> ClassListing:
             notes.append(f"{printable(entry)} is passed over: it is in no class's subfolder.")
             others += 1
         elif images:
-            classes[entry.name] = images
+            classes[entry.name] = _each_once(images)
         strays += others
     if not classes:
         raise ValueError(
@@ -68,7 +67,7 @@ def gather_images(inputs: Inputs) -> Listing:
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         path = Path(given)
         if path.is_dir() and not is_zarr(path):
-            listing = list_images(path)
+            listing = _list(_entries(path), {path.resolve()})
         elif not path.exists() and (matches := glob.glob(str(path), recursive=True)):  # noqa: PTH207
             listing = _list(sorted(map(Path, matches)), set())  # not every shell expands them
         else:
@@ -78,12 +77,21 @@ def gather_images(inputs: Inputs) -> Listing:
         strays += listing.strays
     if not images:
         raise ValueError("No image was found. Give PNG, JPEG, BMP, TIFF or OME-Zarr images.")
-    return Listing(list(images.values()), strays)
+    return Listing(_each_once(list(images.values())), strays)
 
 
 def printable(path: PathLike) -> str:
     """Return a file's name as text that can be saved, even if its bytes are not UTF-8."""
     return str(path).encode(errors="backslashreplace").decode()
+
+
+def _each_once(paths: list[Path]) -> list[Path]:
+    """Keep one file of an image that is stored in several: the first that names the others."""
+    covered: set[Path] = set()
+    for path in paths:
+        if path.resolve() not in covered:
+            covered.update(part.resolve() for part in companion_files(path))
+    return [path for path in paths if path.resolve() not in covered]
 
 
 def _entries(folder: PathLike) -> list[Path]:
@@ -102,7 +110,7 @@ def _list(entries: Iterable[Path], ancestors: set[Path]) -> Listing:
                 inner = _list(_entries(entry), ancestors | {entry.resolve()})
                 images += inner.images
                 strays += inner.strays
-        elif entry.is_dir() or entry.suffix.lower() in _SUFFIXES:
+        elif entry.is_dir() or entry.suffix.lower() in SUFFIXES:
             images.append(entry)
         else:
             strays += 1

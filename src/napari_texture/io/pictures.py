@@ -1,6 +1,7 @@
 """PNG, JPEG, BMP and the other formats that are decoded whole."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,8 @@ def open_picture(path: Path) -> ImageFile:
             colours = drop_alpha
         exif = picture.getexif() if picture.format != "PNG" or "exif" in picture.info else {}
         orientation = exif.get(ExifTags.Base.Orientation, 1)
-    return ImageFile(path, stored, axes, colours=colours, orientation=orientation)
+    file = ImageFile(path, stored, axes, convert=colours, orientation=orientation)
+    return replace(file, rgb=file.n_channels == 3)
 
 
 def _open(path: Path) -> PIL.Image.Image:

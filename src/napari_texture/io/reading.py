@@ -1,5 +1,6 @@
 """Opening image files."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -8,21 +9,29 @@ from typing import Any
 import tifffile
 
 from ..units import PixelSize
-from .folders import PathLike, is_zarr
-from .image_file import ImageFile, UnreadableError, reading
+from .image_file import ImageFile, UnreadableError, choose_series, reading
+from .instruments import READERS, open_instrument_file
 from .ome_zarr import open_zarr
 from .pictures import open_picture
-from .pixel_size import tiff_pixel_size
-from .tiff import open_tiff, tiff_record
+from .tiff import open_tiff
+from .tiff_metadata import other_parts, tiff_record
+
+PathLike = str | os.PathLike[str]
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-def open_image(path: PathLike) -> ImageFile:
-    """Open a PNG, JPEG, BMP, TIFF, ImageJ, OME-TIFF or OME-Zarr image.
+def open_image(path: PathLike, series: int | None = None) -> ImageFile:
+    """Open a PNG, JPEG, BMP, TIFF or OME-Zarr image or, through bioio, a CZI, ND2 or LIF one.
 
-    The content decides how a file is read, not its name. Palettes, CMYK and min-is-white become
-    the grey or colour that they stand for, and an alpha channel is dropped.
+    Palettes, CMYK and min-is-white become the grey or colour that they stand for, and an alpha
+    channel is dropped. But for bioio's formats, the content decides how a file is read.
+
+    Parameters
+    ----------
+    path : path-like
+    series : int, optional
+        Open only this one of the file's images, counted from 0. By default they are one stack.
 
     Raises
     ------
@@ -32,26 +41,33 @@ def open_image(path: PathLike) -> ImageFile:
     path = Path(path)
     with reading():
         if is_zarr(path):
-            return open_zarr(path)
-        with path.open("rb") as stream:
-            signature = stream.read(4)
-        if not signature:
+            return open_zarr(path, series)
+        if not (signature := _signature(path)):
             raise UnreadableError("The file is empty.")
-        return open_tiff(path) if signature in _TIFF_SIGNATURES else open_picture(path)
+        if signature in _TIFF_SIGNATURES:
+            return open_tiff(path, series)
+        if path.suffix.lower() in READERS:
+            return open_instrument_file(path, series)
+        choose_series(series or 0, 1)
+        return open_picture(path)
 
 
 def open_labels(path: PathLike) -> ImageFile:
     """Open strokes or a segmentation, whose stored numbers count and not a palette's colours."""
     file = open_image(path)
-    return file if file.n_channels > 1 else replace(file, colours=None)
+    return file if file.n_samples > 1 else replace(file, convert=None, rgb=False)
 
 
-def read_pixel_size(path: PathLike) -> PixelSize | None:
+def read_pixel_size(path: PathLike, series: int | None = None) -> PixelSize | None:
     """Return the pixel size that an image file states; None if it has none or cannot be read.
 
     No pixels are read.
     """
-    return _metadata(Path(path))[0]
+    path = Path(path)
+    with suppress(UnreadableError), reading():
+        if is_zarr(path) or path.suffix.lower() in READERS or _is_tiff(path):
+            return open_image(path, series).pixel_size
+    return None
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -59,14 +75,34 @@ def read_record(path: Path) -> dict[str, Any]:
 
     The result is empty for any other file. No pixels are read.
     """
-    return _metadata(path)[1]
-
-
-def _metadata(path: Path) -> tuple[PixelSize | None, dict[str, Any]]:
     with suppress(UnreadableError), reading():
         if is_zarr(path):
-            file = open_zarr(path)
-            return file.pixel_size, file.record
+            record = open_zarr(path).record
+            return record if "source" in record else {}
         with tifffile.TiffFile(path) as tiff:
-            return tiff_pixel_size(tiff), tiff_record(tiff)
-    return None, {}
+            return tiff_record(tiff)
+    return {}
+
+
+def companion_files(path: Path) -> list[Path]:
+    """Return the other files that an image is stored in, as an OME-TIFF may be."""
+    with suppress(UnreadableError), reading(), tifffile.TiffFile(path) as tiff:
+        return other_parts(tiff, path)
+    return []
+
+
+def is_zarr(path: Path) -> bool:
+    """Tell whether `path` is a folder that holds one image as Zarr."""
+    return path.is_dir() and (
+        path.suffix.lower() == ".zarr"
+        or any((path / name).exists() for name in ("zarr.json", ".zgroup", ".zarray"))
+    )
+
+
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(4)
+
+
+def _is_tiff(path: Path) -> bool:
+    return _signature(path) in _TIFF_SIGNATURES

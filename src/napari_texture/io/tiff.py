@@ -4,12 +4,11 @@ import json
 import math
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
@@ -17,36 +16,54 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from ..units import convert
-from . import colours
-from .image_file import ImageFile, Index, UnreadableError
+from . import colours, tiff_metadata
+from .image_file import ImageFile, Index, UnreadableError, check_alike, choose_series
 from .pixel_size import tiff_pixel_size
 
-_PREVIEWS = ("thumbnail", "label", "macro", "overview", "label image", "macro image")
+_PREVIEWS = ("thumbnail", "label", "macro", "overview", "map", "label image", "macro image")
 _PREVIEW_SIDE = 256  # a further image this small, beside a larger one, is its thumbnail
 _DECODED_TO_RGB = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 _OTHER_COLOURS = (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB, PHOTOMETRIC.CFA)
+_COLOURED = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.PALETTE, PHOTOMETRIC.SEPARATED)
 _TILE_SIDE = 512
 _LARGEST_UNTILED = 4096**2  # ImageJ reads tiles only through Bio-Formats
 
 
-def open_tiff(path: Path) -> ImageFile:
-    """Open a TIFF file without reading its pixels."""
+def open_tiff(path: Path, series: int | None = None) -> ImageFile:
+    """Open a TIFF file, or one of its series, without reading its pixels."""
     with tifffile.TiffFile(path) as tiff:
         numbers = _main_series(tiff)
+        if series is not None:
+            numbers = [numbers[choose_series(series, len(numbers))]]
+        check_alike(_about(tiff, number) for number in numbers)
         _check_whole(tiff, numbers)
         first = tiff.series[numbers[0]]
-        pixel_size = tiff_pixel_size(tiff, numbers[0])
-        if tiff.is_ome and any(tiff_pixel_size(tiff, n) != pixel_size for n in numbers[1:]):
-            raise UnreadableError("Its images differ in pixel size. Save each as its own file.")
-        axes = ("R" if tiff.is_ome else "Q") + first.axes.upper().replace("I", "Q")
-        stored = _Series(path, numbers, first.shape, first.dtype)
+        n_levels = min(len(tiff.series[number].levels) for number in numbers)
+        stored, *coarser = (
+            _Series(path, numbers, number, level.shape, level.dtype)
+            for number, level in enumerate(first.levels[:n_levels])
+        )
+        axes = ("R" if tiff.is_ome or tiff.is_scn else "Q") + first.axes.upper().replace("I", "Q")
         unnamed = [p for p, axis in enumerate(axes) if axis == "Q" and stored.shape[p] > 1]
         if unnamed and "Z" not in axes:
             axes = f"{axes[: unnamed[-1]]}Z{axes[unnamed[-1] + 1 :]}"
-        orientation = int(first.keyframe.tags.valueof("Orientation", 1))
-        return ImageFile(
-            path, stored, axes, pixel_size, _colours(tiff, first), tiff_record(tiff), orientation
+        file = ImageFile(
+            path,
+            stored,
+            axes,
+            tiff_pixel_size(tiff, numbers[0]),
+            _conversion(tiff, first),
+            tiff_metadata.tiff_record(tiff),
+            orientation=int(first.keyframe.tags.valueof("Orientation", 1)),
+            time_step=tiff_metadata.time_step(tiff, numbers[0]),
+            data_bar=tiff_metadata.data_bar(tiff),
+            coarser=tuple(level for level in coarser if len(level.shape) == len(stored.shape)),
         )
+        is_colour = first.keyframe.photometric in _COLOURED and "C" not in first.axes
+        if is_colour and file.n_channels == 3:
+            return replace(file, rgb=True)
+        names = tiff_metadata.channel_names(tiff, numbers[0])
+        return replace(file, channel_names=names if file.n_channels == file.n_samples else None)
 
 
 def write_tiff(path: Path, labels: Any, like: ImageFile, record: dict[str, Any]) -> None:
@@ -55,6 +72,8 @@ def write_tiff(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
         "axes": _ome_axes(like.axes[-labels.ndim :]),
         "Description": json.dumps(record),
     }
+    if like.time_step and "T" in metadata["axes"]:
+        metadata |= {"TimeIncrement": like.time_step, "TimeIncrementUnit": "s"}
     options: dict[str, Any] = {}
     if size := like.pixel_size:
         for axis, length in size.sizes.items():
@@ -82,17 +101,19 @@ def write_tiff(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
 class _Series:
     """Series of one shape as an array that is read on slicing. Its first axis picks a series."""
 
-    def __init__(self, path: Path, numbers: list[int], shape: tuple[int, ...], dtype: Any):
-        self.path, self.numbers = path.resolve(), numbers
+    def __init__(
+        self, path: Path, numbers: list[int], level: int, shape: tuple[int, ...], dtype: Any
+    ):
+        self.path, self.numbers, self.level = path.resolve(), numbers, level
         self.shape, self.dtype = (len(numbers), *shape), dtype
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Series, (self.path, self.numbers, self.shape[1:], self.dtype)
+        return _Series, (self.path, self.numbers, self.level, self.shape[1:], self.dtype)
 
     def __getitem__(self, key: Index) -> NDArray[Any]:
         if all(part == slice(None) for part in key):
             with tifffile.TiffFile(self.path) as tiff:
-                return _stack([tiff.series[number].asarray() for number in self.numbers])
+                return _stack([series.asarray() for series in self._series(tiff)])
         if isinstance(key[0], slice):
             return _stack([read(key[1:]) for read in self._readers[key[0]]])
         return self._readers[key[0]](key[1:])
@@ -100,7 +121,10 @@ class _Series:
     @cached_property
     def _readers(self) -> list[Any]:
         with tifffile.TiffFile(self.path) as tiff:
-            return [self._reader(tiff, tiff.series[number]) for number in self.numbers]
+            return [self._reader(tiff, series) for series in self._series(tiff)]
+
+    def _series(self, tiff: Any) -> list[Any]:
+        return [tiff.series[number].levels[self.level] for number in self.numbers]
 
     def _reader(self, tiff: Any, series: Any) -> Any:
         if series.dataoffset is not None and series.keyframe.parent is tiff:
@@ -117,27 +141,40 @@ def _stack(arrays: list[NDArray[Any]]) -> NDArray[Any]:
 
 
 def _main_series(tiff: Any) -> list[int]:
-    """Return the numbers of the series that are not previews. They must have one shape."""
+    """Return the numbers of the series that are not previews."""
     if not tiff.series:
         raise UnreadableError("The file is cut short: it holds no image.")
-    largest = max(tiff.series, key=lambda series: series.size)
-    numbers = []
-    for number, series in enumerate(tiff.series):
-        page = series.keyframe
-        if (series.shape, series.dtype) == (largest.shape, largest.dtype):
-            numbers.append(number)
-        elif not (
-            page.is_reduced
-            or page.is_mask
-            or series.name.lower() in _PREVIEWS
-            or 2 * max(page.imagewidth, page.imagelength)
-            <= min(2 * _PREVIEW_SIDE, largest.keyframe.imagewidth)
-        ):
-            raise UnreadableError(
-                f"It holds different images, of shapes {largest.shape} and {series.shape}. "
-                "Save each as its own file."
-            )
-    return numbers
+    # Olympus puts an 8-bit copy for display before the measured values, which have its tag.
+    if measured := [n for n, series in enumerate(tiff.series) if series.keyframe.is_sis]:
+        return measured
+    overviews = tiff_metadata.scn_overviews(tiff)
+    named = {
+        number: series
+        for number, series in enumerate(tiff.series)
+        if number not in overviews and series.name.lower() not in _PREVIEWS
+    } or dict(enumerate(tiff.series))
+    largest = max(named.values(), key=lambda series: series.size)
+
+    def is_preview(page: Any) -> bool:
+        side = max(page.imagewidth, page.imagelength)
+        is_small = 2 * side <= min(2 * _PREVIEW_SIDE, largest.keyframe.imagewidth)
+        return page.is_reduced or page.is_mask or is_small
+
+    return [
+        number
+        for number, series in named.items()
+        if (series.shape, series.dtype) == (largest.shape, largest.dtype)
+        or not is_preview(series.keyframe)
+    ]
+
+
+def _about(tiff: Any, number: int) -> dict[str, Any]:
+    return {
+        "shapes": tiff.series[number].shape,
+        "types": tiff.series[number].dtype,
+        "pixel sizes": tiff_pixel_size(tiff, number),
+        "channels": tiff_metadata.channel_names(tiff, number),
+    }
 
 
 def _check_whole(tiff: Any, numbers: list[int]) -> None:
@@ -161,7 +198,7 @@ def _check_whole(tiff: Any, numbers: list[int]) -> None:
         raise UnreadableError("The file is cut short, or some of its planes are missing.")
 
 
-def _colours(tiff: Any, series: Any) -> Any:
+def _conversion(tiff: Any, series: Any) -> Any:
     page = series.keyframe
     is_jpeg = page.compression in _DECODED_TO_RGB
     if page.photometric in _OTHER_COLOURS and not is_jpeg:
@@ -175,20 +212,15 @@ def _colours(tiff: Any, series: Any) -> Any:
     is_array_of_bool = tiff.is_shaped and series.dtype == bool  # tifffile calls those min-is-white
     if page.photometric == PHOTOMETRIC.MINISWHITE and not ("C" in series.axes or is_array_of_bool):
         return partial(colours.invert, page.bitspersample)
+    if "C" in series.axes or "S" not in series.axes:  # channels are channels, whatever the tags say
+        return None
     if page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4:
         return colours.from_cmyk
-    if page.extrasamples[-1:] in ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)):
+    is_rgba = page.photometric == PHOTOMETRIC.RGB and page.samplesperpixel == 4
+    last = page.extrasamples[-1] if page.extrasamples else None
+    if last in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA) or (is_rgba and last is None):
         return colours.drop_alpha
     return None
-
-
-def tiff_record(tiff: Any) -> dict[str, Any]:
-    """Return the record that `write_tiff` stored; an empty one for any other file."""
-    with suppress(TypeError, ValueError, ElementTree.ParseError):
-        text = ElementTree.fromstring(tiff.ome_metadata).findtext("{*}Image/{*}Description", "")
-        if {"source", "classes", "settings"} <= (record := dict(json.loads(text))).keys():
-            return record
-    return {}
 
 
 def _ome_axes(axes: str) -> str:
