@@ -39,7 +39,7 @@ def dock(viewer, finish):
 
     yield open_widget
     for widget in widgets:
-        widget.cancel()
+        widget.tool.cancel()
         finish(widget)
 
 
@@ -55,3 +55,19 @@ def run_script(qapp):
         return variables
 
     return run
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """The user's answers to the coming dialogs. Each must be asked for, and no other."""
+    from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox
+
+    queue = []
+    for name in ("getSaveFileName", "getOpenFileName"):
+        monkeypatch.setattr(QFileDialog, name, lambda *_: (str(queue.pop(0)), ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(queue.pop(0)))
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: (queue.pop(0), True))
+    for name in ("question", "warning"):
+        monkeypatch.setattr(QMessageBox, name, lambda *_: queue.pop(0))
+    yield queue
+    assert not queue

@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
-from napari.layers import Image, Labels
+from napari.layers import Image
 
 from napari_texture.plugin.base import TextureWidget
 from napari_texture.plugin.source import Extent
@@ -15,16 +15,18 @@ RANDOM = np.random.default_rng(0)
 class Echo(TextureWidget):
     """Shows the grey image that it was given."""
 
+    first_hint = "Press Echo."
+
     def __init__(self, napari_viewer):
-        super().__init__(napari_viewer, hint="Press Echo.")
-        self.regions = self.add(self.layer_choice("Regions", Labels, none="None"))
+        super().__init__(napari_viewer)
+        self.regions = self.add(self.regions_choice(""))
         self.go = self.add(self.button("Echo", self.echo, primary=True))
         self.gate = threading.Event()
         self.gate.set()
         self.shown = []
 
     def echo(self):
-        source = self.source()
+        source = self.tool.source()
 
         def work(progress):
             while not self.gate.wait(0.005):
@@ -33,12 +35,12 @@ class Echo(TextureWidget):
 
         def show(images):
             self.shown.append(images)
-            self.result = self.show_layer(
+            self.result = self.tool.show_layer(
                 source, "echo", Image, source.stack([image.grey for image in images])
             )
-            self.set_script(source, "result = image, regions", regions=self.regions.value)
+            self.tool.set_script(source, "result = image, regions", regions=self.regions.value)
 
-        self.run(work, show, source=source)
+        self.tool.run(work, show, source=source)
 
 
 @pytest.fixture
@@ -88,7 +90,7 @@ def test_the_active_image_is_the_last_selected_that_no_widget_made(echo, viewer,
     viewer.layers.selection.active = echo.result
     first.name = "renamed"
     assert echo.layer is first
-    assert echo.picker.image.currentText() == "renamed"
+    assert echo.image.currentText() == "renamed"
     viewer.layers.remove(first)
     assert echo.layer is second
 
@@ -111,8 +113,8 @@ def test_a_result_lies_on_its_source_and_moves_with_it(echo, viewer, check):
     check([[data]])
     assert len(viewer.layers) == 2
     assert (echo.result.units, echo.result.axis_labels) == (layer.units, layer.axis_labels)
-    source = echo.source()
-    stack = echo.show_layer(source, "stack", Image, source.stack([noise(4, 20, 30)]))
+    source = echo.tool.source()
+    stack = echo.tool.show_layer(source, "stack", Image, source.stack([noise(4, 20, 30)]))
     for scale in [(2, -3), (7, 1)]:
         layer.scale = scale
         for pixel in [(0, 0), (19, 3), (2, 29)]:
@@ -125,7 +127,7 @@ def test_colour_comes_from_the_layer_and_not_from_its_shape(echo, viewer, check)
     data = noise(40, 50, 4)
     viewer.add_image(data, rgb=True)
     check([np.moveaxis(data[..., :3], -1, 0)])
-    echo.picker.channels.setCurrentText("Green")
+    echo.picker.channels.value = ("colour", 1)
     check([[data[..., 1]]])
     viewer.add_image(data, rgb=False)
     echo.picker.extent.value = Extent.VOLUME
@@ -141,8 +143,8 @@ def test_planes_volumes_and_channel_axes(echo, viewer, check):
     echo.picker.extent.value = Extent.PLANES
     check(data.reshape(10, 1, 12, 14))
     np.testing.assert_array_equal(echo.result.data, data)
-    assert echo.source().locate(layer.data_to_world((1, 2, 3, 4))) == (7, (3, 4))
-    np.testing.assert_array_equal(echo.source().points([[3, 4]], 7), [[1, 2, 3, 4]])
+    assert echo.tool.source().locate(layer.data_to_world((1, 2, 3, 4))) == (7, (3, 4))
+    np.testing.assert_array_equal(echo.tool.source().points([[3, 4]], 7), [[1, 2, 3, 4]])
     echo.picker.extent.value = Extent.VOLUME
     assert check([[data[1]]]).spacing == (4, 0.5, 0.5)
     echo.picker.channels.value = ("axis", 0)
@@ -173,7 +175,7 @@ def test_a_level_and_the_visible_part_of_a_pyramid(echo, viewer, check):
     assert echo.result.data_to_world((0, 0)) == layer.data_to_world((1.5, 1.5))
     echo.picker.level.value = 0
     layer.data_level, layer.corner_pixels = 1, np.array([[2, 3], [5, 9]])
-    echo.picker.visible_part.click()
+    echo.visible_part.click()
     check([[data[8:24, 12:40]]])
     assert echo.result.data_to_world((0, 0)) == layer.data_to_world((8, 12))
 
@@ -188,43 +190,41 @@ def test_masks_and_regions_follow_the_image(echo, viewer, check, run_script):
     expected[2:7, 3:9] = True
     np.testing.assert_array_equal(check(data[:, None]).valid, expected)
     np.testing.assert_array_equal([pair[1] for pair in run_script(echo)["result"]], labels)
-    np.testing.assert_array_equal(echo.source().labels(echo.regions.value), labels)
+    np.testing.assert_array_equal(echo.tool.source().labels(echo.regions.value), labels)
     with pytest.raises(ValueError, match="made for this image"):
-        echo.source().labels(viewer.add_labels(labels[:, 1:]))
+        echo.tool.source().labels(viewer.add_labels(labels[:, 1:]))
     viewer.add_image(data)
-    assert echo.source().mask is None
+    assert echo.tool.source().mask is None
 
 
 def test_pixel_size_from_the_file_the_layer_or_the_user(echo, dock, viewer, tmp_path, qtbot):
     path = tmp_path / "calibrated.tif"
     tifffile.imwrite(path, noise(9, 9), imagej=True, resolution=(4, 2), metadata={"unit": "um"})
     (layer,) = viewer.open(path, plugin="napari")
-    assert (echo.source().spacing, echo.source().unit) == ((0.5, 0.25), "µm")
+    assert (echo.tool.source().spacing, echo.tool.source().unit) == ((0.5, 0.25), "µm")
     layer.scale, layer.units = (3, 3), ("nm", "nm")
-    assert (echo.source().spacing, echo.source().unit) == ((3, 3), "nm")
+    assert (echo.tool.source().spacing, echo.tool.source().unit) == ((3, 3), "nm")
     other = dock(Echo)
     for text in ("2 mm", "much"):
-        echo.picker.pixel_size.selectAll()
-        qtbot.keyClicks(echo.picker.pixel_size, text + "\r")
-        assert (other.source().spacing, other.source().unit) == ((2, 2), "mm")
-        assert other.picker.pixel_size.text() == "2 mm"
+        echo.pixel_size.selectAll()
+        qtbot.keyClicks(echo.pixel_size, text + "\r")
+        assert (other.tool.source().spacing, other.tool.source().unit) == ((2, 2), "mm")
+        assert other.pixel_size.text() == "2 mm"
     assert "not a pixel size" in echo.hint.text()
 
 
-@pytest.mark.parametrize("event", ["cancel", "remove", "new data", "close dock", "run again"])
+@pytest.mark.parametrize("event", ["cancel", "remove", "new data", "run again"])
 def test_interrupted_work_is_never_shown(echo, viewer, finish, qtbot, event):
     layer = viewer.add_image(noise(8, 8))
     echo.gate.clear()
     echo.go.click()
-    qtbot.waitUntil(lambda: echo.runner.bar.value() == 50, timeout=60_000)
+    qtbot.waitUntil(lambda: echo.progress.bar.value() == 50, timeout=60_000)
     if event == "cancel":
-        echo.runner.cancel_button.click()
+        echo.progress.cancel_button.click()
     elif event == "remove":
         viewer.layers.remove(layer)
     elif event == "new data":
         layer.data = noise(9, 9)
-    elif event == "close dock":
-        viewer.window.remove_dock_widget(echo)
     else:
         echo.go.click()
     echo.gate.set()
@@ -236,7 +236,7 @@ def test_a_problem_in_the_work_lands_in_the_hint_as_plain_text(echo, finish):
     def work(progress):
         raise ValueError("<b>Do this.</b>")
 
-    echo.run(work, print)
+    echo.tool.run(work, print)
     finish(echo)
     assert echo.hint.text() == "<b>Do this.</b>"
     assert echo.hint.textFormat().name == "PlainText"
@@ -250,8 +250,8 @@ def test_compiling_is_announced(echo, finish, qtbot):
         echo.gate.wait()
 
     echo.gate.clear()
-    echo.run(work, echo.shown.append)
+    echo.tool.run(work, echo.shown.append)
     try:
-        qtbot.waitUntil(lambda: "compiling" in echo.runner.bar.text(), timeout=60_000)
+        qtbot.waitUntil(lambda: "compiling" in echo.progress.bar.text(), timeout=60_000)
     finally:
         echo.gate.set()

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import tifffile
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox
+from qtpy.QtWidgets import QMessageBox
 from skimage import data
 
 import napari_texture as nt
@@ -15,6 +15,7 @@ from napari_texture.plugin.library.gallery import thumbnail
 from napari_texture.plugin.library.widget import LibraryWidget
 from napari_texture.plugin.open_library import open_library
 from napari_texture.plugin.segment.widget import SegmentWidget
+from napari_texture.plugin.workspace import workspace_of
 from napari_texture.recognition.library.examples import cut_example
 
 Button = QMessageBox.StandardButton
@@ -29,20 +30,6 @@ def tile(name, index):
 
 PAIR = np.hstack([tile("brick", 3), tile("grass", 3)])
 EXAMPLES = [cut_example(tile(name, index), name) for name in TEXTURES for index in (0, 3, 6, 9)]
-
-
-@pytest.fixture
-def replies(monkeypatch):
-    """The user's answers to the coming dialogs. Each must be asked for, and no other."""
-    queue = []
-    for name in ("getSaveFileName", "getOpenFileName"):
-        monkeypatch.setattr(QFileDialog, name, lambda *_: (str(queue.pop(0)), ""))
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(queue.pop(0)))
-    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: (queue.pop(0), True))
-    for name in ("question", "warning"):
-        monkeypatch.setattr(QMessageBox, name, lambda *_: queue.pop(0))
-    yield queue
-    assert not queue
 
 
 @pytest.fixture
@@ -154,7 +141,7 @@ def test_an_image_is_classified_with_as_many_neighbours_as_wanted(
     expected = run_script(filled)["result"]
     assert page.results.topLevelItem(0).text(2) == f"{expected.confidence:.0%}"
     for count in (3, 100):
-        page.count.setValue(count)
+        page.count.value = count
         assert page.gallery.examples == [example for example, _ in expected.neighbours[:count]]
     pictures = page.gallery.model()
     assert not pictures.index(0).data(Qt.ItemDataRole.DecorationRole).isNull()
@@ -184,7 +171,7 @@ def test_an_empty_library_is_explained(widget, click):
         widget.validating.validate_button,
         widget.folders.segment_button,
     ):
-        widget.say("")
+        widget.tool.say("")
         assert "library is empty" in click(button)
         assert widget.pages.isEnabled()
 
@@ -245,7 +232,7 @@ def test_a_folder_is_measured_and_checked_as_segment_is_set(viewer, dock, filled
     np.testing.assert_array_equal(viewer.layers["a"].data, image)
     np.testing.assert_array_equal(viewer.layers["a saved labels"].data, expected)
     assert viewer.layers["a saved labels"].features["name"].tolist() == ["", *TEXTURES]
-    assert filled.picker.pixel_size.text() == "0.5 µm"
+    assert filled.pixel_size.text() == "0.5 µm"
     [opened] = viewer.open(tmp_path / "in" / "a.tif", plugin="napari")
     click(page.check_button, tmp_path / "out" / "a.tif")
     assert viewer.layers[-1].name == f"{opened.name} saved labels"
@@ -287,7 +274,7 @@ def test_segment_opens_a_library_in_the_background_despite_strokes(
     segment = dock(SegmentWidget)
     replies.append(tmp_path / "ground.texlib")
     segment.open_library_button.click()
-    segment.runner.start()  # as a stroke does
+    segment.tool.runner.start()  # as a stroke does
     painted.set()
     finish(segment)
     assert open_library(viewer).library is library
@@ -321,7 +308,7 @@ def test_unsaved_examples_outlive_the_dock(viewer, filled, dock):
 
 
 def test_the_window_closes_only_once_unsaved_examples_are_settled(viewer, replies, tmp_path):
-    shared = open_library(viewer)
+    shared = workspace_of(viewer).library
     shared.extend(EXAMPLES[:1])
     window = shared.parent()
     window.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose, False)  # the fixture closes it too

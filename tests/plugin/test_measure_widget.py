@@ -59,7 +59,7 @@ def test_every_table_is_what_its_script_gives(widget, viewer, measure, run_scrip
     widget.sensitivity.slider.setValue(1)
     for kind in MEASURES:
         measure(kind)
-        for name in widget.shown.choices:
+        for name in widget.shown.selection.entries:
             widget.shown.value = name
             table = run_script(widget)["result"]
             assert len(table)
@@ -114,7 +114,7 @@ def test_csv_and_plots_are_saved(widget, viewer, measure, finish, tmp_path, monk
 
 def test_a_new_pixel_size_drops_the_old_numbers(widget, measure):
     measure("particles")
-    field = widget.picker.pixel_size
+    field = widget.pixel_size
     field.setText("2 nm")
     field.setModified(True)
     field.editingFinished.emit()
@@ -182,15 +182,15 @@ def test_a_long_name_leaves_the_rose_free_and_a_unit_is_not_cut(widget, viewer, 
 
 def test_an_image_chosen_in_the_list_stays_chosen_when_its_result_appears(widget, viewer, measure):
     viewer.add_image(IMAGE[::-1], name="selected")
-    widget.picker.image.value = viewer.layers["a"]
+    widget.image.value = viewer.layers["a"]
     measure("particles")
     assert (widget.layer.name, viewer.layers.selection.active.name) == ("a", "selected")
 
 
 def test_regions_never_stay_on_another_images_labels(widget, viewer):
-    first = widget.show_layer(widget.source(), "pieces", Labels, LABELS)
+    first = widget.tool.show_layer(widget.tool.source(), "pieces", Labels, LABELS)
     viewer.add_image(IMAGE[::-1], name="b")
-    second = widget.show_layer(widget.source(), "pieces", Labels, 3 - LABELS)
+    second = widget.tool.show_layer(widget.tool.source(), "pieces", Labels, 3 - LABELS)
     widget.regions.value = second
     viewer.layers.selection.active = viewer.layers["a"]
     assert widget.regions.value is first
@@ -208,6 +208,6 @@ def test_the_hint_names_the_plane_that_was_measured(widget, viewer, measure):
 def test_other_widgets_follow_an_image_chosen_in_the_list(widget, viewer, dock):
     other = dock(MeasureWidget)
     viewer.add_image(IMAGE[::-1], name="b")
-    widget.picker.image.value = viewer.layers["a"]
-    widget.picker.image.activated.emit(widget.picker.image.currentIndex())
+    widget.image.value = viewer.layers["a"]
+    widget.image.activated.emit(widget.image.currentIndex())
     assert other.layer is widget.layer is viewer.layers["a"]

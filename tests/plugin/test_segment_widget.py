@@ -35,7 +35,7 @@ def paint(qtbot, finish):
     """Click a class in the table, and draw a stroke down a column."""
 
     def stroke(widget, label, column, plane=(), wait=True):
-        table = widget.classes.table
+        table = widget.table
         place = table.visualItemRect(table.topLevelItem(table.labels.index(label))).center()
         qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
         layer = widget.viewer.layers.selection.active
@@ -78,12 +78,12 @@ def result(widget, role="segmentation"):
 
 
 def rename(widget, label, name):
-    table = widget.classes.table
+    table = widget.table
     table.topLevelItem(table.labels.index(label)).setText(0, name)
 
 
 def rows(widget):
-    table = widget.classes.table
+    table = widget.table
     items = map(table.topLevelItem, range(table.topLevelItemCount()))
     return [(item.text(0), item.text(1)) for item in items]
 
@@ -123,14 +123,14 @@ def test_the_result_follows_undo_redo_and_erasing_with_one_set_of_features(
     two_classes = result(widget).data.copy()
     with monkeypatch.context() as patch:
         patch.delattr(Segmenter, "__init__")
-        widget.classes.add_button.click()
+        widget.add_button.click()
         paint(widget, 3, 175)
         three_classes = result(widget).data.copy()
         assert 3 in three_classes
         for step, expected in [
             (strokes.undo, two_classes),
             (strokes.redo, three_classes),
-            (widget.classes.clear_button.click, two_classes),
+            (widget.clear_button.click, two_classes),
             (strokes.undo, three_classes),
             (strokes.undo, two_classes),
             (strokes.undo, 0),
@@ -177,7 +177,7 @@ def test_strokes_wait_for_the_features_and_do_not_restart_them(
     assert_up_to_date(widget)
 
 
-@pytest.mark.parametrize("event", ["cancel", "image", "strokes", "close widget"])
+@pytest.mark.parametrize("event", ["cancel", "image", "strokes"])
 def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish, qtbot, event):
     layer = result(widget)
     paint(widget, 2, 20, wait=False)
@@ -185,10 +185,7 @@ def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish
     qtbot.waitUntil(gate.is_reached.is_set, timeout=60_000)
     coarse = layer.data
     if event == "cancel":
-        widget.runner.cancel_button.click()
-    elif event == "close widget":
-        viewer.window.remove_dock_widget(widget)
-        strokes.refresh()
+        widget.progress.cancel_button.click()
     else:
         viewer.layers.remove(widget.layer if event == "image" else strokes)
     gate.set()
@@ -199,7 +196,7 @@ def test_interruptions_are_harmless(widget, viewer, strokes, gate, paint, finish
 
 def test_closing_the_window_in_mid_run(viewer, gate, qtbot):
     widget = open_demo(viewer)
-    runner = widget.runner
+    runner = widget.tool.runner
     qtbot.waitUntil(gate.is_reached.is_set, timeout=300_000)
     widget.viewer.close()
     WorkerBase.await_workers(5000)  # raises unless the work stops by itself
@@ -269,11 +266,11 @@ def test_names_and_strokes_survive_saving(widget, viewer, strokes, finish, tmp_p
     assert layers.class_names(result(widget)) == {1: name, 2: "Class 2"}
     for dialog in ("getSaveFileName", "getOpenFileName"):
         monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(tmp_path / "s.tif"), ""))
-    widget.classes.save_button.click()
+    widget.save_button.click()
     saved = strokes.data.copy()
     strokes.paint((5, 5), 1)
     rename(widget, 1, "other")
-    widget.classes.open_button.click()
+    widget.open_button.click()
     finish(widget)
     np.testing.assert_array_equal(widget.classes.strokes.value.data, saved)
     assert rows(widget)[0][0] == name
@@ -282,7 +279,7 @@ def test_names_and_strokes_survive_saving(widget, viewer, strokes, finish, tmp_p
     assert_up_to_date(widget)
 
     viewer.add_image(IMAGE[1:])
-    widget.classes.open_button.click()
+    widget.open_button.click()
     assert "s.tif is no label image of the shape" in widget.hint.text()
 
 
@@ -298,7 +295,7 @@ def test_opened_strokes_replace_only_an_untouched_layer(
         rename(widget, 1, "brick")
     tifffile.imwrite(tmp_path / "s.tif", TRUTH * (np.arange(192) % 96 == 45))
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "s.tif"), ""))
-    widget.classes.open_button.click()
+    widget.open_button.click()
     finish(widget)
     assert (first in viewer.layers) == (use != "none")
     assert (widget.classes.strokes.value.name == "a strokes") == (use == "none")
@@ -321,7 +318,7 @@ def test_polygons_take_the_picked_class(widget, viewer, finish, run_script):
     polygons = viewer.add_shapes()
     widget.classes.polygons.value = polygons
     for label, left in [(2, 120), (1, 20), (2, 160)]:
-        widget.classes.table.picked.emit(label)
+        widget.table.picked.emit(label)
         polygons.add_rectangles([[(40, left), (80, left + 20)]])
     finish(widget)
     assert np.unique(result(widget).data).tolist() == [1, 2]
@@ -420,7 +417,7 @@ def test_an_earlier_image_comes_into_sight_but_channels_stay(widget, viewer, str
     viewer.add_image(IMAGE[::-1], name="b")
     paint(widget, 1, 45)
     viewer.add_image(IMAGE, name="channel", blending="additive")
-    choice = widget.picker.image
+    choice = widget.image
     choice.value = viewer.layers["a"]
     choice.activated.emit(choice.currentIndex())
     names = [layer.name for layer in viewer.layers]
@@ -434,14 +431,14 @@ def test_no_class_is_marked_until_the_brush_is_in_hand(widget, viewer, strokes, 
     viewer.add_image(IMAGE[::-1], name="b")
     widget.way.value = Way.LIBRARY
     finish(widget)
-    assert widget.classes.table.currentItem() is None
+    assert widget.table.currentItem() is None
     assert "click a class and paint" in widget.hint.text()
     widget.classes.pick_brush(2)
-    assert widget.classes.table.currentItem().text(0) == "Class 2"
+    assert widget.table.currentItem().text(0) == "Class 2"
 
 
 def test_selecting_strokes_uncovers_their_image(widget, viewer, strokes, qtbot):
-    granules = widget.show_layer(widget.source(), "granules", Image, IMAGE)
+    granules = widget.tool.show_layer(widget.tool.source(), "granules", Image, IMAGE)
     other = viewer.add_image(IMAGE[::-1], name="b")
     viewer.layers.selection.active = strokes
     qtbot.waitUntil(lambda: viewer.layers[0] is other)

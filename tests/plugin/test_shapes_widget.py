@@ -45,9 +45,9 @@ def test_bands_of_outlines_and_maps(widget, viewer, do, run_script):
     np.testing.assert_array_equal([layer.data for layer in bands], run_script(widget)["result"])
     assert set(np.unique(bands[1].data)) == {0, 1, 2}
 
-    page.limits.setText("5")
-    page.limits_unit.value = True
-    do(page.all_shapes.click)
+    page.limits.value = "5"
+    page.limits_unit.value = "µm²"
+    do(page.all_shapes.native.click)
     assert [layer.name for layer in viewer.layers[1:]] == [
         "a shapes, 0 to 5 µm²",
         "a shapes, over 5 µm²",
@@ -61,7 +61,7 @@ def test_bands_of_outlines_and_maps(widget, viewer, do, run_script):
         np.testing.assert_array_equal(viewer.layers[-1].data, run_script(widget)["result"])
     assert len(viewer.layers) == 4
 
-    page.limits.setText("ten")
+    page.limits.value = "ten"
     do(page.show_button.click)
     assert "no clear list" in widget.hint.text()
 
@@ -203,7 +203,7 @@ def test_stacks(widget, viewer, do, run_script, extent):
     do(widget.clicking.click, (viewer.dims.point[0], 10, 10))
     assert viewer.layers["s clicked shapes"].data.any()
     widget.tabs.setCurrentIndex(SELECT)
-    for plot in widget.ranges.plotted.choices:
+    for plot in widget.ranges.plotted.selection.entries:
         do(setattr, widget.ranges.plotted, "value", plot)
         assert widget.hint.text() == widget.selecting.hint
     do(widget.ranges.set_criteria, Criteria({"area": (4, 60)}))
@@ -234,7 +234,7 @@ def test_no_image_a_flat_one_and_one_that_goes(widget, viewer, do):
 
 def test_outlines_come_out_from_under_an_opaque_result(widget, viewer, do):
     do(widget.outlines.show_button.click)
-    widget.show_layer(widget.source(), "granules", Image, IMAGE)
+    widget.tool.show_layer(widget.tool.source(), "granules", Image, IMAGE)
     do(widget.outlines.show_button.click)
     shown = [layer for layer in viewer.layers if layer.visible]
     assert shown == [viewer.layers["a"], viewer.layers["a shapes, 126 to 625 px"]]

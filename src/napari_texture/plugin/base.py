@@ -1,20 +1,18 @@
-"""What the six widgets have in common."""
+"""What the six widgets and their pages have in common: they are views on the workspace."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar, TypeVar, cast
 
 from magicgui.widgets import Widget
 from napari import Viewer
-from napari.layers import Labels, Layer, Shapes
-from napari.utils.events import Event, EventEmitter
-from napari.utils.notifications import notification_manager
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (
     QApplication,
+    QCheckBox,
     QFrame,
-    QOpenGLWidget,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QVBoxLayout,
@@ -22,89 +20,93 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
-from ..progress import Progress
-from . import layers
-from .controls import Labelled, LayerChoice, note
-from .grid import PLACEMENT
-from .picker import ImagePicker
-from .runner import Job, Runner
-from .script import write_script
-from .source import ALL_EXTENTS, Extent, Source
+from .controls import Choice, Labelled, ProgressBar, note, plain
+from .tool import Tool
+from .values import Selection, Value
+from .workspace import workspace_of
 
 Control = TypeVar("Control", bound=QWidget | Widget)
 
-_USERS_PROBLEMS = (ValueError, TypeError, OSError, MemoryError)
 _WIDTH = 48  # characters
+_NO_IMAGE = "Open an image, or try File > Open Sample > Texture."
 
 
-class TextureWidget(QWidget):
-    """A dock widget that works on the active image.
+class View(QWidget):
+    """A column of controls that show a `Tool` and act on it."""
 
-    From the top: the image, the controls given to `add`, the folded options; then, always in
-    sight, a hint and the progress bar.
-    """
-
-    def __init__(
-        self, napari_viewer: Viewer, *, hint: str, extents: Sequence[Extent] = ALL_EXTENTS
-    ) -> None:
+    def __init__(self, tool: Tool) -> None:
         super().__init__()
-        # napari's proxy wraps each layer anew, and layers are told apart by identity here.
-        self.viewer: Viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
-        self.script = ""
-        self.is_closed = False
-        self._first_hint = hint
-        self._listeners: list[tuple[EventEmitter, Callable[..., object]]] = []
-        self._layer_choices: list[LayerChoice] = []
-        self._regions: LayerChoice | None = None
+        self.tool, self.picker = tool, tool.picker
+        self.workspace, self.viewer = tool.workspace, tool.viewer
+        self.column = QVBoxLayout(self)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self._subscriptions: list[tuple[Any, Callable[..., object]]] = []
 
-        self.hint = note()
-        self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 8)  # so that little jumps
-        self.runner = Runner()
-        self.runner.failed.connect(self._explain)
-        self.runner.cancelled.connect(self._say_cancelled)
-        self.options = QCollapsible("Options")
-        self.copy_button = self.button(
-            "Copy as Python", self._copy_script, tooltip="Copy a script that repeats the last run"
-        )
-        self.copy_button.setEnabled(False)
-        self._lay_out()
+    @property
+    def layer(self) -> Any:
+        """The active image, or None."""
+        return self.tool.layer
 
-        self.picker = picker = ImagePicker(self.viewer, extents, self)
-        for control in (picker.image, picker.extent, picker.level):
-            self.add(control)
-        self.add(picker.channels, folded=True)
-        self.add(picker.mask, folded=True)
-        self.pixel_size_row = Labelled(picker.pixel_size, "Pixel size")
-        self.add(self.pixel_size_row, folded=True)
-        self.add(picker.visible_part, folded=True)
-        picker.list_layers()
-        picker.follow_selection()
-        self._seen = self._peek()
-        picker.changed.connect(self._check_image)
-        picker.pixel_size.editingFinished.connect(self._accept_pixel_size)
-
-        self.listen(self.viewer.layers.events, self._on_layer_event)
-        self.listen(self.viewer.layers.events.removing, self._make_canvas_current)
-        self.listen(self.viewer.layers.selection.events.active, picker.follow_selection)
-        self.listen(self.viewer.dims.events.order, picker.rearrange)
-        self.listen(self.viewer.dims.events.point, self._check_image)
-        self.listen(self.viewer.events.theme, self._on_theme)
-        self._apply_theme()
-        self._say_first_hint()
-
-    def add(self, control: Control, *, label: str | None = None, folded: bool = False) -> Control:
-        """Add a magicgui or Qt control, in sight or among the folded options, and return it."""
-        (self._folded if folded else self._controls).addWidget(Labelled(control, label))
+    def add(self, control: Control, label: str | None = None) -> Control:
+        """Add a magicgui or Qt control below the others, and return it."""
+        self.column.addWidget(Labelled(control, label))
         return control
 
+    def stack(self, *controls: QWidget, growing: QWidget | None = None) -> None:
+        """Add Qt controls from top to bottom. `growing` takes all the spare height."""
+        for control in controls:
+            self.column.addWidget(control, stretch=int(control is growing))
+
+    def listen(self, signal: Any, method: Callable[..., object]) -> None:
+        """Connect one of the workspace's signals for as long as the widget is docked."""
+        self._subscriptions.append((signal, method))
+        signal.connect(method)
+
+    def watch(self, signal: Any, method: Callable[[], object]) -> None:
+        """Call `method` now, and whenever `signal` is emitted."""
+        self.listen(signal, method)
+        method()
+
+    def bind(self, control: Control, value: Value | str) -> Control:
+        """Keep a control equal to a value, or to the tool's setting of that name, and return it."""
+        field: Any = control
+        model = self.tool.setting(value, field.value) if isinstance(value, str) else value
+
+        def show() -> None:
+            if field.value != model.value:
+                field.value = model.value
+
+        self.watch(model.changed, show)
+        field.changed.connect(lambda *_: setattr(model, "value", field.value))
+        return control
+
+    def choice(
+        self, label: str, tooltip: str, entries: Selection | Mapping[Any, str] | None = None
+    ) -> Choice:
+        """Return a drop-down on a selection: the one given, or the tool's of that label."""
+        selection = entries if isinstance(entries, Selection) else self.tool.selections[label]
+        if isinstance(entries, Mapping):
+            selection.offer(entries)
+        choice = Choice(label, tooltip, selection)
+        self.listen(selection.offered, choice.show_entries)
+        self.listen(selection.changed, choice.show_value)
+        return choice
+
     def button(
-        self, text: str, action: Callable[[], object], *, tooltip: str = "", primary: bool = False
+        self,
+        text: str,
+        action: Callable[[], object],
+        *,
+        tooltip: str = "",
+        primary: bool = False,
+        on_regions: bool = False,
     ) -> QPushButton:
-        """Return a button whose failures are explained in the hint."""
+        """Return a button whose failures are explained in the hint. See also `Tool.on_regions`."""
+        act = partial(self.tool.on_regions, action) if on_regions else action
 
         def click() -> None:
-            with self.explaining():
-                action()
+            with self.tool.explaining():
+                act()
 
         button = QPushButton(text)
         button.setToolTip(tooltip)
@@ -112,124 +114,109 @@ class TextureWidget(QWidget):
         button.clicked.connect(click)
         return button
 
-    def layer_choice(
-        self, label: str, *kinds: type[Layer], none: str | None = None, tooltip: str = ""
-    ) -> LayerChoice:
-        """Return a drop-down that keeps listing the layers of these kinds."""
-        choice = LayerChoice(label, kinds, none, tooltip)
-        choice.list_layers(self.viewer)
-        self._layer_choices.append(choice)
-        return choice
+    def set_open(self, is_open: bool) -> None:
+        """Fall silent when the dock closes, or listen again."""
+        for signal, method in self._subscriptions:
+            (signal.connect if is_open else signal.disconnect)(method)
 
-    def regions_choice(self, tooltip: str) -> LayerChoice:
-        """Return the drop-down of regions, which does not stay on those of another image."""
-        self._regions = self.layer_choice(
-            "Regions", Labels, Shapes, none="Whole image", tooltip=tooltip
+
+class TextureWidget(View):
+    """A dock widget that works on the active image.
+
+    From the top: a hint; the image, the controls given to `add` and the folded options, which
+    scroll; and the progress bar.
+    """
+
+    tool_type: ClassVar[type[Tool]] = Tool
+    first_hint = ""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(workspace_of(napari_viewer).tool(type(self), self.tool_type))
+        tool, picker, scene = self.tool, self.picker, self.workspace.scene
+        self._is_open = True
+        self.hint = note()
+        self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 8)  # so that little jumps
+        self.progress = ProgressBar(tool.runner, tool.cancel)
+        self.options = QCollapsible("Options")
+        self.copy_button = self.button(
+            "Copy as Python", self._copy_script, tooltip="Copy a script that repeats the last run"
         )
-        return self._regions
+        self._lay_out()
 
-    def listen(self, emitter: EventEmitter, method: Callable[..., object]) -> None:
-        """Connect one of napari's events for as long as the widget is docked."""
-        self._listeners.append((emitter, method))
-        emitter.connect(method, position="last")
+        self.image = self.choice("Image", "Follows the image that you select", scene.image)
+        self.image.setPlaceholderText("Open an image")
+        self.image.activated.connect(scene.select_image)
+        self._picks = [
+            self.choice("Work on", "What to do with the axes that have sliders", picker.extent),
+            self.choice("Level", "The resolution of this multiscale image to use", picker.level),
+            self.choice("Channels", "Shapes and granules use their brightness", picker.channels),
+        ]
+        self.pixel_size = QLineEdit()
+        self.pixel_size.setPlaceholderText("not known; type as 0.5 um")
+        self.pixel_size.editingFinished.connect(self._accept_pixel_size)
+        self.pixel_size_row = Labelled(self.pixel_size, "Pixel size")
+        self.visible_part = QCheckBox("Only the part on the screen")
+        self.visible_part.setToolTip("Quicker on a large image: zoom in, then run")
+        self.visible_part.clicked.connect(picker.limit_to_screen)
+        for control in (self.image, *self._picks[:2]):
+            self.add(control)
+        mask = self.choice("Mask", "Work only where this layer is painted", picker.mask)
+        for option in (self._picks[2], mask, self.pixel_size_row, self.visible_part):
+            self.fold(option)
 
-    @property
-    def layer(self) -> Any:
-        """The active image, or None."""
-        return self.picker.image.value
-
-    def source(self, *, same_part: bool = False) -> Source:
-        """Return the pixels to work on. `same_part` keeps the part that was visible last time."""
-        source = self.picker.source(same_part=same_part)
-        self._seen = self._peek()
-        return source
-
-    def run(
-        self,
-        work: Callable[[Progress], Any],
-        show: Callable[[Any], object],
-        *,
-        source: Source | None = None,
-        text: str = "Working",
-        watch: Iterable[Layer | None] = (),
-    ) -> None:
-        """Call `work` on a thread, and `show` here with what it returns, or each thing it yields.
-
-        The run ends early if another starts, or if a layer of `source` or `watch` is removed or
-        given new data.
-        """
-        watched = [*watch, *source.layers, source.mask_layer] if source else list(watch)
-        self.runner.start(Job(work, show, text, [layer for layer in watched if layer is not None]))
+        self.watch(scene.themed, self._apply_theme)
+        self.watch(picker.changed, self._show_picks)
+        self.watch(tool.script.changed, self._offer_script)
+        self.watch(tool.runner.changed, self.progress.follow)
+        self.listen(tool.hint.changed, self.show_hint)
+        self.listen(scene.image.changed, self.show_hint)
 
     @property
     def busy(self) -> bool:
-        """Whether work is running."""
-        return self.runner.busy
+        """Whether work is running or waiting."""
+        return self.tool.busy
 
-    def cancel(self) -> None:
-        """Stop the running work and drop its results."""
-        self.runner.cancel()
+    def fold(self, control: Control, label: str | None = None) -> Control:
+        """Add a control to the folded options, and return it."""
+        self._folded.addWidget(Labelled(control, label))
+        return control
 
-    def show_layer(
-        self, source: Source, role: str, kind: type[layers.AnyLayer], data: Any, **properties: Any
-    ) -> layers.AnyLayer:
-        """Lay a result exactly on its source, in the layer that has this `role` if one does."""
-        return layers.show(self.viewer, source.layer, source.grid, role, kind, data, **properties)
+    def regions_choice(self, tooltip: str) -> Choice:
+        """Return the drop-down of regions, which does not stay on those of another image."""
+        return self.choice("Regions", tooltip, self.picker.regions)
 
-    def set_script(self, source: Source | None, body: str, **labels: Layer | None) -> None:
-        """Set what "Copy as Python" gives; see `write_script`."""
-        self.script = write_script(source, body, labels)
-        self.copy_button.setEnabled(True)
-
-    def say(self, text: str, *, problem: bool = False) -> None:
-        """Show a hint of what to do next."""
-        edge = self.colours["warning" if problem else "current"]
+    def show_hint(self) -> None:
+        """Show the tool's hint, or else the first."""
+        first = _NO_IMAGE if self.layer is None else self.first_hint
+        text, is_problem = self.tool.hint.value or (first, False)
+        edge = self._colours["warning" if is_problem else "current"]
         if (style := f"border-left: 3px solid {edge}; padding: 2px 4px") != self.hint.styleSheet():
             self.hint.setStyleSheet(style)
         self.hint.setText(text)
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        """Show in the hint what goes wrong inside the ``with`` block."""
-        try:
-            yield
-        except Exception as error:
-            self._explain(error)
-
-    def image_changed(self) -> None:
-        """React to another image, or to another way of reading it."""
-
-    def theme_changed(self) -> None:
-        """React to new `colours`."""
-
     def sizeHint(self) -> QSize:
         """Ask for the height of all the controls, which a scroll area would not."""
-        height = self._page.sizeHint().height() + 3 * self.runner.sizeHint().height()
+        height = self._page.sizeHint().height() + 3 * self.progress.sizeHint().height()
         return QSize(_WIDTH * self.fontMetrics().averageCharWidth(), height)
 
     def changeEvent(self, event: Any) -> None:
-        """Fall silent when napari closes the dock, which orphans the widget but keeps it alive."""
-        if event.type() == QEvent.Type.ParentChange:
-            self.is_closed = self.parent() is None
-            for emitter, method in self._listeners:
-                if self.is_closed:
-                    emitter.disconnect(method)
-                else:
-                    emitter.connect(method, position="last")
-            if self.is_closed:
-                self.cancel()
+        """Notice that napari closes the dock, which orphans the widget but keeps it alive."""
+        if event.type() == QEvent.Type.ParentChange and self._is_open == (self.parent() is None):
+            self._is_open = not self._is_open
+            for view in (self, *self.findChildren(View)):
+                view.set_open(self._is_open)
         super().changeEvent(event)
 
     def _lay_out(self) -> None:
-        self._controls = QVBoxLayout()
         self._folded = cast(QVBoxLayout, self.options.content().layout())
         self._folded.setContentsMargins(0, 0, 0, 0)
         cast(QVBoxLayout, self.options.layout()).setContentsMargins(0, 0, 0, 0)
         self.options.setDuration(0)
+        outer, self.column = self.column, QVBoxLayout()
         self._page = QWidget()
         page = QVBoxLayout(self._page)
         page.setContentsMargins(0, 0, 0, 0)
-        page.addLayout(self._controls)
+        page.addLayout(self.column)
         page.addWidget(self.options)
         page.addWidget(self.copy_button)
         page.addStretch()
@@ -239,92 +226,50 @@ class TextureWidget(QWidget):
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         scroller.setMinimumWidth(_WIDTH * self.fontMetrics().averageCharWidth())
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(6, 4, 6, 4)
-        layout.addWidget(self.hint)
-        layout.addWidget(scroller, stretch=1)
-        layout.addWidget(self.runner)
+        outer.setContentsMargins(6, 4, 6, 4)
+        outer.addWidget(self.hint)
+        outer.addWidget(scroller, stretch=1)
+        outer.addWidget(self.progress)
 
-    def _on_layer_event(self, event: Event) -> None:
-        """Receive the events of the layer list, and those of every layer in it."""
-        layer = event.value if event.type == "removed" else event.sources[0]
-        if event.type in ("removed", "data") and any(layer in j.layers for j in self.runner.jobs):
-            self.runner.drop(lambda job: layer in job.layers)
-            self.say(f"Stopped, as “{layer.name}” was removed or changed.")
-        if event.type in ("inserted", "removed", "reordered", "name"):
-            for choice in self._layer_choices:
-                choice.list_layers(self.viewer)
-            self.picker.list_layers()
-        elif event.type == "data":
-            self.picker.data_changed(layer)
-        elif event.type == "visible" or (
-            event.type in (*PLACEMENT, "metadata") and layer is self.layer
-        ):
-            self.picker.refresh()
-
-    def _make_canvas_current(self) -> None:
-        # napari frees a removed layer's textures in whichever OpenGL context is current. After
-        # a dock has been redrawn that is the window's own, and a later redraw can crash.
-        if canvas := self.viewer.window._qt_window.findChild(QOpenGLWidget):
-            canvas.makeCurrent()
-
-    def _peek(self) -> Source | None:
-        with suppress(ValueError):
-            if self.layer in self.viewer.layers:
-                return self.picker.unmasked_source(same_part=True)
-        return None
-
-    def _check_image(self) -> None:
-        before, self._seen = self._seen, self._peek()
-        if self._seen != before:
-            if before is None or before.layer is not self.layer:
-                self._say_first_hint()
-                self._move_regions()
-            with self.explaining():
-                self.image_changed()
-
-    def _move_regions(self) -> None:
-        if self._regions is not None:
-            layer = layers.counterpart(self.viewer, self._regions.value, self.layer)
-            self._regions.value = layer if layer in self._regions.choices else None
-
-    def _say_first_hint(self) -> None:
-        opening = "Open an image, or try File > Open Sample > Texture."
-        self.say(opening if self.layer is None else self._first_hint)
-
-    def _say_cancelled(self) -> None:
-        self.say("Cancelled.")
-
-    def _explain(self, error: Exception) -> None:
-        self.say(str(error) or type(error).__name__, problem=True)
-        if not isinstance(error, _USERS_PROBLEMS):
-            notification_manager.receive_error(type(error), error, error.__traceback__)
+    def _show_picks(self) -> None:
+        for choice in self._picks:
+            choice.setHidden(choice.count() < 2)
+        self.visible_part.setChecked(self.picker.is_limited_to_screen)
+        size = self.picker.pixel_size
+        self.pixel_size.setEnabled(size is not None)
+        if not self.pixel_size.isModified():  # or a result that arrives would wipe what is typed
+            self.pixel_size.setText(str(size) if size and size.unit != "px" else "")
+        origin = f"The size of a pixel: {size.origin}. " if size else ""
+        self.pixel_size.setToolTip(plain(origin + "Type another, such as 0.5 um or 50 x 5 x 5 nm."))
 
     def _accept_pixel_size(self) -> None:
-        with self.explaining():
-            self.picker.accept_pixel_size()
+        if self.pixel_size.isModified():
+            self.pixel_size.setModified(False)
+            with self.tool.explaining():
+                self.picker.type_pixel_size(self.pixel_size.text())
+            self._show_picks()
+
+    def _offer_script(self) -> None:
+        self.copy_button.setEnabled(bool(self.tool.script.value))
 
     def _copy_script(self) -> None:
         if clipboard := QApplication.clipboard():
-            clipboard.setText(self.script)
-            self.say("Copied. Paste it into napari's console (Window > Console).")
-
-    def _on_theme(self) -> None:
-        self._apply_theme()
-        self.theme_changed()
+            clipboard.setText(self.tool.script.value)
+            self.tool.say("Copied. Paste it into napari's console (Window > Console).")
 
     def _apply_theme(self) -> None:
         theme = get_theme(self.viewer.theme)
-        self.colours: dict[str, str] = {
+        self._colours: dict[str, str] = {
             name: value.as_hex(format="long") for name, value in theme if hasattr(value, "as_hex")
         }
         self.setStyleSheet(
             'QPushButton[primary="true"] { font-weight: bold; padding: 6px }'
             'QPushButton[primary="true"]:enabled:!pressed '
-            f"{{ background: {self.colours['current']} }}"
+            f"{{ background: {self._colours['current']} }}"
         )
         toggle = self.options.toggleButton()
-        toggle.setStyleSheet(f"text-align: left; background: none; color: {self.colours['text']}")
+        toggle.setStyleSheet(f"text-align: left; background: none; color: {self._colours['text']}")
         toggle.ensurePolished()  # the arrows are drawn in the button's colour
         self.options.setCollapsedIcon("►")
         self.options.setExpandedIcon("▼")
+        self.show_hint()

@@ -2,17 +2,29 @@
 
 import html
 import math
+from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import Widget
 from magicgui.widgets.bases import ButtonWidget
-from napari.components import ViewerModel
-from napari.layers import Layer
-from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSlider, QWidget
+from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, QTimer, Signal
+from qtpy.QtWidgets import (
+    QComboBox,
+    QHBoxLayout,
+    QLabel,
+    QProgressBar,
+    QPushButton,
+    QSlider,
+    QWidget,
+)
+
+from .runner import Runner
+from .values import Selection
 
 _LABEL_WIDTH = 15  # characters
 _STEPS_TO_DOUBLE = 2
+_TICK = 150  # ms; quicker work shows no bar
+_COMPILING = "First run: compiling, once only"
 
 
 def plain(text: str) -> str:
@@ -69,54 +81,78 @@ class Labelled(QWidget):
 
 
 class Choice(QComboBox):
-    """A drop-down that keeps its value while its entries are added, removed or renamed."""
+    """A drop-down that shows a `Selection`. Make one with `View.choice`."""
 
     changed = Signal()
 
-    def __init__(self, label: str, tooltip: str = "") -> None:
+    def __init__(self, label: str, tooltip: str, selection: Selection) -> None:
         super().__init__()
-        self.label = label
-        self.choices: list[Any] = []
+        self.label, self.selection = label, selection
         self.setToolTip(tooltip)
-        self.currentIndexChanged.connect(self.changed)
+        self.show_entries()
+        self.currentIndexChanged.connect(self._choose)
 
     @property
     def value(self) -> Any:
         """The chosen value, or None."""
-        return self.choices[self.currentIndex()] if self.choices else None
+        return self.selection.value
 
     @value.setter
     def value(self, value: Any) -> None:
-        self.setCurrentIndex(self.choices.index(value))
+        self.setCurrentIndex(list(self.selection.entries).index(value))
 
-    def offer(self, entries: dict[Any, str], fallback: Any = None) -> None:
-        """Offer these values under these names; choose `fallback` if the value is not there."""
-        before = self.value
+    def show_entries(self) -> None:
+        """List what the selection offers."""
         with QSignalBlocker(self):
             self.clear()
-            self.choices = list(entries)
-            self.addItems(entries.values())
-            for value in (fallback, before):
-                if value in entries:
-                    self.value = value
-        if self.value != before:
-            self.changed.emit()
+            self.addItems(self.selection.entries.values())
+            self.show_value()
+
+    def show_value(self) -> None:
+        """Show what is chosen."""
+        if self.value in self.selection.entries:
+            with QSignalBlocker(self):
+                self.value = self.selection.value
+        self.changed.emit()
+
+    def _choose(self, index: int) -> None:
+        self.selection.value = list(self.selection.entries)[index]
 
 
-class LayerChoice(Choice):
-    """A drop-down of the viewer's layers of some kinds, the topmost first."""
+class ProgressBar(QWidget):
+    """How far a runner's first job is, and a button that cancels."""
 
-    def __init__(
-        self, label: str, kinds: tuple[type[Layer], ...], none: str | None, tooltip: str
-    ) -> None:
-        super().__init__(label, tooltip)
-        self._kinds, self._none = kinds, none
+    def __init__(self, runner: Runner, cancel: Callable[[], None]) -> None:
+        super().__init__()
+        self._runner = runner
+        self._timer = QTimer(self)
+        self._timer.setInterval(_TICK)
+        self._timer.timeout.connect(self._show_job)
+        self.bar = QProgressBar()
+        self.cancel_button = QPushButton("Cancel")
+        self.cancel_button.clicked.connect(cancel)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.bar, stretch=1)
+        layout.addWidget(self.cancel_button)
+        policy = self.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)  # or the controls would jump at every run
+        self.setSizePolicy(policy)
+        self.hide()
 
-    def list_layers(self, viewer: ViewerModel, fallback: Layer | None = None) -> None:
-        """Bring the entries up to date."""
-        entries: dict[Any, str] = {} if self._none is None else {None: self._none}
-        layers = [layer for layer in reversed(viewer.layers) if isinstance(layer, self._kinds)]
-        self.offer(entries | {layer: layer.name for layer in layers}, fallback)
+    def follow(self) -> None:
+        """Appear soon if there are jobs, or go if there are none."""
+        if not self._runner.jobs:
+            self._timer.stop()
+            self.hide()
+        elif not self._timer.isActive():
+            self._timer.start()
+
+    def _show_job(self) -> None:
+        for job in self._runner.jobs[:1]:
+            self.bar.setValue(round(100 * job.fraction))
+            self.bar.setFormat(_COMPILING if job.is_compiling else f"{job.text}: %p%")
+            self.show()
 
 
 class FactorSlider(QWidget):
@@ -144,6 +180,10 @@ class FactorSlider(QWidget):
     def value(self) -> float:
         """The factor, to two digits."""
         return float(f"{2 ** (self.slider.value() / _STEPS_TO_DOUBLE):.2g}")
+
+    @value.setter
+    def value(self, factor: float) -> None:
+        self.slider.setValue(round(_STEPS_TO_DOUBLE * math.log2(factor)))
 
     def _on_move(self) -> None:
         self._text.setText("auto" if self.value == 1 else f"×{self.value:g}")

@@ -1,18 +1,49 @@
 """Questions to the user. Their own text is always shown as text, never as markup."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
-from napari.utils.history import (
-    get_open_history,
-    get_save_history,
-    update_open_history,
-    update_save_history,
-)
+from napari.utils.history import get_open_history
 from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from .controls import plain
 
 Button = QMessageBox.StandardButton
+
+_folder: Path | None = None
+
+
+def start_beside(path: str | Path) -> None:
+    """Open the next file dialog in the folder that holds `path`."""
+    global _folder
+    _folder = Path(path).absolute().parent
+
+
+def may_drop(parent: QWidget, title: str, question: str, save: Callable[[], bool]) -> bool:
+    """Offer to `save` what is about to go, and return whether it may."""
+    buttons = Button.Save | Button.Discard | Button.Cancel
+    answer = QMessageBox.question(parent, title, plain(question), buttons, Button.Save)
+    return save() if answer == Button.Save else answer == Button.Discard
+
+
+def save_somewhere(
+    parent: QWidget,
+    path: Path | None,
+    write: Callable[[Path], None],
+    ask: Callable[[], Path | None],
+) -> bool:
+    """Write to `path` or, while that fails, where the user says; return whether it was done."""
+    while path is not None:
+        try:
+            write(path)
+        except (OSError, ValueError) as error:
+            text = f"{path} could not be saved ({error}). Choose another place."
+            QMessageBox.warning(parent, "Not saved", plain(text))
+            path = ask()
+        else:
+            return True
+    return False
 
 
 def confirm(parent: QWidget, title: str, question: str) -> bool:
@@ -27,7 +58,7 @@ def ask_where_to_save(parent: QWidget, title: str, stem: str, **kinds: str) -> P
     """Ask for a file to write. `kinds` describes each allowed suffix; the first is the usual."""
     filters = {f"{kind} (*.{suffix})": f".{suffix}" for suffix, kind in kinds.items()}
     usual = next(iter(filters.values()))
-    proposal = Path(get_save_history()[0], stem + usual)
+    proposal = Path(_start(), re.sub(r"[^\w .-]", "_", stem) + usual)
     name, chosen = QFileDialog.getSaveFileName(parent, title, str(proposal), ";;".join(filters))
     if not name:
         return None
@@ -37,24 +68,28 @@ def ask_where_to_save(parent: QWidget, title: str, stem: str, **kinds: str) -> P
         # The dialog only asked about the name as it was typed.
         if path.exists() and not confirm(parent, title, f"{path.name} exists. Replace it?"):
             return None
-    update_save_history(str(path))
+    start_beside(path)
     return path
 
 
 def ask_what_to_open(parent: QWidget, title: str, **kinds: str) -> Path | None:
     """Ask for a file to read. `kinds` describes each usual suffix."""
     filters = [f"{kind} (*.{suffix})" for suffix, kind in kinds.items()] + ["All files (*)"]
-    name, _ = QFileDialog.getOpenFileName(parent, title, get_open_history()[0], ";;".join(filters))
+    name, _ = QFileDialog.getOpenFileName(parent, title, _start(), ";;".join(filters))
     return _remembered(name)
 
 
 def ask_for_folder(parent: QWidget, title: str) -> Path | None:
     """Ask for a folder."""
-    return _remembered(QFileDialog.getExistingDirectory(parent, title, get_open_history()[0]))
+    return _remembered(QFileDialog.getExistingDirectory(parent, title, _start()))
+
+
+def _start() -> str:
+    return str(_folder or get_open_history()[0])
 
 
 def _remembered(name: str) -> Path | None:
     if not name:
         return None
-    update_open_history(name)
+    start_beside(name)
     return Path(name)

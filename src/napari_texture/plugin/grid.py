@@ -89,16 +89,22 @@ def resample(labels: Any, own: Grid, grid: Grid) -> NDArray[Any] | None:
 
 
 def rasterise(shapes: Shapes, image: Layer, grid: Grid) -> NDArray[Any]:
-    """Draw shape ``k`` as label ``k + 1``. Shapes with too few axes lie on every plane."""
+    """Draw shape ``k`` as label ``k + 1``, in the first of a stack of images that has room for it.
+
+    Shapes with too few axes lie on every plane.
+    """
     ndim = min(shapes.ndim, image.ndim)
     tail = np.s_[-ndim - 1 :, -ndim - 1 :]
     matrix = np.linalg.inv(to_world(image)[tail]) @ to_world(shapes)[tail]
     drawn = Grid(grid.start[-ndim:], grid.step[-ndim:], grid.shape[-ndim:])
-    labels = np.zeros(grid.shape, np.min_scalar_type(shapes.nshapes))
+    stack = [np.zeros(grid.shape, np.min_scalar_type(shapes.nshapes))]
     for label, (corners, kind) in enumerate(zip(shapes.data, shapes.shape_type, strict=True), 1):
         vertices = drawn.pixels(corners[:, -ndim:] @ matrix[:-1, :-1].T + matrix[:-1, -1])
-        labels[(..., *_covered(vertices, kind, drawn.shape))] = label
-    return labels
+        pixels = (..., *_covered(vertices, kind, drawn.shape))
+        if all(labels[pixels].any() for labels in stack):
+            stack.append(np.zeros_like(stack[0]))
+        next(labels for labels in stack if not labels[pixels].any())[pixels] = label
+    return np.stack(stack)
 
 
 def _covered(vertices: NDArray[Any], kind: str, shape: tuple[int, ...]) -> NDArray[np.intp]:

@@ -33,9 +33,9 @@ is_rearranging = ContextVar("is_rearranging", default=False)
 """True while it is a widget that changes the selection, and not the user."""
 
 
-def made_here(layer: Layer) -> bool:
-    """Return whether one of the widgets made this layer."""
-    return layer in _origins
+def is_users_image(layer: Layer | None) -> bool:
+    """Return whether this is an image that no widget made."""
+    return isinstance(layer, Image) and layer not in _origins
 
 
 def find(viewer: ViewerModel, image: Image | None, role: str) -> Any:
@@ -72,7 +72,10 @@ def show(
         if kind is Image:
             properties.setdefault("rgb", False)
         properties.setdefault("name", layer.name if layer else f"{image.name} {role}")
+        contour = properties.pop("contour", None)  # which the constructor does not take
         old, layer = layer, kind(data, **properties, **({} if is_raster else {"ndim": ndim}))
+        if contour is not None:
+            layer.contour = contour
         with selection_kept(viewer):
             position = len(viewer.layers) if old is None else viewer.layers.index(old)
             _origins[layer] = origin
@@ -140,7 +143,13 @@ def grid_of(labels: Labels, image: Image) -> Grid:
 
 
 def read_labels(layer: Labels | Shapes, image: Image, grid: Grid) -> NDArray[Any]:
-    """Return a copy of what a Labels or Shapes layer holds on a grid over `image`."""
+    """Return a copy of what a layer holds on a grid over `image`. Later shapes cover earlier."""
+    regions = read_regions(layer, image, grid)
+    return regions[0] if len(regions) == 1 else regions.max(axis=0)
+
+
+def read_regions(layer: Labels | Shapes, image: Image, grid: Grid) -> NDArray[Any]:
+    """Return a stack of label images that has each region whole: one, unless shapes overlap."""
     if isinstance(layer, Shapes):
         return rasterise(layer, image, grid)
     labels = resample(level_data(layer, 0), grid_of(layer, image), grid)
@@ -149,7 +158,7 @@ def read_labels(layer: Labels | Shapes, image: Image, grid: Grid) -> NDArray[Any
             f"“{layer.name}” lies on another plane or part of the image. "
             "Go back to it, or choose another layer."
         )
-    return labels
+    return labels[None]
 
 
 def class_names(layer: Layer) -> dict[int, str]:

@@ -1,44 +1,41 @@
 """The one library that is open in a viewer, which its widgets share."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari import Viewer
+from napari.layers import Image
 from numpy.typing import NDArray
-from qtpy.QtCore import QEvent, QObject, Signal
-from qtpy.QtWidgets import QMessageBox, QWidget
+from qtpy.QtCore import QObject, Signal
+from qtpy.QtWidgets import QWidget
 
-from ..progress import Progress, in_turn
+from ..progress import Progress, in_turn, portion
 from ..recognition.library.collection import Library
-from ..recognition.library.examples import Example, cut_example, cut_labels
-from .base import TextureWidget
-from .controls import plain
-from .dialogs import Button, ask_what_to_open, ask_where_to_save, confirm
-from .runner import Job
+from ..recognition.library.examples import Example, cut_example, cut_labels, fingerprint
+from . import dialogs
+from .dialogs import ask_what_to_open, ask_where_to_save, confirm
+from .runner import Job, Runner
 from .source import Source
 
 _KIND = {"texlib": "Texture library"}
+_STROKES = " (strokes)"  # ends the source of an example, so that later strokes can replace it
 
 
 class OpenLibrary(QObject):
-    """A library and its file.
-
-    It belongs to the window, so closing a widget drops nothing, and it asks before the window
-    closes on unsaved changes. Whoever changes `library` emits `changed`.
-    """
+    """A library and its file. Whoever changes `library` emits `changed`."""
 
     changed = Signal()
-    tuned = Signal()
+    renamed = Signal(list, str)
+    """Some classes' old names, and the one that they have now."""
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.library = Library()
         self.path: Path | None = None
-        self.segment_options: dict[str, Any] = {}
         self._written: int | None = None
-        window.installEventFilter(self)
 
     @property
     def title(self) -> str:
@@ -55,11 +52,6 @@ class OpenLibrary(QObject):
             "library = open_library(current_viewer()).library  # not saved yet"
         )
 
-    def tune(self, options: dict[str, Any]) -> None:
-        """Set the options of `segment`, other than defaults, with which the library is used."""
-        self.segment_options = options
-        self.tuned.emit()
-
     def extend(self, examples: Iterable[Example]) -> int:
         """Add examples, and return how many of them were new."""
         before = len(self.library)
@@ -67,20 +59,29 @@ class OpenLibrary(QObject):
         self.changed.emit()
         return len(self.library) - before
 
-    def revise(self, examples: Iterable[Example], earlier: set[str]) -> None:
-        """Add examples in place of those of the same images whose digests are in `earlier`.
+    def revise(self, examples: Iterable[Example], images: set[str]) -> None:
+        """Add strokes in place of all that came from strokes on these images before."""
+        kept = {example.digest for example in self.library.extend(examples)}
+        self.library.remove(
+            example
+            for example in self.library.examples
+            if example.source.endswith(_STROKES) and example.source_key in images
+            if example.digest not in kept
+        )
+        self.changed.emit()
 
-        The digests of the new ones join `earlier`.
-        """
-        added = self.library.extend(examples)
-        images, digests = {e.source_key for e in added}, {e.digest for e in added}
-        outdated = earlier - digests
-        stale = [
-            e for e in self.library.examples if e.source_key in images and e.digest in outdated
-        ]
-        if stale:
-            self.library.remove(stale)
-        earlier |= digests
+    def has_strokes_of(self, image: Image, name: str) -> bool:
+        """Say whether this class has strokes that were painted on this image."""
+        source = _origin(image) + _STROKES
+        return any((each.name, each.source) == (name, source) for each in self.library.examples)
+
+    def rename(self, names: list[str], new: str) -> None:
+        """Rename one class, or merge several, here and wherever they are painted."""
+        if len(names) == 1:
+            self.library.rename(names[0], new)
+        else:
+            self.library.merge(names, new)
+        self.renamed.emit(names, new)
         self.changed.emit()
 
     def replace(self, library: Library, path: Path | None) -> None:
@@ -90,16 +91,10 @@ class OpenLibrary(QObject):
 
     def may_drop(self, parent: QWidget) -> bool:
         """Offer to save any unsaved changes, and return whether the library may go."""
-        if not self.library.modified:
-            return True
-        answer = QMessageBox.question(
-            parent,
-            "Unsaved texture library",
-            plain(f"“{self.title}” has changes that are not saved. Save them?"),
-            Button.Save | Button.Discard | Button.Cancel,
-            Button.Save,
+        question = f"“{self.title}” has changes that are not saved. Save them?"
+        return not self.library.modified or dialogs.may_drop(
+            parent, "Unsaved texture library", question, lambda: self._save_now(parent)
         )
-        return self.ask_save(parent) if answer == Button.Save else answer == Button.Discard
 
     def choose_to_save(self, parent: QWidget) -> Path | None:
         """Ask for a file to save the library in."""
@@ -115,8 +110,8 @@ class OpenLibrary(QObject):
             return self.path
         return self.choose_to_save(parent)
 
-    def ask_open(self, widget: TextureWidget) -> None:
-        """Ask for a library, and load it on the widget's thread. No stroke stops that."""
+    def ask_open(self, widget: QWidget, runner: Runner, say: Callable[[str], None]) -> None:
+        """Ask for a library, and load it on a thread. No stroke stops that."""
         path = ask_what_to_open(widget, "Open a texture library", **_KIND)
         if path is None or not self.may_drop(widget):
             return
@@ -125,64 +120,56 @@ class OpenLibrary(QObject):
         def show(library: Library) -> None:
             # Another widget may have added examples meanwhile.
             if self.library.examples is settled or self.may_drop(widget):
-                widget.say(f"Opened {path.name}.")
+                say(f"Opened {path.name}.")
                 self.replace(library, path)
 
         def load(progress: Progress) -> Library:
             return Library.load(path, progress=progress)
 
-        widget.runner.start(Job(load, show, "Opening", (), is_essential=True))
+        runner.start(Job(load, show, "Opening", (), is_essential=True))
 
-    def ask_save(self, parent: QWidget) -> bool:
-        """Save at once, asking for a file if there is none, and return whether it was done."""
+    def _save_now(self, parent: QWidget) -> bool:
+        def write(path: Path) -> None:
+            self.library.save(path, describe=False)
+            self.replace(self.library, path)
+
         path = self.destination(parent)
-        while path is not None:
-            try:
-                self.library.save(path, describe=False)
-            except OSError as error:
-                text = f"{path} could not be saved ({error}). Choose another place."
-                QMessageBox.warning(parent, "Not saved", plain(text))
-                path = self.choose_to_save(parent)
-            else:
-                self.replace(self.library, path)
-                return True
-        return False
-
-    def eventFilter(self, window: QObject | None, event: QEvent | None) -> bool:
-        """Keep the window open until the user has settled any unsaved changes."""
-        if event is None or event.type() != QEvent.Type.Close:
-            return False
-        # A window that is not on show belongs to a script: there is nobody to ask.
-        if isinstance(window, QWidget) and window.isVisible() and not self.may_drop(window):
-            event.ignore()
-            return True
-        return False
+        return dialogs.save_somewhere(parent, path, write, lambda: self.choose_to_save(parent))
 
 
 def open_library(viewer: Viewer) -> OpenLibrary:
     """Return the viewer's open library, which starts empty."""
-    window = viewer.window._qt_window  # napari has no public signal for the window's closing
+    window = viewer.window._qt_window
     return window.findChild(OpenLibrary) or OpenLibrary(window)
 
 
-def example_cutter(
-    source: Source, labels: NDArray[Any] | None, names: Mapping[int, str]
-) -> Callable[[Progress], list[Example]]:
-    """Return the work that cuts out the named labels; with none, whole images as ``names[0]``."""
-    path = source.layer.source.path
-    origin = "/".join(Path(path).parts[-2:]) if path else source.layer.name
-    about: dict[str, Any] = {"unit": source.unit, "source": origin}
+def cut_regions(
+    source: Source, regions: NDArray[Any] | None, names: Mapping[int, str], progress: Progress
+) -> list[Example]:
+    """Cut the named labels of `Source.regions`; with none, whole images as ``names[0]``."""
+    about: dict[str, Any] = {"unit": source.unit, "source": _origin(source.layer)}
+    examples = []
+    for number, _ in in_turn(range(source.count), progress):
+        if regions is None:
+            examples.append(cut_example(source.image(number), names[0], **about))
+        for labels in () if regions is None else regions[number]:
+            if np.isin(labels, list(names)).any():
+                examples += cut_labels(source.image(number), labels, names, **about)
+    return examples
 
-    def work(progress: Progress) -> list[Example]:
-        examples = []
-        for number, _ in in_turn(range(source.count), progress):
-            if labels is None:
-                examples.append(cut_example(source.image(number), names[0], **about))
-            elif np.isin(labels[number], list(names)).any():
-                examples += cut_labels(source.image(number), labels[number], names, **about)
-        return examples
 
-    return work
+def cut_strokes(
+    source: Source, strokes: NDArray[Any], names: Mapping[int, str], progress: Progress
+) -> tuple[list[Example], set[str]]:
+    """Return the arguments of `OpenLibrary.revise`."""
+    examples = cut_regions(source, strokes[:, np.newaxis], names, portion(progress, 0, 0.5))
+    images = source.map(lambda image, _: fingerprint(*image.channels), portion(progress, 0.5, 1))
+    return [replace(each, source=each.source + _STROKES) for each in examples], set(images)
+
+
+def _origin(image: Image) -> str:
+    path = image.source.path
+    return "/".join(Path(path).parts[-2:]) if path else image.name
 
 
 def _last_written(path: Path | None) -> int | None:

@@ -1,23 +1,24 @@
-"""The controls that choose the image and say how to read it."""
+"""Which pixels of the active image a widget works on, and how they are read."""
 
 import math
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 import numpy as np
-from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
-from qtpy.QtCore import QObject, QSignalBlocker, Signal
-from qtpy.QtWidgets import QCheckBox, QLineEdit
+from qtpy.QtCore import QObject, Signal
 
 from ..units import PixelSize
-from .controls import Choice, LayerChoice, plain
-from .layers import is_rearranging, level_data, level_shape, made_here, uncover
+from .grid import PLACEMENT
+from .layers import counterpart, is_users_image, level_data, level_shape
 from .pixel_size import LayerSpacing, calibration, set_pixel_size
-from .source import Extent, Source
+from .scene import Scene
+from .source import ALL_EXTENTS, Extent, Source
+from .values import Selection
 
 _COMFORTABLE_PLANE = 4096**2  # pixels; a multiscale layer starts at the finest level within it
 _MOST_CHANNELS = 64
@@ -25,103 +26,49 @@ _revisions = count()
 
 
 class ImagePicker(QObject):
-    """Turns the viewer's state and the user's choices into a `Source`.
-
-    A control that offers no choice for the present image is hidden.
-    """
+    """Turns the viewer's state and the user's selections into a `Source`."""
 
     changed = Signal()
 
-    def __init__(self, viewer: ViewerModel, extents: Sequence[Extent], parent: QObject) -> None:
-        super().__init__(parent)
-        self._viewer, self._extents = viewer, extents
-        self._selected: list[Image] = []
+    def __init__(self, scene: Scene, extents: Sequence[Extent] = ALL_EXTENTS) -> None:
+        super().__init__(scene)
+        self.scene, self._viewer, self._extents = scene, scene.viewer, extents
+        self.extent, self.level, self.channels = Selection(), Selection(), Selection()
+        self.mask, self.regions = Selection(), Selection()
+        self.is_limited_to_screen = False
         self._layer: Image | None = None
         self._view: Any = None  # the corners of the visible part, in the finest level's pixels
         self._revision = next(_revisions)
+        self._is_refreshing = False
+        self._refresh()
 
-        self.image = LayerChoice("Image", (Image,), None, "Follows the image that you select")
-        self.image.setPlaceholderText("Open an image")
-        self.extent = Choice("Work on", "What to do with the axes that have sliders")
-        self.level = Choice("Level", "The resolution of this multiscale image to work at")
-        self.channels = Choice("Channels", "Shapes and granules use the channels' brightness")
-        self.mask = LayerChoice(
-            "Mask", (Labels, Shapes), "None", "Work only where this layer is painted"
-        )
-        self.pixel_size = QLineEdit()
-        self.visible_part = QCheckBox("Only the part on the screen")
-        self.visible_part.setToolTip("Quicker on a large image: zoom in, then run")
+        for selection in (scene.image, self.extent, self.level, self.channels, self.mask):
+            selection.changed.connect(self._refresh)
+        scene.listed.connect(self._refresh)
+        scene.rolled.connect(self._leave_screen)
+        scene.happened.connect(self._on_layer_event)
 
-        for choice in (self.image, self.extent, self.level, self.channels, self.mask):
-            choice.changed.connect(self.refresh)
-        self.visible_part.toggled.connect(self._look_again)
-        self.image.activated.connect(self._on_picked)
+    @property
+    def pixel_size(self) -> LayerSpacing | None:
+        """The size of the image's finest pixels; None without an image."""
+        return None if self._layer is None else self._calibration(self._layer)
 
-    def list_layers(self) -> None:
-        """Offer the viewer's layers, falling back on the image that was selected last."""
-        layers = self._viewer.layers
-        self._selected = [layer for layer in self._selected if layer in layers]
-        candidates = [layer for layer in layers if _is_users_image(layer)] + self._selected
-        with QSignalBlocker(self.mask), QSignalBlocker(self.image):
-            self.mask.list_layers(self._viewer)
-            self.image.list_layers(self._viewer, candidates[-1] if candidates else None)
-        self.refresh()
+    def type_pixel_size(self, text: str) -> None:
+        """Give the image the size that was typed, for all widgets; an empty text forgets it."""
+        if self._layer is not None:
+            set_pixel_size(self._layer, PixelSize.parse(text) if text.strip() else None)
 
-    def follow_selection(self) -> None:
-        """Choose the selected layer, if it is an image that no widget made."""
-        active = self._viewer.layers.selection.active
-        if _is_users_image(active) and active in self._viewer.layers and not is_rearranging.get():
-            self._selected = [layer for layer in self._selected if layer is not active] + [active]
-            self.list_layers()
-            self.image.value = active
+    def limit_to_screen(self, is_limited: bool) -> None:
+        """Work only on the part of the image that is visible at the next run, or on all."""
+        self.is_limited_to_screen, self._view = is_limited, None
+        self._refresh()
 
-    def data_changed(self, layer: Layer) -> None:
-        """Note that a layer has new data."""
-        if layer is self._layer or (self._layer and layer in self._siblings(self._layer)):
-            self._revision = next(_revisions)
-            self.rearrange()
-
-    def rearrange(self) -> None:
-        """Note that the image has other axes on the screen, or other pixels."""
-        with QSignalBlocker(self.visible_part):
-            self.visible_part.setChecked(False)
-        self.refresh()
-
-    def refresh(self) -> None:
-        """Bring the choices up to date with the image."""
-        layer = self.image.value
-        if layer is not None and layer not in self._viewer.layers:
-            return  # it has just gone, and `list_layers` comes next
-        if layer is not self._layer:
-            self._layer = layer
-            # Folded away, these would limit the new image unnoticed.
-            with QSignalBlocker(self.mask), QSignalBlocker(self.visible_part):
-                self.mask.value = None
-                self.visible_part.setChecked(False)
-        with QSignalBlocker(self.channels), QSignalBlocker(self.extent), QSignalBlocker(self.level):
-            self.channels.offer(self._channel_choices(layer) if layer else {})
-            if self.extent.count() < 2:  # that was no choice, so start from the widget's first
-                self.extent.offer({})
-            self.extent.offer(self._extent_choices(layer) if layer else {})
-            self._offer_levels(layer)
-        for choice in (self.extent, self.level, self.channels):
-            choice.setHidden(choice.count() < 2)
-        self.pixel_size.setEnabled(layer is not None)
-        size = self._calibration(layer) if layer else None
-        self.pixel_size.setText(str(size) if size and size.unit != "px" else "")
-        self.pixel_size.setPlaceholderText("not known; type as 0.5 um")
-        origin = f"The size of a pixel: {size.origin}. " if size else ""
-        self.pixel_size.setToolTip(plain(origin + "Type another, such as 0.5 um or 50 x 5 x 5 nm."))
-        self.changed.emit()
-
-    def accept_pixel_size(self) -> None:
-        """Give the image the size that was typed."""
-        if self.pixel_size.isModified() and (layer := self.image.value):
-            try:
-                text = self.pixel_size.text().strip()
-                set_pixel_size(layer, PixelSize.parse(text) if text else None)
-            finally:
-                self.refresh()
+    def peek(self) -> Source | None:
+        """Return `unmasked_source` for the same part, or None if there is none."""
+        with suppress(ValueError):
+            if self._layer in self._viewer.layers:
+                return self.unmasked_source(same_part=True)
+        return None
 
     def source(self, *, same_part: bool = False) -> Source:
         """Return the present choices. `same_part` keeps the part that was visible last time."""
@@ -131,12 +78,12 @@ class ImagePicker(QObject):
         mask = source.labels(layer) != 0
         if not mask.any():
             raise ValueError(f"The mask “{layer.name}” is empty here. Paint it, or choose no mask.")
-        revision = source.revision, zlib.crc32(np.packbits(mask).tobytes())
-        return replace(source, mask_layer=layer, mask=mask, revision=revision)
+        checksum = zlib.crc32(np.packbits(mask).tobytes())
+        return replace(source, mask=mask, mask_checksum=checksum)
 
     def unmasked_source(self, *, same_part: bool = False) -> Source:
         """Return the present choices but for the mask, without reading any pixel."""
-        layer = self.image.value
+        layer = self._layer
         if layer is None:
             raise ValueError("Open an image first, or try File > Open Sample > Texture.")
         level = self.level.value
@@ -155,7 +102,7 @@ class ImagePicker(QObject):
                 place = int(np.clip(here[axis], 0, shape[axis] - 1))
                 region[axis] = slice(place, place + 1)
         is_drawn = layer.corner_pixels.shape[1] == layer.ndim
-        if self.visible_part.isChecked() and is_drawn and self._viewer.dims.ndisplay == 2:
+        if self.is_limited_to_screen and is_drawn and self._viewer.dims.ndisplay == 2:
             if self._view is None or not same_part:
                 corners = layer.corner_pixels + np.array([[0], [1]])
                 self._view = corners * layer.downsample_factors[layer.data_level]
@@ -180,13 +127,42 @@ class ImagePicker(QObject):
             revision=self._revision,
         )
 
-    def _on_picked(self) -> None:
-        """Bring the image into sight, and select it so that the other widgets follow."""
-        uncover(self._viewer, self.image.value)
-        self._viewer.layers.selection.active = self.image.value
+    def _on_layer_event(self, layer: Layer, event: str) -> None:
+        if self._layer is None:
+            return
+        if event == "data" and (layer is self._layer or layer in self._siblings(self._layer)):
+            self._revision = next(_revisions)
+            self._leave_screen()
+        elif event == "visible" or (event in (*PLACEMENT, "metadata") and layer is self._layer):
+            self._refresh()
 
-    def _look_again(self) -> None:
-        self._view = None
+    def _leave_screen(self) -> None:
+        self.limit_to_screen(False)
+
+    def _refresh(self) -> None:
+        """Bring the selections up to date with the image."""
+        layer = self.scene.image.value
+        if self._is_refreshing or (layer is not None and layer not in self._viewer.layers):
+            return  # an image that has just gone is replaced next
+        self._is_refreshing = True
+        try:
+            drawn, regions = self.scene.names(Labels, Shapes), self.regions.value
+            self.mask.offer({None: "None"} | drawn)
+            if layer is not self._layer:
+                # Folded away, these would limit the new image unnoticed.
+                self._layer, self.mask.value, self.is_limited_to_screen = layer, None, False
+                self.channels.offer({})
+                regions = counterpart(self._viewer, regions, layer)
+            self.channels.offer(self._channel_choices(layer) if layer else {})
+            extents = self._extent_choices(layer) if layer else {}
+            if len(self.extent.entries) < 2 <= len(extents):  # the one before was no choice
+                self.extent.offer({})
+            self.extent.offer(extents)
+            self._offer_levels(layer)
+            self.regions.offer({None: "Whole image"} | drawn)
+            self.regions.value = regions if regions in drawn else None
+        finally:
+            self._is_refreshing = False
         self.changed.emit()
 
     def _ordered_axes(self, layer: Image, *, with_channels: bool = False) -> list[int]:
@@ -224,7 +200,7 @@ class ImagePicker(QObject):
         return [
             other
             for other in self._viewer.layers
-            if _is_users_image(other) and other is not layer and other.visible and not other.rgb
+            if is_users_image(other) and other is not layer and other.visible and not other.rgb
             if np.array_equal(other.level_shapes, layer.level_shapes)
         ]
 
@@ -248,11 +224,7 @@ class ImagePicker(QObject):
     def _offer_levels(self, layer: Image | None) -> None:
         shapes = [level_shape(layer, k) for k in range(len(layer.level_shapes))] if layer else []
         names = {level: " x ".join(map(str, shape)) for level, shape in enumerate(shapes)}
-        if list(names.values()) != [self.level.itemText(k) for k in range(self.level.count())]:
+        if names != self.level.entries:
             too_large = sum(math.prod(shape[-2:]) > _COMFORTABLE_PLANE for shape in shapes[:-1])
             self.level.offer({})  # another pyramid: its levels mean something else
             self.level.offer(names, too_large)
-
-
-def _is_users_image(layer: Layer | None) -> bool:
-    return isinstance(layer, Image) and not made_here(layer)

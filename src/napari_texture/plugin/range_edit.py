@@ -7,6 +7,10 @@ from contextlib import suppress
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
+from ..measurement.headers import unit_of
+from ..units import canonical_unit, convert
+from .values import Value
+
 Range = tuple[float, float]
 UNLIMITED: Range = (-math.inf, math.inf)
 
@@ -26,13 +30,14 @@ def numbers_in(text: str) -> list[float]:
 
 
 class RangeEdit(QWidget):
-    """Two fields and a unit. An empty field sets no limit; `edited` follows the user's typing."""
+    """Two fields and a unit, on a setting that holds their texts. An empty field sets no limit."""
 
     edited = Signal()
+    """The user has typed a limit."""
 
-    def __init__(self, label: str, tooltip: str) -> None:
+    def __init__(self, label: str, tooltip: str, setting: Value) -> None:
         super().__init__()
-        self.label = label
+        self.label, self._setting = label, setting
         self.setToolTip(tooltip)
         self.low, self.high, self.unit = QLineEdit(), QLineEdit(), QLabel()
         self.unit.setFixedWidth(self.fontMetrics().horizontalAdvance("mm³  "))
@@ -41,7 +46,11 @@ class RangeEdit(QWidget):
         layout.setSpacing(3)
         for control in (self.low, QLabel("to"), self.high, self.unit):
             layout.addWidget(control)
-        for field in (self.low, self.high):
+        *texts, scale = setting.value or ("", "", ("px", 0))
+        self._scale: tuple[str, int] = scale  # the unit of length, and its power
+        for field, text in zip((self.low, self.high), texts, strict=True):
+            field.setText(text)
+            field.textChanged.connect(self._store)
             field.setPlaceholderText("any")
             field.setStyleSheet("min-width: 20px")
             field.editingFinished.connect(self.edited)
@@ -55,6 +64,23 @@ class RangeEdit(QWidget):
     def value(self, limits: Range) -> None:
         for field, limit in zip((self.low, self.high), limits, strict=True):
             field.setText(f"{limit:.12g}" if math.isfinite(limit) else "")
+
+    def set_unit(self, column: str, unit: str, ndim: int) -> None:
+        """Take the unit of a column. A size keeps its meaning in it, or else is cleared."""
+        power = {"area": ndim, "equivalent_diameter": 1}.get(column, 0)
+        self.unit.setText(unit_of(column, unit, ndim) if power else "°" * (column == "orientation"))
+        (old, old_power), self._scale = self._scale, (unit, power)
+        if power and old_power and (old, old_power) != self._scale:
+            limits = UNLIMITED
+            with suppress(ValueError):
+                if power == old_power and canonical_unit(old) and canonical_unit(unit):
+                    factor = convert(1, old, unit) ** power
+                    limits = (self.value[0] * factor, self.value[1] * factor)
+            self.value = limits
+        self._store()
+
+    def _store(self) -> None:
+        self._setting.value = self.low.text(), self.high.text(), self._scale
 
     def _read(self, field: QLineEdit, default: float) -> float:
         if not (text := field.text().strip()):

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from napari.utils import DirectLabelColormap
 from numpy.typing import NDArray
 
 from ..measurement.headers import with_units
 from .source import Source
+
+_OBJECTS = "#ff1744"
 
 
 def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -28,6 +31,12 @@ def stack_labels(source: Source, labels: Sequence[NDArray[Any]]) -> NDArray[Any]
     return source.stack(
         [each + (each > 0) * np.int32(n) for each, n in zip(labels, before, strict=True)]
     )
+
+
+def outlined() -> dict[str, Any]:
+    """Return the looks of a layer of objects: outlines in one colour that no class has."""
+    colours = DirectLabelColormap(color_dict={0: "transparent", None: _OBJECTS})
+    return {"colormap": colours, "contour": 1, "opacity": 1.0}
 
 
 def label_features(table: pd.DataFrame) -> pd.DataFrame:

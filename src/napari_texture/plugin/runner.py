@@ -1,4 +1,4 @@
-"""Work in the background, with progress and Cancel."""
+"""Work in the background, which reports its progress and can be cancelled."""
 
 from collections.abc import Callable, Collection, Generator
 from dataclasses import dataclass, field
@@ -7,14 +7,11 @@ from typing import Any
 from napari.layers import Layer
 from napari.qt.threading import GeneratorWorker
 from numba.core import event as numba_event
-from qtpy.QtCore import QTimer, Signal
-from qtpy.QtWidgets import QHBoxLayout, QProgressBar, QPushButton, QWidget
+from qtpy.QtCore import QObject, Signal
 
 from ..progress import Progress
 
-_TICK = 150  # ms; quicker work shows no bar
 _DONE = object()
-_COMPILING = "First run: compiling, once only"
 
 
 class _Cancelled(BaseException):
@@ -57,33 +54,17 @@ class _CompileListener(numba_event.Listener):
         pass
 
 
-class Runner(QWidget):
+class Runner(QObject):
     """Runs jobs one after another. New jobs stop the earlier ones, whose results are dropped."""
 
     failed = Signal(object)
-    cancelled = Signal()
+    changed = Signal()
     idle = Signal()
 
     def __init__(self) -> None:
         super().__init__()
         self.jobs: list[Job] = []
         self._running: set[Job] = set()
-        self._timer = QTimer(self)
-        self._timer.setInterval(_TICK)
-        self._timer.timeout.connect(self._show_progress)
-
-        self.bar = QProgressBar()
-        self.cancel_button = QPushButton("Cancel")
-        self.cancel_button.clicked.connect(self.cancel)
-        self.cancel_button.clicked.connect(self.cancelled)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.bar, stretch=1)
-        layout.addWidget(self.cancel_button)
-        policy = self.sizePolicy()
-        policy.setRetainSizeWhenHidden(True)  # or the controls would jump at every run
-        self.setSizePolicy(policy)
-        self.hide()
 
     @property
     def busy(self) -> bool:
@@ -101,6 +82,7 @@ class Runner(QWidget):
             job.is_dropped = is_unwanted(job)
         self.jobs = [job for job in self.jobs if not job.is_dropped]
         self._advance()
+        self.changed.emit()
 
     def cancel(self) -> None:
         """Stop all work and drop its results."""
@@ -108,11 +90,7 @@ class Runner(QWidget):
 
     def _advance(self) -> None:
         if not self.jobs:
-            self._timer.stop()
-            self.hide()
             return
-        if not self._timer.isActive():
-            self._timer.start()
         job = self.jobs[0]
         if job not in self._running and len(self._running) <= job.is_light:
             self._running.add(job)
@@ -135,12 +113,6 @@ class Runner(QWidget):
             except Exception as error:
                 self.cancel()
                 self.failed.emit(error)
-
-    def _show_progress(self) -> None:
-        for job in self.jobs[:1]:
-            self.bar.setValue(round(100 * job.fraction))
-            self.bar.setFormat(_COMPILING if job.is_compiling else f"{job.text}: %p%")
-            self.show()
 
 
 def _results(job: Job, is_quitting: Callable[[], bool]) -> Generator[tuple[Job, Any], None, None]:

@@ -11,6 +11,22 @@ from .layers import grid_of, level_data, level_shape
 from .source import Source
 
 _LOOP_NAMES = "ijklmn"
+_OVERLAPPING = "overlapping"  # a script's name for the stack of `read_regions`
+
+
+def regions_named(layer: Layer | None, regions: Any) -> dict[str, Layer]:
+    """Return the `labels` of a script for a layer and its `Source.regions`."""
+    return {} if layer is None else {"regions" if regions.shape[1] == 1 else _OVERLAPPING: layer}
+
+
+def for_regions(call: str, labels: Mapping[str, Layer], *, is_table: bool = False) -> str:
+    """Return the code that joins the dicts or tables which `call` gives for all ``regions``."""
+    if _OVERLAPPING not in labels:
+        return call
+    loop = f"for regions in {_OVERLAPPING}"
+    if is_table:
+        return f"pd.concat([{call} {loop}], ignore_index=True)"
+    return f"{{label: each {loop} for label, each in {call}.items()}}"
 
 
 def write_script(source: Source | None, body: str, labels: Mapping[str, Layer | None]) -> str:
@@ -52,7 +68,7 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
     index = source.index(place(source.positions[0]))
     cuts = [_cut(layer, source.level, index) for layer in source.layers]
 
-    def cut_labels(layer: Layer | None) -> str:
+    def cut_labels(layer: Layer | None, *, overlaps: bool = False) -> str:
         if layer is None:
             return "None"
         whole = Grid.over(level_shape(source.layer, 0), level_shape(source.layer, source.level))
@@ -60,8 +76,11 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
         if is_aligned and source.channel_axis is None:
             return _cut(layer, 0, index[: layer.ndim])
         within = dict(zip(source.other_axes, place([0] * len(source.other_axes)), strict=True))
-        read = f"read_labels(layers[{layer.name!r}], layers[{source.layer.name!r}], {source.grid})"
-        return read + _subscript([within.get(axis, ":") for axis in range(source.layer.ndim)])
+        read = f"(layers[{layer.name!r}], layers[{source.layer.name!r}], {source.grid})"
+        parts = [within.get(axis, ":") for axis in range(source.layer.ndim)]
+        if overlaps:
+            return f"read_regions{read}{_subscript([':', *parts])}"
+        return f"read_labels{read}{_subscript(parts)}"
 
     arguments = [cuts[0] if len(cuts) == 1 else f"np.stack([{', '.join(cuts)}], axis=-1)"]
     if source.cut_channel_axis is not None or len(source.axes) == 3:
@@ -72,7 +91,9 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
         arguments.append(f"spacing={source.spacing}")
     comment = "" if source.unit == "px" else f"  # {source.unit}"
     lines = [f"image = nt.prepare({', '.join(arguments)}){comment}"]
-    return loops, lines + [f"{name} = {cut_labels(layer)}" for name, layer in labels.items()]
+    for name, layer in labels.items():
+        lines.append(f"{name} = {cut_labels(layer, overlaps=name == _OVERLAPPING)}")
+    return loops, lines
 
 
 def _cut(layer: Any, level: int, index: tuple[Any, ...]) -> str:
@@ -96,7 +117,9 @@ def _with_imports(code: str, *imports: str) -> str:
     lines = [*imports, "import napari_texture as nt"]
     if "np." in code:
         lines.append("import numpy as np")
-    if "read_labels(" in code:
+    if "pd." in code:
+        lines.append("import pandas as pd")
+    if readers := [name for name in ("read_labels", "read_regions") if f"{name}(" in code]:
         lines.append("from napari_texture.plugin.grid import Grid")
-        lines.append("from napari_texture.plugin.layers import read_labels")
+        lines.append(f"from napari_texture.plugin.layers import {', '.join(readers)}")
     return "\n".join([*lines, "", code.strip(), ""])

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from magicgui.widgets import ComboBox, LineEdit
@@ -19,7 +19,7 @@ from ..morphology.sieve import SCALES, SieveResult, check_scales, sieve
 from ..progress import Progress
 from . import layers
 from .base import TextureWidget
-from .controls import Choice, note
+from .controls import note
 from .range_edit import numbers_in
 from .source import Source
 
@@ -30,15 +30,22 @@ _UNSATURATED_PIXELS = 0.98
 _UNSATURATED_GRANULES = 0.9  # most are faint, and would look white beside the strongest
 
 
+class _Sieved(NamedTuple):
+    source: Source
+    scales: tuple[int, ...]
+    results: list[SieveResult]
+    call: str
+
+
 class SieveWidget(TextureWidget):
     """Splits an image into bands of granules by area, and puts chosen bands together again."""
 
-    def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, hint="Press Sieve to sort the image's detail by size.")
-        self._source: Source | None = None
-        self._results: list[SieveResult] = []
-        self._call = ""
+    first_hint = "Press Sieve to sort the image's detail by size."
 
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self._sieved = self.tool.setting("result")
+        self._unticked = self.tool.setting("unticked", ())
         self.scales = LineEdit(
             label="Scales",
             value=", ".join(map(str, SCALES)),
@@ -50,26 +57,26 @@ class SieveWidget(TextureWidget):
             tooltip="Which go first where bright and dark specks have the same area",
         )
         self.sieve_button = self.button("Sieve", self.sieve, primary=True)
-        self.shown = Choice("Show", "Which of the results to look at")
+        self.shown = self.choice("Show", "Which of the results to look at")
         self.band_note = note()
         self.bands = QListWidget()
         self.bands.setToolTip("Click a band to see it. Untick bands to rebuild the image without.")
         for control in (self.sieve_button, self.shown, self.band_note, self.bands):
             self.add(control)
-        self.add(self.scales, folded=True)
-        self.add(self.kind, folded=True)
-        self._forget()
+        self.fold(self.bind(self.scales, "scales"))
+        self.fold(self.bind(self.kind, "kind"))
 
         self.shown.changed.connect(self._reveal)
         self.bands.currentRowChanged.connect(self._go_to_band)
         self.bands.itemClicked.connect(self._reveal)  # another widget may have hidden the layers
         self.bands.itemChanged.connect(self._rebuild)
-        self.listen(self.viewer.dims.events.point, self._name_band)
-        self.listen(self.viewer.layers.events.removed, self._on_removed)
+        self.watch(self._sieved.changed, self._list_bands)
+        self.watch(self.workspace.scene.moved, self._name_band)
+        self.watch(self.workspace.scene.listed, self._forget_if_removed)
 
     def sieve(self) -> None:
         """Add the sieved images and the granules."""
-        source, kind, scales = self.source(), self.kind.value, _parse_scales(self.scales.value)
+        source, kind, scales = self.tool.source(), self.kind.value, _parse_scales(self.scales.value)
 
         def work(progress: Progress) -> tuple[Any, ...]:
             stacks = len(scales) * math.prod(source.grid.shape) * source.layer.dtype.itemsize
@@ -82,12 +89,11 @@ class SieveWidget(TextureWidget):
             return results, filtered, granules, _magnitude(granules, _UNSATURATED_GRANULES)
 
         def show(outcome: tuple[Any, ...]) -> None:
-            self._results, filtered, granules, limit = outcome
-            is_first = self._layer("granules") is None or self._source != source
-            self._source = source
-            self._call = f"nt.sieve(image, {scales}, kind={kind!r})"
-            self.show_layer(source, "sieved", Image, filtered, **layers.looks_of(source.layer))
-            self.show_layer(
+            results, filtered, granules, limit = outcome
+            is_first = self._layer("granules") is None or self._sieved.value.source != source
+            call = f"nt.sieve(image, {scales}, kind={kind!r})"
+            self.tool.show_layer(source, "sieved", Image, filtered, **layers.looks_of(source.layer))
+            self.tool.show_layer(
                 source,
                 "granules",
                 Image,
@@ -95,22 +101,22 @@ class SieveWidget(TextureWidget):
                 colormap=_DIVERGING,
                 contrast_limits=(-limit, limit),
             )
-            self._list_bands(source, scales)
+            self._unticked.value, self._sieved.value = (), _Sieved(source, scales, results, call)
             if is_first:
                 self._go_to_band(2 * len(scales) // 3)
             self._name_band()
-            self.shown.offer({"granules": "Granules", "sieved": "Sieved image"})
+            self.shown.selection.offer({"granules": "Granules", "sieved": "Sieved image"})
             self._reveal()
-            self.set_script(source, f"result = {self._call}")
-            self.say("Step through the bands. Red granules are bright, blue ones dark.")
+            self.tool.set_script(source, f"result = {call}")
+            self.tool.say("Step through the bands. Red granules are bright, blue ones dark.")
 
-        self.run(work, show, source=source, text="Sieving")
+        self.tool.run(work, show, source=source, text="Sieving")
 
     def _rebuild(self) -> None:
-        source, results = self._source, self._results
-        if source is None:
-            return
-        *ticks, residue = (item.checkState() == Qt.CheckState.Checked for item in self._items())
+        source, _, results, sieving = self._sieved.value
+        states = [item.checkState() == Qt.CheckState.Checked for item in self._items()]
+        self._unticked.value = [band for band, is_ticked in enumerate(states) if not is_ticked]
+        *ticks, residue = states
         kept = np.flatnonzero(ticks).tolist()
 
         def work(progress: Progress) -> tuple[NDArray[Any], float]:
@@ -123,33 +129,39 @@ class SieveWidget(TextureWidget):
             looks = layers.looks_of(source.layer)
             if not residue:  # without the background, the values lie around 0
                 looks["contrast_limits"] = (-limit, limit)
-            self.show_layer(source, "rebuilt", Image, image, **looks)
-            self.shown.offer(
+            self.tool.show_layer(source, "rebuilt", Image, image, **looks)
+            self.shown.selection.offer(
                 {"granules": "Granules", "sieved": "Sieved image", "rebuilt": "Ticked bands"}
             )
-            self.shown.value = "rebuilt"
+            self.shown.selection.value = "rebuilt"
             self._reveal()
-            call = f"nt.rebuild_from_granules({self._call}, {kept}, residue={residue})"
-            self.set_script(source, f"result = {call}")
-            self.say("This is the image made of the ticked bands alone.")
+            call = f"nt.rebuild_from_granules({sieving}, {kept}, residue={residue})"
+            self.tool.set_script(source, f"result = {call}")
+            self.tool.say("This is the image made of the ticked bands alone.")
 
-        self.run(work, show, source=source, text="Rebuilding")
+        self.tool.run(work, show, source=source, text="Rebuilding")
 
     def _layer(self, role: str) -> Any:
-        return layers.find(self.viewer, self._source and self._source.layer, role)
+        return layers.find(
+            self.viewer, self._sieved.value and self._sieved.value.source.layer, role
+        )
 
     def _items(self) -> list[Any]:
         return [self.bands.item(row) for row in range(self.bands.count())]
 
-    def _list_bands(self, source: Source, scales: tuple[int, ...]) -> None:
+    def _list_bands(self) -> None:
+        for control in (self.shown, self.band_note, self.bands):
+            control.setVisible(self._sieved.value is not None)
+        if self._sieved.value is None:
+            return
+        source, scales, *_ = self._sieved.value
         with QSignalBlocker(self.bands):
             self.bands.clear()
-            for above, upto in zip((0, *scales), (*scales, None), strict=True):
-                item = QListWidgetItem(_describe_band(above, upto, source), self.bands)
-                item.setCheckState(Qt.CheckState.Checked)
+            for band, areas in enumerate(zip((0, *scales), (*scales, None), strict=True)):
+                item = QListWidgetItem(_describe_band(*areas, source), self.bands)
+                is_off = band in self._unticked.value
+                item.setCheckState(Qt.CheckState.Unchecked if is_off else Qt.CheckState.Checked)
         self.bands.setFixedHeight(min(self.bands.count(), 13) * self.bands.sizeHintForRow(0) + 6)
-        for control in (self.shown, self.band_note, self.bands):
-            control.show()
 
     def _reveal(self) -> None:
         for role in _ROLES:
@@ -172,16 +184,12 @@ class SieveWidget(TextureWidget):
         else:
             self.band_note.setText("The slider is past the last band.")
 
-    def _on_removed(self) -> None:
-        if self._source and not (
-            self._source.layer in self.viewer.layers and any(map(self._layer, _ROLES))
+    def _forget_if_removed(self) -> None:
+        sieved = self._sieved.value
+        if sieved and not (
+            sieved.source.layer in self.viewer.layers and any(map(self._layer, _ROLES))
         ):
-            self._forget()
-
-    def _forget(self) -> None:
-        self._source, self._results = None, []
-        for control in (self.shown, self.band_note, self.bands):
-            control.hide()
+            self._sieved.value = None
 
 
 def _parse_scales(text: str) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from ..inputs import Image, prepare
 from ..memory import require_memory
 from ..progress import Progress, in_turn, silent
 from .grid import Grid
-from .layers import level_shape, read_labels
+from .layers import level_shape, read_labels, read_regions
 
 Result = TypeVar("Result")
 
@@ -63,8 +63,8 @@ class Source:
         The index into the last axis of an RGB layer.
     mask_layer, mask
         The layer that limits the work, and where it is not 0, shaped as `labels` returns it.
-    revision : object
-        Differs between sources whose pixels or masks do.
+    revision, mask_checksum : int
+        Differ between sources whose pixels, or whose masks, do.
     """
 
     layers: tuple[ImageLayer, ...]
@@ -78,7 +78,8 @@ class Source:
     unit: str
     mask_layer: Any = None
     mask: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
-    revision: object = None
+    revision: int = 0
+    mask_checksum: int = 0
 
     @property
     def layer(self) -> Any:
@@ -174,6 +175,12 @@ class Source:
         """Copy what a layer holds on each image, as an array of shape ``(count, *shape)``."""
         labels = read_labels(layer, self.layer, self.grid)
         return labels.transpose(self.other_axes + self.axes).reshape(self.count, *self.shape)
+
+    def regions(self, layer: Labels | Shapes) -> NDArray[Any]:
+        """Like `labels`, with a stack of `read_regions` an image: ``(count, n, *shape)``."""
+        stack = np.moveaxis(read_regions(layer, self.layer, self.grid), 0, -1)
+        stack = stack.transpose(*self.other_axes, -1, *self.axes)
+        return stack.reshape(self.count, -1, *self.shape)
 
     def locate(self, world_position: ArrayLike) -> tuple[int, tuple[int, ...]] | None:
         """Return the number of the image at a place in the viewer and the pixel in it, or None."""

@@ -1,15 +1,18 @@
 """Showing a DataFrame of any length."""
 
+import re
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qtpy.QtWidgets import QHeaderView, QTableView
+from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from .controls import plain
 
-_ROWS_TO_FIT = 50  # that set the columns' widths
+_ROWS_TO_FIT = 50  # that set the columns' widths, with each column's extremes
+_PADDING = 12  # pixels around a cell's text
+_FONT_SIZE = 11  # pixels
 
 
 class TableView(QTableView):
@@ -21,31 +24,57 @@ class TableView(QTableView):
         self.table = pd.DataFrame()
         self._model = _Model(self)
         self.setModel(self._model)
-        self.setStyleSheet("QTableView, QHeaderView { font-size: 11px }")
+        self.setItemDelegate(_WholeOrNothing(self))
+        self.setStyleSheet(f"QTableView, QHeaderView {{ font-size: {_FONT_SIZE}px }}")
         self.setWordWrap(False)
         self.setCornerButtonEnabled(False)
-        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self._top = cast(QHeaderView, self.horizontalHeader())
         self._side = cast(QHeaderView, self.verticalHeader())
-        self._top.setResizeContentsPrecision(_ROWS_TO_FIT)
         self._side.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self._side.setMinimumSectionSize(1)
         self._side.setDefaultSectionSize(self.fontMetrics().height() + 4)
 
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        """Draw anew the cells that the edge had cut."""
+        super().scrollContentsBy(dx, dy)
+        cast(Any, self.viewport()).update()
+
     def set_table(self, table: pd.DataFrame, *, headers_from: str | None = None) -> None:
         """Show a table. A few long rows read better sideways, named by a column: `headers_from`."""
         self.table, sideways = table, headers_from is not None
-        shown = table.astype(object).set_index(headers_from).T if sideways else table
+        shown = table.rename(columns=_centroid_names(table))
+        shown = shown.astype(object).set_index(headers_from).T if sideways else shown
         self.setSortingEnabled(False)
         self._model.show(shown, named_rows=sideways)
         self._top.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(not sideways)
         self._side.setVisible(sideways)
         self._top.setStretchLastSection(False)  # or the last column would keep its old width
-        self.resizeColumnsToContents()
+        self.ensurePolished()
+        for column in range(shown.shape[1]):
+            texts = map(_text, _widest(shown.iloc[:, column]))
+            width = max(map(self.fontMetrics().horizontalAdvance, texts), default=0) + _PADDING
+            self.setColumnWidth(column, max(width, self._top.sectionSizeHint(column)))
         self._top.setStretchLastSection(True)
         rows = min(len(shown), self._rows_in_sight) + 1  # one more for the scroll bar
         self.setFixedHeight(rows * self._side.defaultSectionSize() + self._top.sizeHint().height())
+
+
+class _WholeOrNothing(QStyledItemDelegate):
+    """Never shows a part of a number, which would read as another number."""
+
+    def __init__(self, view: QTableView) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def initStyleOption(self, option: QStyleOptionViewItem | None, index: QModelIndex) -> None:
+        super().initStyleOption(option, index)
+        viewport: Any = self._view.viewport()
+        if option is not None:
+            option.rect.setRight(min(option.rect.right(), viewport.rect().right()))
+            needed = option.fontMetrics.horizontalAdvance(option.text) + _PADDING / 2
+            if needed > option.rect.width():
+                option.text = "…"
 
 
 class _Model(QAbstractTableModel):
@@ -81,7 +110,7 @@ class _Model(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         if not on_top:  # the dock is narrow, and the tooltip has the rest
-            return text.replace("° from horizontal", "°").replace("_", " ")
+            return text.replace("_", " ").replace("° from horizontal", "°")
         if self._named_rows:
             return text.replace(" ", "\n", 1)
         return text.replace("_", " ").replace(" (", "\n(")
@@ -95,11 +124,26 @@ class _Model(QAbstractTableModel):
             self.endResetModel()
 
 
+def _widest(column: pd.Series) -> list[Any]:
+    """Return some values among which is the longest, without looking at all of a long column."""
+    values = list(column.iloc[:_ROWS_TO_FIT])
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return [*values, column.min(), column.max(), column[column > 0].min()]
+    return [*values, *column.drop_duplicates().iloc[:_ROWS_TO_FIT]]
+
+
+def _centroid_names(table: pd.DataFrame) -> dict[str, str]:
+    """Call ``centroid-0`` and the rest by their axes."""
+    names = [name for name in table.columns if name.startswith("centroid-")]
+    axes = zip(names[::-1], "xyz", strict=False)
+    return {name: re.sub(r"-\d+", f" {axis}", name) for name, axis in axes}
+
+
 def _text(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e12 else f"{value:.4g}"
+        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e7 else f"{value:.4g}"
     return str(value)

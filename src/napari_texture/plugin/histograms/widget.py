@@ -8,7 +8,7 @@ from napari import Viewer
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
-from ...progress import Progress, portion
+from ...progress import Progress, in_turn, portion
 from ...recognition.curves import texture_curves
 from ...recognition.library.curves import (
     Curves,
@@ -19,12 +19,12 @@ from ...recognition.library.curves import (
 )
 from ...spreadsheet import write_csv
 from ..base import TextureWidget
-from ..controls import Choice, row
+from ..controls import row
 from ..dialogs import ask_where_to_save
-from ..freshness import Freshness, Snapshot
-from ..open_library import open_library
 from ..region_names import NO_REGIONS, region_colours, region_names
+from ..script import for_regions, regions_named
 from ..source import Source
+from ..tool import Snapshot
 from .plots import GRANULES, SHAPES, CurvePlots, Trace, save_figure
 
 _MOST_REGIONS = 12  # more lines than this cannot be told apart
@@ -33,17 +33,22 @@ _MOST_REGIONS = 12  # more lines than this cannot be told apart
 class HistogramsWidget(TextureWidget):
     """Plots the shape histograms and granule statistics of an image, its regions or a class."""
 
+    first_hint = "Press Plot to see what this texture is made of."
+
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, hint="Press Plot to see what this texture is made of.")
-        self.shared = open_library(self.viewer)
-        self.traces: list[Trace] = []
+        super().__init__(napari_viewer)
+        self.shared = self.workspace.library
+        self._traces = self.tool.result("Plot")
 
         self.regions = self.regions_choice("Plot each region in its colour")
-        self.against = Choice("Against", "Overlay the mean of a class in the open library")
-        self.plot_button = self.button("Plot", self.plot, primary=True)
-        self.shown = Choice("Show", "Histograms of the shapes, or the granules by their size")
+        self.against = self.choice("Against", "Overlay the mean of a class in the open library")
+        self.plot_button = self.button("Plot", self.plot, primary=True, on_regions=True)
         singly = {(key,): key.replace("_", " ").capitalize() for key in SHAPES + GRANULES}
-        self.shown.offer({SHAPES: "All shape histograms", GRANULES: "All granule plots"} | singly)
+        self.shown = self.choice(
+            "Show",
+            "Histograms of the shapes, or the granules by their size",
+            singly | {SHAPES: "All shape histograms", GRANULES: "All granule plots"},
+        )
         self.plots = CurvePlots(self.viewer)
         self.plots_button = self.button(
             "Save plots…", self.save_plots, tooltip="Save all seven plots as PNG or SVG"
@@ -55,18 +60,21 @@ class HistogramsWidget(TextureWidget):
         self._results: list[QWidget] = [self.shown, self.plots, saving]
         for control in (self.regions, self.against, self.plot_button, *self._results):
             self.add(control)
-        self._freshness = Freshness(self, "Plot", self._forget)
-        self._forget()
 
-        self._list_classes()
-        self.shared.changed.connect(self._list_classes)
+        self.watch(self._traces.changed, self._draw)
+        self.watch(self.shared.changed, self._list_classes)
         self.shown.changed.connect(self._draw)
         self.against.changed.connect(self._plot_again)
 
+    @property
+    def traces(self) -> list[Trace]:
+        """The curves on show."""
+        return self._traces.value or []
+
     def plot(self) -> None:
         """Compute the curves and show them."""
-        source, layer, against = self.source(), self.regions.value, self.against.value
-        labels = None if layer is None else source.labels(layer)
+        source, layer, against = self.tool.source(), self.regions.value, self.against.value
+        labels = None if layer is None else source.regions(layer)
         library, snapshot = self.shared.library.copy(), Snapshot(source, layer)
 
         def work(progress: Progress) -> tuple[dict[int, Curves], Curves | None]:
@@ -76,69 +84,68 @@ class HistogramsWidget(TextureWidget):
         def show(outcome: tuple[dict[int, Curves], Curves | None]) -> None:
             own, reference = outcome
             if layer is None:
-                self.traces = [Trace(source.layer.name, own[0])]
+                traces = [Trace(source.layer.name, own[0])]
             else:
                 names, colours = region_names(layer, own), region_colours(layer, own)
                 drawn = list(own)[:_MOST_REGIONS]
-                self.traces = [
+                traces = [
                     Trace(names[label], own[label], colours[label], is_drawn=label in drawn)
                     for label in sorted(own)
                 ]
             if reference:
-                self.traces.append(Trace(f"{against} (library)", reference, is_reference=True))
-            for control in self._results:
-                control.show()
-            self._draw()
-            self._set_script(source, layer, against)
+                traces.append(Trace(f"{against} (library)", reference, is_reference=True))
+            self._set_script(source, regions_named(layer, labels), against)
             if len(own) > _MOST_REGIONS:
-                self.say(f"These are the {_MOST_REGIONS} largest regions; Save numbers gives all.")
+                self.tool.say(
+                    f"These are the {_MOST_REGIONS} largest regions; Save numbers gives all."
+                )
             else:
                 mean = f" These are means of {source.count} images." if source.count > 1 else ""
-                self.say(f"Bright shapes{source.plane_text} go upwards, dark ones downwards.{mean}")
-            self._freshness.watch(snapshot)
+                self.tool.say(
+                    f"Bright shapes{source.plane_text} go upwards, dark ones downwards.{mean}"
+                )
+            self._traces.publish(traces, snapshot)
 
-        self.run(work, show, source=source, text="Measuring", watch=[layer])
+        self.tool.run(work, show, source=source, text="Measuring", watch=[layer])
 
     def save_plots(self) -> None:
         """Save all the plots as one figure."""
         path = ask_where_to_save(self, "Save the plots", "histograms", png="Picture", svg="Drawing")
         if path is not None:
             save_figure(self.viewer, self.traces, path)
-            self.say(f"Saved {path.name}.")
+            self.tool.say(f"Saved {path.name}.")
 
     def save_numbers(self) -> None:
         """Save the plotted values as a table."""
         path = ask_where_to_save(self, "Save the numbers", "histograms", csv="Table")
         if path is not None:
             write_csv(curves_table((trace.name, trace.curves) for trace in self.traces), path)
-            self.say(f"Saved {path.name}.")
-
-    def _forget(self) -> None:
-        self.traces = []
-        for control in self._results:
-            control.hide()
+            self.tool.say(f"Saved {path.name}.")
 
     def _plot_again(self) -> None:
-        if self.traces and not self.is_closed:
+        if self.traces:
             self.plot_button.click()
 
     def _draw(self) -> None:
+        for control in self._results:
+            control.setVisible(bool(self.traces))
         self.plots.draw(self.traces, self.shown.value)
 
     def _list_classes(self) -> None:
         classes = self.shared.library.classes
-        self.against.offer({None: "No library class"} | {name: name for name in classes})
+        self.against.selection.offer({None: "No library class"} | {name: name for name in classes})
         self.against.setEnabled(bool(classes))
 
-    def _set_script(self, source: Source, layer: Any, against: str | None) -> None:
-        call = "texture_curves(image)" if layer is None else "region_curves(image, regions)"
-        lines = ["from napari_texture import recognition", f"result = recognition.{call}"]
+    def _set_script(self, source: Source, regions: dict[str, Any], against: str | None) -> None:
+        call = "region_curves(image, regions)" if regions else "texture_curves(image)"
+        call = for_regions(f"recognition.{call}", regions)
+        lines = ["from napari_texture import recognition", f"result = {call}"]
         if against:
             lines += [
                 self.shared.script_lines(),
                 f"reference = recognition.class_curves(library, {against!r})",
             ]
-        self.set_script(source, "\n".join(lines), **({} if layer is None else {"regions": layer}))
+        self.tool.set_script(source, "\n".join(lines), **regions)
 
 
 def _image_curves(
@@ -148,10 +155,13 @@ def _image_curves(
     if labels is None:
         each = source.map(lambda image, share: texture_curves(image, progress=share), progress)
         return {0: mean_curves(each)}
-    planes, found = iter(labels), defaultdict(list)
-    for regions in source.map(lambda i, p: region_curves(i, next(planes), progress=p), progress):
-        for label, curves in regions.items():
-            found[label].append(curves)
+    found = defaultdict(list)
+    for number, share in in_turn(range(source.count), progress):
+        for regions, part in in_turn(labels[number], share):
+            for label, curves in region_curves(
+                source.image(number), regions, progress=part
+            ).items():
+                found[label].append(curves)
     if not found:
         raise ValueError(NO_REGIONS)
     values, counts = np.unique(labels, return_counts=True)

@@ -1,13 +1,14 @@
 """The Library widget's page for asking which texture an image or its regions show."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from magicgui.widgets import SpinBox
 from napari.layers import Points
 from numpy.typing import NDArray
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem
+from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ...progress import Progress, in_turn
 from ...recognition.library.collection import Library
@@ -15,16 +16,14 @@ from ...recognition.library.crops import labelled_regions
 from ...recognition.library.matching import Match
 from ...spreadsheet import write_csv
 from .. import layers
+from ..base import View
 from ..controls import Labelled, row
 from ..dialogs import ask_where_to_save
-from ..freshness import Freshness, Snapshot
 from ..region_names import NO_REGIONS, region_names
+from ..script import for_regions, regions_named
 from ..source import Source
+from ..tool import Snapshot, Tool
 from .gallery import Gallery
-from .page import Page
-
-if TYPE_CHECKING:
-    from .widget import LibraryWidget
 
 _ROLE = "textures"
 
@@ -38,20 +37,21 @@ class Answer(NamedTuple):
     match: Match
 
 
-class ClassifyPage(Page):
+class ClassifyPage(View):
     """Shows each answer, and the examples that are most like the selected one."""
 
-    def __init__(self, widget: "LibraryWidget") -> None:
-        super().__init__(widget)
-        self.answers: list[Answer] = []
-        self.table = pd.DataFrame()
-        self.classify_button = widget.button(
-            "Classify", self.classify, primary=True, tooltip="Name the image, or each region"
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool)
+        self.shared = self.workspace.library
+        self._found = tool.result("Classify")
+        self.classify_button = self.button(
+            "Classify",
+            self.classify,
+            primary=True,
+            on_regions=True,
+            tooltip="Name the image, or each region",
         )
-        self.save_button = widget.button(
-            "Save table…", self.save, tooltip="Save the answers as CSV"
-        )
-        self.save_button.setEnabled(False)
+        self.save_button = self.button("Save table…", self.save, tooltip="Save the answers as CSV")
         self.results = QTreeWidget()
         self.results.setHeaderLabels(["Where", "Texture", "Confidence"])
         self.results.setRootIsDecorated(False)
@@ -61,43 +61,45 @@ class ClassifyPage(Page):
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setStretchLastSection(True)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        self.count = QSpinBox()
-        self.count.setRange(1, 10**6)
-        self.count.setValue(8)
-        self.count.setToolTip("How many of the library's examples to show, the most alike first")
+        alike = "How many of the library's examples to show, the most alike first"
+        self.count = SpinBox(label="Most alike", value=8, min=1, max=10**6, tooltip=alike)
         self.gallery = Gallery()
         self.stack(
             row(self.classify_button, self.save_button),
             self.results,
-            Labelled(self.count, "Most alike"),
+            Labelled(self.bind(self.count, "most alike")),
             self.gallery,
         )
-        self._freshness = Freshness(widget, "Classify", self._forget)
         self.results.currentItemChanged.connect(self._show_neighbours)
-        self.count.valueChanged.connect(self._show_neighbours)
+        self.count.changed.connect(self._show_neighbours)
+        self.watch(self._found.changed, self._list)
+
+    @property
+    def answers(self) -> list[Answer]:
+        """The answers on show."""
+        return self._found.value[0] if self._found.value else []
 
     def classify(self) -> None:
         """Classify the image, or each region."""
-        widget, library = self.widget, self.shared.library.copy()
-        source, layer = widget.source(), widget.regions.value
-        labels = None if layer is None else source.labels(layer)
-        snapshot = Snapshot(source, layer)
+        library = self.shared.library.copy()
+        source, layer = self.tool.source(), self.picker.regions.value
+        labels = None if layer is None else source.regions(layer)
+        snapshot, regions = Snapshot(source, layer), regions_named(layer, labels)
         call = "classify(image)" if layer is None else "classify_regions(image, regions)"
-        script = f"{self.shared.script_lines()}\nresult = library.{call}"
+        script = f"{self.shared.script_lines()}\nresult = {for_regions(f'library.{call}', regions)}"
 
         def show(answers: list[Answer]) -> None:
-            self._list(answers, source, layer)
             self._write_on_image(source, answers if layer else [])
-            widget.set_script(source, script, **({} if layer is None else {"regions": layer}))
+            self.tool.set_script(source, script, **regions)
             if len(answers) > 1:
-                widget.say("Click a row to see the examples most like it.")
+                self.tool.say("Click a row to see the examples most like it.")
             elif (match := answers[0].match).label is None:
-                widget.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
+                self.tool.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
             else:
-                widget.say(f"This is “{match.label}”, with {match.confidence:.0%} confidence.")
-            self._freshness.watch(snapshot)
+                self.tool.say(f"This is “{match.label}”, with {match.confidence:.0%} confidence.")
+            self._found.publish((answers, _table(answers, source, layer)), snapshot)
 
-        widget.run(
+        self.tool.run(
             lambda progress: _classify(library, source, labels, progress),
             show,
             source=source,
@@ -108,49 +110,39 @@ class ClassifyPage(Page):
     def save(self) -> None:
         """Ask for a file and save the answers there."""
         if path := ask_where_to_save(self, "Save the answers", "textures", csv="Table"):
-            write_csv(self.table, path)
-            self.widget.say(f"Saved {path.name}.")
+            write_csv(self._found.value[1], path)
+            self.tool.say(f"Saved {path.name}.")
 
-    def _forget(self) -> None:
+    def _list(self) -> None:
         self.results.clear()
-        self.answers = []
         self.gallery.display([])
-        self.save_button.setEnabled(False)
-
-    def _list(self, answers: list[Answer], source: Source, layer: Any) -> None:
-        names = region_names(layer, (answer.label for answer in answers)) if layer else {}
-        self.results.clear()
-        self.answers, rows = answers, []
-        for number, label, _, match in answers:
-            plane, region = " ".join(map(str, source.positions[number])), names.get(label, "")
-            where = ", ".join(filter(None, [region, plane and f"plane {plane}"]))
-            QTreeWidgetItem(self.results, [where or source.layer.name, *_verdict(match)])
-            rows.append(
-                (source.layer.name, plane, region, match.label, match.confidence, match.best)
-            )
-        columns = ["image", "plane", "region", "label", "confidence", "likeliest"]
-        self.table = pd.DataFrame(rows, columns=columns)
-        self.results.setCurrentItem(self.results.topLevelItem(0))
-        self.save_button.setEnabled(True)
+        self.save_button.setEnabled(bool(self.answers))
+        if self.answers:
+            for answer, place in zip(self.answers, self._found.value[1].itertuples(), strict=True):
+                where = ", ".join(
+                    filter(None, [place.region, place.plane and f"plane {place.plane}"])
+                )
+                QTreeWidgetItem(self.results, [where or place.image, *_verdict(answer.match)])
+            self.results.setCurrentItem(self.results.topLevelItem(0))
 
     def _write_on_image(self, source: Source, answers: list[Answer]) -> None:
         if answers:
-            self.widget.show_layer(
+            self.tool.show_layer(
                 source,
                 _ROLE,
                 Points,
                 np.array([source.points(answer.centre, answer.number) for answer in answers]),
                 features={"texture": [answer.match.label or "unknown" for answer in answers]},
-                text={"string": "{texture}", "color": "yellow", "size": 14},
+                text={"string": "{texture}", "color": "white", "size": 14},
                 face_color="transparent",
                 border_color="transparent",
             )
-        elif stale := layers.find(self.widget.viewer, source.layer, _ROLE):
-            self.widget.viewer.layers.remove(stale)
+        elif stale := layers.find(self.viewer, source.layer, _ROLE):
+            self.viewer.layers.remove(stale)
 
     def _show_neighbours(self) -> None:
-        if (place := self.results.currentIndex().row()) >= 0:
-            nearest = self.answers[place].match.neighbours[: self.count.value()]
+        if 0 <= (place := self.results.currentIndex().row()) < len(self.answers):
+            nearest = self.answers[place].match.neighbours[: self.count.value]
             self.gallery.display(
                 [example for example, _ in nearest],
                 [f"rank {rank}, distance {far:.3g}" for rank, (_, far) in enumerate(nearest, 1)],
@@ -165,13 +157,29 @@ def _classify(
         if labels is None:
             match = library.classify(source.image(number), progress=share)
             answers.append(Answer(number, 0, (), match))
-        elif labels[number].any():
-            matches = library.classify_regions(source.image(number), labels[number], progress=share)
-            regions = dict(labelled_regions(labels[number]))
+            continue
+        for each, part in in_turn([each for each in labels[number] if each.any()], share):
+            matches = library.classify_regions(source.image(number), each, progress=part)
+            regions = dict(labelled_regions(each))
             answers += [Answer(number, k, regions[k].centre(), matches[k]) for k in matches]
     if not answers:
         raise ValueError(NO_REGIONS)
-    return answers
+    return sorted(answers, key=lambda answer: answer[:2])
+
+
+def _table(answers: list[Answer], source: Source, layer: Any) -> pd.DataFrame:
+    names = region_names(layer, (answer.label for answer in answers)) if layer else {}
+    return pd.DataFrame(
+        {
+            "image": source.layer.name,
+            "plane": " ".join(map(str, source.positions[number])),
+            "region": names.get(label, ""),
+            "label": match.label or "unknown",
+            "confidence": match.confidence if match.label else None,
+            "likeliest": match.best,
+        }
+        for number, label, _, match in answers
+    )
 
 
 def _verdict(match: Match) -> tuple[str, str]:

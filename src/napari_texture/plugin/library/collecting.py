@@ -1,8 +1,8 @@
 """The Library widget's page for adding, viewing and editing examples."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Shapes
@@ -12,25 +12,24 @@ from qtpy.QtWidgets import QComboBox, QInputDialog, QLineEdit, QListWidget, QLis
 
 from ... import batch
 from ...batch.report import counted
-from ...recognition.library.collection import Library
 from ...recognition.library.examples import Example
+from ..base import View
 from ..controls import Labelled, plain, row
 from ..dialogs import ask_for_folder, confirm
-from ..open_library import example_cutter
+from ..open_library import cut_regions
 from ..region_names import NO_REGIONS, region_names
 from ..source import Source
+from ..tool import Tool
+from .folders import publish_report, reading_for
 from .gallery import Gallery
-from .page import Page
-
-if TYPE_CHECKING:
-    from .widget import LibraryWidget
 
 
-class ExamplesPage(Page):
+class ExamplesPage(View):
     """Lists the classes and shows their examples."""
 
-    def __init__(self, widget: "LibraryWidget") -> None:
-        super().__init__(widget)
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool)
+        self.shared = self.workspace.library
         self._listed: list[str] = []
         self.name = QComboBox()
         self.name.setEditable(True)
@@ -39,13 +38,14 @@ class ExamplesPage(Page):
         self.name.setCompleter(None)  # it would turn a new "Grass" into an old "grass"
         field.setPlaceholderText("Name the texture")
         self.name.setToolTip("The class to add to. If empty, the image's or region's own name.")
-        self.add_button = widget.button("Add image", self.add, primary=True)
-        self.add_all_button = widget.button(
+        self.add_button = self.button("Add image", self.add_chosen, primary=True, on_regions=True)
+        self.add_all_button = self.button(
             "Add all",
             self.add_all,
+            on_regions=True,
             tooltip="Add every region of the layer, each as a class under its own name",
         )
-        self.folder_button = widget.button(
+        self.folder_button = self.button(
             "Add folder…", self.add_folder, tooltip="Add a folder that has a subfolder a class"
         )
         self.classes = QListWidget()
@@ -53,11 +53,11 @@ class ExamplesPage(Page):
         self.classes.setFixedHeight(5 * self.fontMetrics().height() + 12)
         self.classes.setToolTip("Select classes to see their examples. Ctrl-click selects several.")
         self.gallery = Gallery()
-        self.rename_button = widget.button("Rename…", self.rename, tooltip="Rename a class")
-        self.merge_button = widget.button(
+        self.rename_button = self.button("Rename…", self.rename, tooltip="Rename a class")
+        self.merge_button = self.button(
             "Merge…", self.merge, tooltip="Make one class of the selected ones"
         )
-        self.remove_button = widget.button(
+        self.remove_button = self.button(
             "Remove…", self.remove, tooltip="Remove the selected pictures, or else classes"
         )
         self.stack(
@@ -67,27 +67,28 @@ class ExamplesPage(Page):
             self.gallery,
             row(self.rename_button, self.merge_button, self.remove_button),
         )
-        self._list_classes()
-        self._name_buttons()
-        self.shared.changed.connect(self._list_classes)
+        typed = tool.setting("class name", "")
+        self.name.setEditText(typed.value)
+        field.textEdited.connect(partial(setattr, typed, "value"))
+        self.watch(self.shared.changed, self._list_classes)
         self.classes.itemSelectionChanged.connect(self._show_examples)
-        widget.regions.changed.connect(self._name_buttons)
+        self.watch(self.picker.regions.changed, self._name_buttons)
 
-    def add(self) -> None:
+    def add_chosen(self) -> None:
         """Add the image, or the selected region, to the named class."""
-        source, layer = self.widget.source(), self.widget.regions.value
+        source, layer = self.tool.source(), self.picker.regions.value
         name = self.name.currentText().strip()
         if layer is None:
             self._add(source, None, {0: name or source.layer.name})
         else:
-            labels = source.labels(layer)
+            labels = source.regions(layer)
             names = region_names(layer, _selected_labels(layer, _painted(labels)))
             self._add(source, labels, dict.fromkeys(names, name) if name else names)
 
     def add_all(self) -> None:
         """Add every region under its own name."""
-        source, layer = self.widget.source(), self.widget.regions.value
-        labels = source.labels(layer)
+        source, layer = self.tool.source(), self.picker.regions.value
+        labels = source.regions(layer)
         self._add(source, labels, region_names(layer, _painted(labels)))
 
     def add_folder(self) -> None:
@@ -95,14 +96,14 @@ class ExamplesPage(Page):
         folder = ask_for_folder(self, "Choose a folder that has a subfolder for each class")
         if folder is None:
             return
-        library, reading = self.shared.library.copy(), self.widget.folders.reading
+        library, reading = self.shared.library.copy(), reading_for(self.shared.library)
         before = len(library)
 
         def show(report: batch.Report) -> None:
             self.shared.extend(library.examples[before:])
-            self.widget.folders.show_report(report)
+            publish_report(self.tool, report)
 
-        self.widget.run(
+        self.tool.run(
             lambda progress: batch.add_folder(library, folder, reading=reading, progress=progress),
             show,
             text="Reading images",
@@ -112,13 +113,13 @@ class ExamplesPage(Page):
         """Ask for the selected class's new name."""
         if len(names := self._selected_classes()) != 1:
             raise ValueError("Select one class in the list to rename it.")
-        self._ask_name("Rename", names, lambda library, new: library.rename(names[0], new))
+        self._ask_name("Rename", names)
 
     def merge(self) -> None:
         """Ask for a name, and make one class of the selected ones."""
         if len(names := self._selected_classes()) < 2:
             raise ValueError("Select two classes or more in the list, with Ctrl-click.")
-        self._ask_name("Merge", names, lambda library, new: library.merge(names, new))
+        self._ask_name("Merge", names)
 
     def remove(self) -> None:
         """Remove the selected examples, or else the selected classes, after asking."""
@@ -132,7 +133,7 @@ class ExamplesPage(Page):
         if confirm(self, "Remove examples", f"Remove {amount} of {_listed(names)}?"):
             self.shared.library.remove(examples)
             self.shared.changed.emit()
-            self.widget.say(f"Removed {amount}.")
+            self.tool.say(f"Removed {amount}.")
 
     def _add(self, source: Source, labels: NDArray[Any] | None, names: dict[int, str]) -> None:
         """Add the named labels; with no labels, each whole image under the name of label 0."""
@@ -142,19 +143,19 @@ class ExamplesPage(Page):
                 self.classes.clearSelection()
                 self.gallery.scrollToBottom()
                 into = _listed(list(dict.fromkeys(example.name for example in examples)))
-                self.widget.say(f"Added {counted(added, 'example')} to {into}. Add more, or save.")
+                self.tool.say(f"Added {counted(added, 'example')} to {into}. Add more, or save.")
             else:
-                self.widget.say("The library has this already. Choose another image or region.")
+                self.tool.say("The library has this already. Choose another image or region.")
 
-        self.widget.run(example_cutter(source, labels, names), show, source=source, text="Adding")
+        work = partial(cut_regions, source, labels, names)
+        self.tool.run(work, show, source=source, text="Adding")
 
-    def _ask_name(self, verb: str, names: list[str], apply: Callable[[Library, str], None]) -> None:
+    def _ask_name(self, verb: str, names: list[str]) -> None:
         question = plain(f"New name for {_listed(names)}:")
         name, accepted = QInputDialog.getText(self, verb, question, text=names[0])
         if accepted:
-            apply(self.shared.library, name.strip())
-            self.shared.changed.emit()
-            self.widget.say(f"{verb}d. Save the library to keep the change.")
+            self.shared.rename(names, name.strip())
+            self.tool.say(f"{verb}d. Save the library to keep the change.")
 
     def _selected_classes(self) -> list[str]:
         rows = sorted(index.row() for index in self.classes.selectedIndexes())
@@ -179,7 +180,7 @@ class ExamplesPage(Page):
         self.gallery.display(library.examples_of(*names) if names else library.examples)
 
     def _name_buttons(self) -> None:
-        has_regions = self.widget.regions.value is not None
+        has_regions = self.picker.regions.value is not None
         self.add_all_button.setVisible(has_regions)
         self.add_button.setText("Add region" if has_regions else "Add image")
         what = "the layer's selected label or shapes" if has_regions else "the whole image"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from qtpy.QtGui import QFontDatabase
@@ -11,36 +11,37 @@ from qtpy.QtWidgets import QPlainTextEdit
 
 from ... import batch
 from ...recognition.library.collection import Library
+from ..base import View
 from ..controls import note, row
 from ..dialogs import ask_for_folder, ask_what_to_open, ask_where_to_save
-from .page import Page
+from ..tool import Tool
 from .saved_labels import SavedLabels, add_saved_labels, read_saved_labels
 
-if TYPE_CHECKING:
-    from .widget import LibraryWidget
-
 _ABOUT = "Use the library on every image in a folder. A run that was stopped resumes."
+OUTCOME = "batch report"
+"""The setting that holds the last run's report and where it wrote, or None."""
 _MOST_ROWS = 200  # of fractions in the log; the file has all
 
 
-class FolderPage(Page):
+class FolderPage(View):
     """Runs what the command line runs, and lists the files that failed."""
 
-    def __init__(self, widget: "LibraryWidget") -> None:
-        super().__init__(widget)
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool)
+        self.shared = self.workspace.library
         self.about = note()
-        self.classify_button = widget.button(
+        self.classify_button = self.button(
             "Classify…", self.classify, tooltip="Write one table with a row an image"
         )
-        self.segment_button = widget.button(
+        self.segment_button = self.button(
             "Segment…", self.segment, tooltip="Write a TIFF of labels for each image"
         )
-        self.measure_button = widget.button(
+        self.measure_button = self.button(
             "Measure…",
             self.measure,
             tooltip="Segment each image, and write one table of its classes' fractions and sizes",
         )
-        self.check_button = widget.button(
+        self.check_button = self.button(
             "Check a segmentation…", self.check, tooltip="Show a TIFF from Segment… on its image"
         )
         self.log = QPlainTextEdit()
@@ -50,14 +51,9 @@ class FolderPage(Page):
         self.log.setStyleSheet(f'font-family: "{fixed}"; font-size: 11px')
         buttons = row(self.classify_button, self.segment_button, self.measure_button)
         self.stack(self.about, buttons, self.check_button, self.log)
-        self._tell_options()
-        self.shared.tuned.connect(self._tell_options)
-
-    @property
-    def reading(self) -> batch.Reading:
-        """How to read files: stacks are volumes if the library's examples are."""
-        examples = self.shared.library.examples
-        return batch.Reading(volume=bool(examples) and examples[0].ndim == 3)
+        self._outcome = tool.setting(OUTCOME)
+        self.watch(self.workspace.options.changed, self._tell_options)
+        self.watch(self._outcome.changed, self._show_outcome)
 
     def classify(self) -> None:
         """Ask for a folder and a table, and classify the one into the other."""
@@ -68,14 +64,14 @@ class FolderPage(Page):
 
     def segment(self) -> None:
         """Ask for two folders, and segment the one into the other."""
-        options = self.shared.segment_options | {"library": self._library()}
+        options = self.workspace.options.value.keywords | {"library": self._library()}
         folder = ask_for_folder(self, "Choose the folder of images to segment")
         out = folder and ask_for_folder(self, "Choose a folder for the segmentations")
         self._run("Segmenting", batch.segment_files, folder, out, **options)
 
     def measure(self) -> None:
         """Ask for a folder and a table, and measure the one's classes into the other."""
-        options = self.shared.segment_options | {"library": self._library()}
+        options = self.workspace.options.value.keywords | {"library": self._library()}
         folder = ask_for_folder(self, "Choose the folder of images to measure")
         out = folder and ask_where_to_save(self, "Save the table", folder.name, csv="Table")
         self._run("Measuring", batch.measure_files, folder, out, **options)
@@ -83,34 +79,33 @@ class FolderPage(Page):
     def check(self) -> None:
         """Ask for labels that a run wrote, and show them on their image."""
         if path := ask_what_to_open(self, "Open a segmentation", tif="TIFF"):
-            self.widget.run(lambda _: read_saved_labels(path), self._show_saved, text="Opening")
+            self.tool.run(lambda _: read_saved_labels(path), self._show_saved, text="Opening")
 
-    def show_report(self, report: batch.Report, out: Path | None = None) -> None:
-        """Say what a run did, and bring this page forward if any file failed."""
+    def _show_outcome(self) -> None:
+        if self._outcome.value is None:
+            self.log.clear()
+            return
+        report, out = self._outcome.value
         lines = [report, *([f"Written to {out}"] if out else []), *dict.fromkeys(report.notes)]
         fractions = _fractions(report.table)
         modes = QPlainTextEdit.LineWrapMode
         self.log.setLineWrapMode(modes.NoWrap if fractions else modes.WidgetWidth)
         self.log.setPlainText("\n\n".join(map(str, [*fractions, *lines, *report.failures])))
-        next_step = " Check a segmentation, or press Measure." if report.outputs else ""
-        self.widget.say(f"{report}{next_step}", problem=bool(report.failures))
-        if report.failures:
-            self.widget.pages.setCurrentWidget(self)
 
     def _run(
         self, text: str, work: Callable[..., Any], folder: Path | None, out: Path | None, **how: Any
     ) -> None:
         if folder and out:
-            how |= {"inputs": folder, "out": out, "reading": self.reading}
-            self.widget.run(
+            how |= {"inputs": folder, "out": out, "reading": reading_for(self.shared.library)}
+            self.tool.run(
                 lambda progress: work(**how, progress=progress),
-                lambda report: self.show_report(report, out),
+                lambda report: publish_report(self.tool, report, out),
                 text=text,
             )
 
     def _show_saved(self, saved: SavedLabels) -> None:
-        layer = add_saved_labels(self.widget.viewer, saved)
-        self.widget.say(f"Select “{layer.name}”, and point at a region to read its class.")
+        layer = add_saved_labels(self.viewer, saved)
+        self.tool.say(f"Select “{layer.name}”, and point at a region to read its class.")
 
     def _library(self) -> Library:
         if not len(self.shared.library):
@@ -120,9 +115,21 @@ class FolderPage(Page):
     def _tell_options(self) -> None:
         options = ", ".join(
             name.replace("_", " ") + ("" if value is True else f" ×{value:g}")
-            for name, value in self.shared.segment_options.items()
+            for name, value in self.workspace.options.value.keywords.items()
         )
         self.about.setText(f"{_ABOUT} As set in Segment: {options}." if options else _ABOUT)
+
+
+def reading_for(library: Library) -> batch.Reading:
+    """Return how to read files: stacks are volumes if the library's examples are."""
+    return batch.Reading(volume=any(example.ndim == 3 for example in library.examples[:1]))
+
+
+def publish_report(tool: Tool, report: batch.Report, out: Path | None = None) -> None:
+    """Say what a run did, in the hint and on the page."""
+    next_step = " Check a segmentation, or press Measure." if report.outputs else ""
+    tool.say(f"{report}{next_step}", problem=bool(report.failures))
+    tool.setting(OUTCOME).value = report, out
 
 
 def _fractions(table: pd.DataFrame | None) -> list[str]:

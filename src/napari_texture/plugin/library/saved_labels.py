@@ -16,7 +16,7 @@ from ...palette import LABEL_COLOURS
 from .. import layers
 from ..grid import Grid
 from ..pixel_size import set_pixel_size
-from ..segment.strokes import name_table
+from ..strokes import name_table
 
 
 class SavedLabels(NamedTuple):

@@ -1,40 +1,33 @@
 """The Library widget's page for validating the library."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
-from ...recognition.library.collection import Library
 from ...recognition.library.validation import Validation
 from ...spreadsheet import write_csv
+from ..base import View
 from ..controls import note, plain, row
 from ..dialogs import ask_where_to_save
 from ..plots import BRIGHT, DARK
+from ..tool import Tool
 from .gallery import Gallery
-from .page import Page
-
-if TYPE_CHECKING:
-    from .widget import LibraryWidget
 
 _ABOUT = "Each source image is left out in turn, and its examples are classified by the rest."
 _NAME_WIDTH = 14  # characters
 
 
-class ValidatePage(Page):
+class ValidatePage(View):
     """Shows the confusion matrix, and the examples in a clicked cell."""
 
-    def __init__(self, widget: "LibraryWidget") -> None:
-        super().__init__(widget)
-        self.validation: Validation | None = None
-        self._library = Library()
-        self.validate_button = widget.button(
-            "Validate", self.validate, primary=True, tooltip=_ABOUT
-        )
-        self.save_button = widget.button("Save matrix…", self.save, tooltip="Save it as CSV")
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool)
+        self.shared = self.workspace.library
+        self._found = tool.setting("validation")  # and the library that it is of
+        self.validate_button = self.button("Validate", self.validate, primary=True, tooltip=_ABOUT)
+        self.save_button = self.button("Save matrix…", self.save, tooltip="Save it as CSV")
         self.verdict = note()
         self.matrix = QTableWidget()
         self.matrix.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
@@ -50,32 +43,33 @@ class ValidatePage(Page):
         self.gallery.setFixedHeight(self.gallery.minimumHeight())
         buttons = row(self.validate_button, self.save_button)
         self.stack(buttons, self.verdict, self.matrix, self.gallery, growing=self.matrix)
-        self._clear()
         self.matrix.cellClicked.connect(self._show_cell)
-        self.shared.changed.connect(self._clear_if_stale)
+        self.watch(self._found.changed, self._show)
+        self.listen(self.shared.changed, self._show)
+
+    @property
+    def validation(self) -> Validation | None:
+        """The validation on show, unless the library has changed since."""
+        validation, library = self._found.value or (None, None)
+        return validation if library and library.examples is self.shared.library.examples else None
 
     def validate(self) -> None:
         """Validate the library and show the result."""
         library = self.shared.library.copy()
 
         def show(validation: Validation) -> None:
-            self._library, self.validation = library, validation
-            self.verdict.setText(str(validation))
-            self._fill(validation)
-            self.save_button.setEnabled(True)
-            self.widget.set_script(
-                None, f"{self.shared.script_lines()}\nresult = library.validate()"
-            )
-            self.widget.say("Rows are classes, columns what they were taken for. Click a cell.")
+            self._found.value = validation, library
+            self.tool.set_script(None, f"{self.shared.script_lines()}\nresult = library.validate()")
+            self.tool.say("Rows are classes, columns what they were taken for. Click a cell.")
 
-        self.widget.run(library.validate, show, text="Validating")
+        self.tool.run(library.validate, show, text="Validating")
 
     def save(self) -> None:
         """Ask for a file and save the confusion matrix there."""
         path = ask_where_to_save(self, "Save the confusion matrix", "confusion", csv="Table")
         if path and self.validation:
             write_csv(self.validation.confusion.reset_index(allow_duplicates=True), path)
-            self.widget.say(f"Saved {path.name}.")
+            self.tool.say(f"Saved {path.name}.")
 
     def _fill(self, validation: Validation) -> None:
         names, counts = validation.classes, validation.confusion.to_numpy()
@@ -109,18 +103,16 @@ class ValidatePage(Page):
         if self.validation:
             predicted = self.validation.table["predicted"][chosen]
             self.gallery.display(
-                [self._library.examples[index] for index in predicted.index],
+                [self.shared.library.examples[index] for index in predicted.index],
                 [f"taken for {name}" for name in predicted],
             )
 
-    def _clear_if_stale(self) -> None:
-        if self.shared.library.examples is not self._library.examples:
-            self._clear()
-
-    def _clear(self) -> None:
-        self._library, self.validation = Library(), None
-        self.verdict.setText(_ABOUT)
+    def _show(self) -> None:
+        validation = self.validation
+        self.verdict.setText(str(validation or _ABOUT))
+        self.save_button.setEnabled(validation is not None)
         self.matrix.setRowCount(0)
         self.matrix.setColumnCount(0)
         self.gallery.display([])
-        self.save_button.setEnabled(False)
+        if validation is not None:
+            self._fill(validation)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from skimage.measure import label as label_pieces
+from skimage.segmentation import relabel_sequential
 
 from ...inputs import Image
 from ...measurement import (
@@ -21,20 +22,22 @@ from ...measurement import (
 from ...morphology.sieve import sieve
 from ...morphology.table import EXTRA_COLUMNS, shape_table
 from ...morphology.tree import tree_of_shapes
-from ...progress import Progress, portion
+from ...progress import Progress, in_turn, portion
 from ...threads import together
 from ..range_edit import UNLIMITED, Range
+from ..script import for_regions
 from ..shapes.criteria import TABLE_CODE
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The widget's choices. `names` is None for the whole image; `within` is a label or None."""
+    """The widget's choices. `within` is a label or None; `regions` is from `regions_named`."""
 
     diameters: Range
     sensitivity: float
-    names: dict[int, str] | None
+    names: dict[int, str]
     within: int | None
+    regions: dict[str, Any]
 
     @property
     def particle_options(self) -> dict[str, float]:
@@ -67,8 +70,9 @@ def _sizes(image: Image, regions: Any, settings: Settings, progress: Progress) -
     options: dict[str, Any] = settings.particle_options
     found, code = granulometry(image, **options, progress=progress), settings.particles_code
     if settings.within is not None:
-        found = found.within(regions == settings.within)
-        code += f".within(regions == {settings.within})"
+        found, (name,) = found.within((regions == settings.within).any(axis=0)), settings.regions
+        inside = f"{name} == {settings.within}"
+        code += f".within({inside})" if len(regions) == 1 else f".within(({inside}).any(axis=0))"
     tables = {
         "Summary": found.summary(),
         "Distribution": found.distribution(),
@@ -76,7 +80,7 @@ def _sizes(image: Image, regions: Any, settings: Settings, progress: Progress) -
     }
     ends = ("summary()", "distribution()", "particles")
     lines = {name: f"{code}\ntable = found.{end}" for name, end in zip(tables, ends, strict=True)}
-    return Findings(tables, lines, found.labels, found.particles)
+    return Findings(tables, lines, relabel_sequential(found.labels)[0], found.particles)
 
 
 def _regions(
@@ -85,33 +89,42 @@ def _regions(
     regions: Any,
     settings: Settings,
     progress: Progress,
-) -> tuple[pd.DataFrame, str, NDArray[Any]]:
-    names, lines = settings.names, []
-    if regions is None:
-        regions, names = np.ones(image.shape, int), {1: "whole image"}
-        lines.append("regions = np.ones(image.shape, int)")
+) -> tuple[pd.DataFrame, str]:
     options: dict[str, Any] = settings.particle_options
     found = granulometry(image, **options, progress=portion(progress, 0, 0.5))
-    table = measure(
-        regions, image, names=names, particles=found, progress=portion(progress, 0.5, 1)
-    )
-    call = f"table = nt.{measure.__name__}(regions, image, names={names!r}, particles=found)"
-    return table, "\n".join([*lines, settings.particles_code, call]), regions
+    tables = [
+        measure(labels, image, names=settings.names, particles=found, progress=share)
+        for labels, share in in_turn(regions, portion(progress, 0.5, 1))
+    ]
+    call = f"nt.{measure.__name__}(regions, image, names={settings.names!r}, particles=found)"
+    return _joined(tables), f"{settings.particles_code}\n{_table_code(call, settings)}"
 
 
 def _classes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
-    (table, code, _), rose = together(
+    (table, code), rose = together(
         lambda: _regions(measure_classes, image, regions, settings, progress),
-        lambda: orientation_rose(image, regions),
+        lambda: _joined([orientation_rose(image, labels) for labels in regions]),
     )
-    lines = {"Classes": code, "Rose": "table = nt.orientation_rose(image, regions)"}
+    lines = {"Classes": code, "Rose": _table_code("nt.orientation_rose(image, regions)", settings)}
     return Findings({"Classes": table, "Rose": rose}, lines, plotted=rose)
 
 
 def _pieces(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
-    table, code, regions = _regions(measure_pieces, image, regions, settings, progress)
-    numbers = label_pieces(regions if image.valid is None else regions * image.valid)
+    table, code = _regions(measure_pieces, image, regions, settings, progress)
+    numbers = np.zeros(image.shape, np.int32)
+    for labels in regions:
+        pieces = label_pieces(labels if image.valid is None else labels * image.valid)
+        numbers = np.where(pieces, pieces + numbers.max(), numbers)
     return Findings({"Pieces": table}, {"Pieces": code}, numbers)
+
+
+def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return tables[0] if len(tables) == 1 else pd.concat(tables, ignore_index=True)
+
+
+def _table_code(call: str, settings: Settings) -> str:
+    whole = "" if settings.regions else "regions = np.ones(image.shape, np.uint8)\n"
+    return f"{whole}table = {for_regions(call, settings.regions, is_table=True)}"
 
 
 def _shapes(image: Image, regions: Any, settings: Settings, progress: Progress) -> Findings:
@@ -138,7 +151,7 @@ def _sized(name: str, table: pd.DataFrame, code: str, settings: Settings) -> Fin
 
 
 MEASURES: dict[str, tuple[str, Measure]] = {
-    "particles": ("Granulometry", _sizes),
+    "particles": ("Particle sizes", _sizes),
     "classes": ("Classes", _classes),
     "pieces": ("Connected pieces", _pieces),
     "shapes": ("Every shape", _shapes),

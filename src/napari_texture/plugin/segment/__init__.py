@@ -1,1 +1,1 @@
-"""The Segment widget, its strokes and its result layers."""
+"""The Segment widget, and the segmentation that it shows."""

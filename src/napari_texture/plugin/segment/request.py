@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from textwrap import indent
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from ...recognition.library.examples import fingerprint
 from ...segmentation import Segmenter
 from ...segmentation.series import segment_each
 from ...units import canonical_unit, convert
+from ..options import Options
 from ..script import cut_lines, in_console
 from ..source import Source
 
@@ -44,26 +45,35 @@ class Request:
     library: Library | None = field(default=None, compare=False)
     numbers: tuple[int, ...] = ()
     contents: object = None
-    n_regions: int | Literal["auto"] | None = None
-    method: Literal["learned", "paper"] = "learned"
-    smoothness: float = 1.0
-    texture_size: float = 1.0
-    leave_unknown: bool = False
+    options: Options = field(default_factory=Options)
     uncertainty: bool = False
 
+    @classmethod
+    def of(cls, source: Source, options: Options, library: Library | None = None) -> Self:
+        """Return a request that has only as much of the pixel size as bears on the result.
+
+        That is its ratios, or the size in a library's unit. So typing one seldom restarts the work.
+        """
+        spacing, unit = source.spacing, library.unit if library else None
+        if unit and canonical_unit(source.unit):
+            spacing = tuple(convert(size, source.unit, unit) for size in spacing)
+        elif unit or not (library and any(example.spacing for example in library.examples)):
+            spacing = tuple(float(f"{size / min(spacing):.12g}") for size in spacing)
+            unit = "px" if set(spacing) == {1} else "a.u."
+        source = replace(source, spacing=spacing, unit=unit or source.unit)
+        contents = library.digest if library else None
+        return cls(source, library=library, contents=contents, options=options)
+
     @property
-    def options(self) -> dict[str, Any]:
+    def keywords(self) -> dict[str, Any]:
         """The keywords that `segment`, `train` and `Segmenter.segment` share, if not defaults."""
-        names = ("library", "n_regions", "method", "smoothness", "leave_unknown")
-        chosen = {name: getattr(self, name) for name in names}
-        return {name: value for name, value in chosen.items() if value != getattr(Request, name)}
+        keywords = replace(self.options, texture_size=1).keywords
+        return keywords if self.library is None else {"library": self.library} | keywords
 
     @property
     def reading(self) -> dict[str, Any]:
         """The keywords that shape the features, if not defaults."""
-        chosen: dict[str, Any] = (
-            {} if self.texture_size == 1 else {"texture_size": self.texture_size}
-        )
+        chosen = Options(texture_size=self.options.texture_size).keywords
         # Stating the spacing tells a true pixel size of 1 from an unknown one.
         is_sized = self.library is not None and canonical_unit(self.source.unit)
         return chosen | {"spacing": self.source.spacing} if is_sized else chosen
@@ -77,25 +87,6 @@ class Request:
     def is_renumbered(self) -> bool:
         """Whether the library numbers its classes otherwise than the widget."""
         return self.numbers != tuple(range(1, len(self.numbers) + 1))
-
-    def with_library(self, library: Library, numbers: tuple[int, ...], leave_unknown: bool) -> Self:
-        """Return the request with a library, and with the pixel size in the library's unit."""
-        source = self.source
-        if unit := library.unit:
-            if canonical_unit(source.unit):
-                spacing = tuple(convert(size, source.unit, unit) for size in source.spacing)
-                source = replace(source, spacing=spacing, unit=unit)
-            else:  # a scale without a unit says nothing of the true size
-                spacing = tuple(size / min(source.spacing) for size in source.spacing)
-                source = replace(source, spacing=spacing)
-        return replace(
-            self,
-            source=source,
-            library=library,
-            numbers=numbers,
-            contents=(self.contents, library.digest),
-            leave_unknown=leave_unknown,
-        )
 
     def own_label(self, label: int) -> int:
         """Return the widget's label for one of the result's."""
@@ -129,7 +120,7 @@ class Request:
 
         keywords = "".join(
             f", {name}={name if name == 'library' else repr(value)}"
-            for name, value in (self.options | self.reading).items()
+            for name, value in (self.keywords | self.reading).items()
         )
         strokes = "" if self.scribbles is None else ", strokes"
         if not loops:
@@ -177,9 +168,8 @@ class Session:
 
     def preview(self, request: Request, progress: Progress) -> Update:
         """Return a coarse result for a single image."""
-        options = request.options
-        options.pop("leave_unknown", None)
-        labels = self._segmenter(request).preview(_strokes(request), progress=progress, **options)
+        segmenter = self._segmenter(request)
+        labels = segmenter.preview(_strokes(request), progress=progress, **request.keywords)
         return Update(request.renumber(labels)[np.newaxis])
 
     def answer(self, request: Request, progress: Progress, *, first: int) -> Iterator[Update]:
@@ -187,8 +177,8 @@ class Session:
         if request.source.count > 1:
             yield from _answer_series(request, first, progress)
             return
-        segmenter = self._segmenter(request, reread=request.method == "paper")
-        result = segmenter.segment(_strokes(request), progress=progress, **request.options)
+        segmenter = self._segmenter(request, reread=request.options.method == "paper")
+        result = segmenter.segment(_strokes(request), progress=progress, **request.keywords)
         yield Update(
             request.renumber(result.labels)[np.newaxis],
             {request.own_label(label): share for label, share in result.shares.items()},
@@ -222,7 +212,7 @@ def _answer_series(request: Request, first: int, progress: Progress) -> Iterator
     uncertainty = np.zeros(shape, np.float32) if request.uncertainty else None
     areas: Counter[int] = Counter()
     shown = -math.inf
-    options = request.options | request.reading
+    options = request.keywords | request.reading
     for number, result in segment_each(
         source.image, source.count, scribbles, first=first, progress=progress, **options
     ):

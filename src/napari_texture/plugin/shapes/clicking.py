@@ -1,7 +1,7 @@
 """The Click tab: the chain of shapes around a pixel."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,7 @@ from ..controls import row
 from ..table_view import TableView
 from .criteria import TABLE_CODE, Explored
 from .page import FAINT, FILLED, ShapesPage
-
-if TYPE_CHECKING:
-    from .widget import ShapesWidget
+from .tool import ShapesTool
 
 _ROLE = "clicked shapes"
 _CLICK_SLOP = 4  # screen pixels that the mouse may move
@@ -33,51 +31,53 @@ class ClickPage(ShapesPage):
     hint = "Click the image to see the shapes around a pixel."
     roles = (_ROLE,)
 
-    def __init__(self, widget: "ShapesWidget") -> None:
-        super().__init__(widget)
-        self.inwards = widget.button("Inwards", lambda: self._step(-1), tooltip="A smaller shape")
-        self.outwards = widget.button("Outwards", lambda: self._step(1), tooltip="A larger shape")
+    def __init__(self, tool: ShapesTool) -> None:
+        super().__init__(tool)
+        self.inwards = self.button("Inwards", lambda: self._step(-1), tooltip="A smaller shape")
+        self.outwards = self.button("Outwards", lambda: self._step(1), tooltip="A larger shape")
         self.position = QSlider(Qt.Orientation.Horizontal)
         self.position.setToolTip("From the smallest shape around the pixel to the whole image")
         self._stepper = self.add(row(self.inwards, self.position, self.outwards))
         self.measurements = self.add(TableView())
         for button in (self.inwards, self.outwards):
             button.setAutoRepeat(True)
-        self.position.valueChanged.connect(lambda: widget.follow(self.enter))
-        self.forget()
+        self.position.valueChanged.connect(lambda: self.tool.follow(self.enter))
+        self._place = tool.setting("clicked")  # the source, an image's number in it, and the pixel
+        self._is_new = True
+        self.watch(tool.source_changed, self._forget_other_place)
 
-    def forget(self) -> None:
-        """Drop the clicked pixel."""
-        self._place: tuple[int, tuple[int, ...]] | None = None
-        self._is_new = False
+    def _forget_other_place(self) -> None:
+        if self._place.value and self._place.value[0] != self.picker.peek():
+            self._place.value = None
         self._stepper.setEnabled(False)
         self.measurements.hide()
 
     def listen_to_mouse(self, listening: bool) -> None:
         """Start or stop following clicks on the canvas."""
-        callbacks = self.widget.viewer.mouse_drag_callbacks
+        callbacks = self.viewer.mouse_drag_callbacks
         if self._on_press in callbacks:
             callbacks.remove(self._on_press)
         if listening:
             callbacks.append(self._on_press)
-            if active := self.widget.viewer.layers.selection.active:
+            if active := self.viewer.layers.selection.active:
                 active.mode = "pan_zoom"  # or a brush would paint where the user clicks
 
     def click(self, world_position: Any) -> None:
         """Show the chain at a place in the viewer, starting at its best contrasted shape."""
-        if self.widget.viewer.dims.ndisplay == 3:
+        if self.viewer.dims.ndisplay == 3:
             raise ValueError("Switch to the 2D view to click a pixel.")
-        if place := self.widget.source(same_part=True).locate(world_position):
-            self._place, self._is_new = place, True
-            self.widget.follow(self.enter)
+        if place := self.tool.source(same_part=True).locate(world_position):
+            self._place.value, self._is_new = (self.picker.peek(), *place), True
+            self.tool.follow(self.enter)
 
     def enter(self) -> None:
         """Draw the chain; before the first click, only get ready for it."""
-        source, place = self.widget.source(same_part=self._place is not None), self._place
+        place = self._place.value
+        source = self.tool.source(same_part=place is not None)
         if place is None:
-            self.widget.explore(source, lambda images, _: _prepare(images[0]), lambda _: None)
+            self.tool.explore(source, lambda images, _: _prepare(images[0]), lambda _: None)
             return
-        number, pixel = place
+        _, number, pixel = place
         wanted = None if self._is_new else self.position.value()
 
         def work(images: list[Explored], progress: Progress) -> tuple[Any, ...]:
@@ -94,7 +94,7 @@ class ClickPage(ShapesPage):
 
         def show(outcome: tuple[Any, ...]) -> None:
             drawn, length, position, measured = outcome
-            if self._place is not place:  # a newer click is waiting
+            if self._place.value is not place:  # a newer click is waiting
                 return
             self.show_outlines(source, _ROLE, drawn)
             if wanted is None:
@@ -110,10 +110,10 @@ class ClickPage(ShapesPage):
             self.measurements.show()
             chain = f"table.loc[nt.enclosing_shapes(tree, {pixel})]"
             result = f"nt.with_units({chain}, {source.unit!r}, ndim={len(pixel)})"
-            self.widget.set_script(source, f"{TABLE_CODE}\nresult = {result}")
-            self.widget.say(f"{which} of the {length} around this pixel. Step inwards or outwards.")
+            self.tool.set_script(source, f"{TABLE_CODE}\nresult = {result}")
+            self.tool.say(f"{which} of the {length} around this pixel. Step inwards or outwards.")
 
-        self.widget.explore(source, work, show)
+        self.tool.explore(source, work, show)
 
     def _step(self, by: int) -> None:
         self.position.setValue(self.position.value() + by)
@@ -128,7 +128,7 @@ class ClickPage(ShapesPage):
             trail.append(event.pos)
             yield
         if np.ptp([*trail, event.pos], axis=0).max() <= _CLICK_SLOP:
-            with self.widget.explaining():
+            with self.tool.explaining():
                 self.click(position)
 
 

@@ -3,27 +3,25 @@
 import math
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from magicgui.widgets import CheckBox, LineEdit, SpinBox
 from napari.layers import Image
 from numpy.typing import NDArray
-from qtpy.QtWidgets import QCheckBox, QLineEdit, QSpinBox
 
 from ...intensity import IntensityRange
 from ...measurement.headers import degrees, unit_of
 from ...morphology.attributes import PIXEL_FEATURES, ShapeAttributes
 from ...morphology.outlines import AREA_BANDS, area_bands, band_outlines
 from ...progress import Progress
-from ..controls import Choice
 from ..layers import uncover
 from ..range_edit import numbers_in
 from .criteria import TREE_CODE, Explored, degrees_code, for_each
 from .page import ShapesPage
+from .tool import ShapesTool
 
-if TYPE_CHECKING:
-    from .widget import ShapesWidget
-
+_BANDS = ", ".join(map(str, AREA_BANDS))
 _MOST_BANDS = 12
 _MEANINGS = {
     "contrast": "How far each pixel is above or below its shape's mean, in standard deviations.",
@@ -39,34 +37,31 @@ class OutlinesPage(ShapesPage):
 
     hint = "Press Show shapes to outline the image's shapes, by size."
 
-    def __init__(self, widget: "ShapesWidget") -> None:
-        super().__init__(widget)
-        self.show_button = self.add(widget.button("Show shapes", self.outline, primary=True))
-        self.band = self.add(Choice("Areas", "The band of areas whose outlines are on show"))
+    def __init__(self, tool: ShapesTool) -> None:
+        super().__init__(tool)
+        self.show_button = self.add(self.button("Show shapes", self.outline, primary=True))
+        self.band = self.add(self.choice("Areas", "The band of areas whose outlines are on show"))
         self.band.hide()
-        self.limits = QLineEdit(", ".join(map(str, AREA_BANDS)))
-        self.limits.setToolTip("The largest area of each band but the last")
-        self.add(self.limits, "Bands up to")
-        self.limits_unit = self.add(Choice("In", "The unit of these areas"))
-        self.all_shapes = self.add(QCheckBox("Outline every grey level"))
-        self.all_shapes.setToolTip("Otherwise only the best contrasted of nested shapes is drawn")
+        self.limits = LineEdit(label="Bands up to", value=_BANDS)
+        self.limits.tooltip = "The largest area of each band but the last"
+        self.add(self.bind(self.limits, "bands"))
+        self.limits_unit = self.add(self.choice("In", "The unit of these areas"))
+        self.all_shapes = CheckBox(text="Outline every grey level")
+        self.all_shapes.tooltip = "Otherwise only the best contrasted of nested shapes is drawn"
+        self.add(self.bind(self.all_shapes, "all shapes"))
 
-        self.feature = Choice("Feature", "What to show of the smallest shape around each pixel")
-        self.feature.offer({name: name.replace("_", " ").capitalize() for name in PIXEL_FEATURES})
-        self.map_button = widget.button("Show map", self.map_feature)
-        self.add(self.feature)
-        self.min_area = QSpinBox()
-        self.min_area.setRange(1, 10**9)
-        self.min_area.setValue(10)
-        self.min_area.setSuffix(" px or more")
-        self.min_area.setToolTip("In the map, a smaller shape counts as part of the one around it")
-        self.add(self.min_area, "Of shapes of")
-        self.add(self.map_button)
+        features = {name: name.replace("_", " ").capitalize() for name in PIXEL_FEATURES}
+        about = "What to show of the smallest shape around each pixel"
+        self.feature = self.add(self.choice("Feature", about, features))
+        self.min_area = SpinBox(label="Smallest (px)", value=10, min=1, max=10**9)
+        self.min_area.tooltip = "In the map, a smaller shape counts as part of the one around it"
+        self.add(self.bind(self.min_area, "smallest"))
+        self.map_button = self.add(self.button("Show map", self.map_feature))
 
         self.band.changed.connect(self._reveal)
-        self.limits.returnPressed.connect(self.show_button.click)
-        self.all_shapes.clicked.connect(self.show_button.click)
-        with widget.explaining():
+        self.limits.native.returnPressed.connect(self.show_button.click)
+        self.all_shapes.native.clicked.connect(self.show_button.click)
+        with self.tool.explaining():
             self.enter()
 
     @property
@@ -76,20 +71,20 @@ class OutlinesPage(ShapesPage):
 
     def enter(self) -> None:
         """Offer the image's unit of area."""
-        units = {False: "px"}
-        if self.widget.layer is not None:
-            source = self.widget.picker.unmasked_source(same_part=True)
-            if source.unit != "px":
-                units[True] = unit_of("area", source.unit, len(source.axes))
-        self.limits_unit.offer(units)
+        units = ["px"]
+        if (source := self.picker.peek()) and source.unit != "px":
+            units.append(unit_of("area", source.unit, len(source.axes)))
+        if self.limits_unit.value not in (None, *units):  # the numbers were in a unit that has gone
+            self.limits.value = _BANDS
+        self.limits_unit.selection.offer({unit: unit for unit in units})
         self.limits_unit.setVisible(len(units) > 1)
-        self.band.setVisible(self.layer(_role(self.band.value)) is not None)
+        self.band.setVisible(self.tool.find(_role(self.band.value)) is not None)
 
     def outline(self) -> None:
         """Add a layer for each band, and show one."""
-        source, all_shapes = self.widget.source(), self.all_shapes.isChecked()
-        typed, unit = _parse_limits(self.limits.text()), self.limits_unit.currentText()
-        pixel = math.prod(source.spacing) if self.limits_unit.value else 1
+        source, all_shapes = self.tool.source(), self.all_shapes.value
+        typed, unit = _parse_limits(self.limits.value), self.limits_unit.currentText()
+        pixel = math.prod(source.spacing) if unit != "px" else 1
         limits = [float(f"{limit / pixel:.12g}") for limit in typed]
         names = [_describe(*band, unit) for band in area_bands(typed)]
 
@@ -102,21 +97,21 @@ class OutlinesPage(ShapesPage):
                 layer = self.show_outlines(source, _role(band), outlines, visible=False)
                 layer.name = f"{source.layer.name} shapes, {names[band]}"
             for band in count(len(names)):
-                if (surplus := self.layer(_role(band))) is None:
+                if (surplus := self.tool.find(_role(band))) is None:
                     break
-                self.widget.viewer.layers.remove(surplus)
-            self.band.offer(dict(enumerate(names)), fallback=len(names) // 2)
+                self.viewer.layers.remove(surplus)
+            self.band.selection.offer(dict(enumerate(names)), fallback=len(names) // 2)
             self.band.show()
             self._reveal()
             call = f"nt.band_outlines(tree, {limits}, all_shapes={all_shapes})"
-            self.widget.set_script(source, f"{TREE_CODE}\nresult = {call}")
-            self.widget.say("Orange shapes are bright, blue ones dark. Try other areas, or Click.")
+            self.tool.set_script(source, f"{TREE_CODE}\nresult = {call}")
+            self.tool.say("Orange shapes are bright, blue ones dark. Try other areas, or Click.")
 
-        self.widget.explore(source, work, show)
+        self.tool.explore(source, work, show)
 
     def map_feature(self) -> None:
         """Add the map of the chosen feature."""
-        source, name, min_area = self.widget.source(), self.feature.value, self.min_area.value()
+        source, name, min_area = self.tool.source(), self.feature.value, self.min_area.value
         is_flat = len(source.axes) == 2
 
         def pixel_map(image: Explored) -> NDArray[Any]:
@@ -130,23 +125,23 @@ class OutlinesPage(ShapesPage):
 
         def show(outcome: tuple[NDArray[Any], dict[str, Any]]) -> None:
             values, looks = outcome
-            layer = self.widget.show_layer(source, "map", Image, values, visible=True, **looks)
+            layer = self.tool.show_layer(source, "map", Image, values, visible=True, **looks)
             layer.name = f"{source.layer.name} {name.replace('_', ' ')}"
             call = f"nt.ShapeAttributes(tree, image.spacing).pixel_map({name!r}, {min_area})"
             if name == "orientation":
                 call = degrees_code(call, len(source.axes))
-            self.widget.set_script(source, f"{TREE_CODE}\nresult = {call}")
+            self.tool.set_script(source, f"{TREE_CODE}\nresult = {call}")
             reference = "from the horizontal" if is_flat else "from the first axis"
-            self.widget.say(_MEANINGS[name].format(reference=reference))
+            self.tool.say(_MEANINGS[name].format(reference=reference))
 
-        self.widget.explore(source, work, show)
+        self.tool.explore(source, work, show)
 
     def _reveal(self) -> None:
-        for band in self.band.choices:
-            if layer := self.layer(_role(band)):
+        for band in self.band.selection.entries:
+            if layer := self.tool.find(_role(band)):
                 layer.visible = band == self.band.value
-        if self.widget.layer is not None:
-            uncover(self.widget.viewer, self.widget.layer, from_results=True)
+        if self.layer is not None:
+            uncover(self.viewer, self.layer, from_results=True)
 
 
 def _role(band: int | None) -> str:

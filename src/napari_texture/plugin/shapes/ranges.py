@@ -1,14 +1,14 @@
 """The plot and the fields with which the Select and Filter tabs choose shapes."""
 
-from napari import Viewer
 from qtpy.QtCore import QSignalBlocker, Signal
-from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QPushButton
 
-from ...measurement.headers import unit_of
-from ..controls import Choice, Labelled, row
+from ..base import View
+from ..controls import Labelled, row
 from ..range_edit import UNLIMITED, Range, RangeEdit
+from ..tool import Tool
 from .criteria import Criteria
-from .spectrum import Counts, Spectrum
+from .spectrum import Spectrum
 
 _ATTRIBUTES = {
     "area": ("Area", "The area, or in 3D the volume"),
@@ -23,31 +23,34 @@ _ATTRIBUTES = {
 }
 
 
-class RangesPanel(QWidget):
+class RangesPanel(View):
     """Holds the `criteria`. `is_stale` says that the plot must be counted again."""
 
     changed = Signal()
 
-    def __init__(self, viewer: Viewer) -> None:
-        super().__init__()
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool)
         self.is_stale = True
-        self.plotted = Choice("Plot", "What to select by. Limits set on other plots stay.")
+        self.plotted = self.choice("Plot", "What to select by. Limits set on other plots stay.")
         plots = {("area", "elongation"): "Area and elongation"}
-        self.plotted.offer(plots | {(name,): title for name, (title, _) in _ATTRIBUTES.items()})
-        self.spectrum = Spectrum(viewer)
-        self.fields = {name: RangeEdit(*texts) for name, texts in _ATTRIBUTES.items()}
-        self.polarity = Choice("Polarity", "Shapes brighter or darker than their surroundings")
-        self.polarity.offer({None: "Both", "bright": "Bright", "dark": "Dark"})
+        self.plotted.selection.offer(
+            plots | {(name,): title for name, (title, _) in _ATTRIBUTES.items()}
+        )
+        self.spectrum = Spectrum(self.viewer)
+        self.fields = {
+            name: RangeEdit(*texts, tool.setting(name)) for name, texts in _ATTRIBUTES.items()
+        }
+        self.polarity = self.choice("Polarity", "Shapes brighter or darker than their surroundings")
+        self.polarity.selection.offer({None: "Both", "bright": "Bright", "dark": "Dark"})
         self.clear_button = QPushButton("Clear")
         self.clear_button.setToolTip("Take off all limits")
 
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        controls: list[QWidget] = [self.plotted, self.spectrum, *self.fields.values()]
-        for control in controls:
-            layout.addWidget(Labelled(control))
-        layout.addWidget(row(Labelled(self.polarity), self.clear_button))
-        self._list_fields()
+        self.add(self.plotted)
+        self.add(self.spectrum)
+        for field in self.fields.values():
+            self.add(field)
+        self.add(row(Labelled(self.polarity), self.clear_button))
+        self.watch(tool.source_changed, self._take_units)
 
         self.spectrum.dragged.connect(self._on_drag)
         self.clear_button.clicked.connect(lambda: self.set_criteria(Criteria()))
@@ -68,15 +71,14 @@ class RangesPanel(QWidget):
         for name, field in self.fields.items():
             field.value = criteria.ranges.get(name, UNLIMITED)
         with QSignalBlocker(self.polarity):
-            self.polarity.value = criteria.polarity
+            self.polarity.selection.value = criteria.polarity
         self._on_edit()
 
-    def show_counts(self, counts: Counts, unit: str, ndim: int) -> None:
-        """Draw the plot, and name the units."""
-        self.spectrum.show_counts(counts, unit, ndim)
-        for name in ("area", "equivalent_diameter"):
-            self.fields[name].unit.setText(unit_of(name, unit, ndim))
-        self.fields["orientation"].unit.setText("°")
+    def _take_units(self) -> None:
+        if source := self.picker.peek():
+            for name, field in self.fields.items():
+                field.set_unit(name, source.unit, len(source.axes))
+        self._list_fields()
 
     def _on_drag(self, ranges: dict[str, Range]) -> None:
         for name, limits in ranges.items():

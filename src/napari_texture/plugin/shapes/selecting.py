@@ -2,31 +2,30 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
+from magicgui.widgets import CheckBox
 from napari.layers import Image, Labels, Shapes
 from numpy.typing import NDArray
 from qtpy.QtCore import QSignalBlocker
-from qtpy.QtWidgets import QCheckBox
 
 from ...intensity import IntensityRange
 from ...morphology.filters import Rule, filter_shapes
 from ...morphology.outlines import shape_polygons
 from ...morphology.selection import Nesting, select_shapes, shape_labels
 from ...progress import Progress
-from ..controls import Choice, row
+from ..controls import row
 from ..layers import looks_of
 from ..plots import BRIGHT, DARK
-from ..result_tables import label_features, one_table, stack_labels
+from ..result_tables import label_features, one_table, outlined, stack_labels
 from ..source import Source
 from .criteria import Criteria, Explored, for_each
 from .page import FILLED, ShapesPage
+from .ranges import RangesPanel
 from .spectrum import Counts
-
-if TYPE_CHECKING:
-    from .widget import ShapesWidget
+from .tool import ShapesTool
 
 Flags = NDArray[np.bool_]
 MOST_POLYGONS = 5000  # napari takes about a second for every 10,000
@@ -34,6 +33,10 @@ MOST_POLYGONS = 5000  # napari takes about a second for every 10,000
 
 class _RangesPage(ShapesPage):
     """A tab whose result follows the criteria."""
+
+    def __init__(self, tool: ShapesTool, ranges: RangesPanel) -> None:
+        super().__init__(tool)
+        self.ranges = ranges
 
     def refresh(
         self,
@@ -43,7 +46,7 @@ class _RangesPage(ShapesPage):
         show: Callable[[list[Any]], None],
     ) -> None:
         """Show what `each` makes of each image, and bring the plot up to date."""
-        panel = self.widget.ranges
+        panel = self.ranges
         names, is_stale = panel.plotted.value, panel.is_stale
         panel.spectrum.show_ranges(criteria)
 
@@ -54,13 +57,13 @@ class _RangesPage(ShapesPage):
         def show_all(outcome: tuple[list[Any], Counts | None]) -> None:
             results, counts = outcome
             if counts is not None:
-                panel.show_counts(counts, source.unit, len(source.axes))
+                panel.spectrum.show_counts(counts, source.unit, len(source.axes))
                 panel.spectrum.show_ranges(criteria)
                 now = panel.plotted.value, panel.criteria.without(names)
                 panel.is_stale = now != (names, criteria.without(names))
             show(results)
 
-        self.widget.explore(source, work, show_all)
+        self.tool.explore(source, work, show_all)
 
 
 class SelectPage(_RangesPage):
@@ -69,20 +72,22 @@ class SelectPage(_RangesPage):
     hint = "Drag on the plot: the shapes in that range light up."
     roles = ("selection",)
 
-    def __init__(self, widget: "ShapesWidget") -> None:
-        super().__init__(widget)
-        self.nested = self.add(Choice("If nested", "Which to take of shapes inside one another"))
-        self.nested.offer(
+    def __init__(self, tool: ShapesTool, ranges: RangesPanel) -> None:
+        super().__init__(tool, ranges)
+        self.nested = self.add(
+            self.choice("If nested", "Which to take of shapes inside one another")
+        )
+        self.nested.selection.offer(
             {name: name.capitalize() for name in get_args(Nesting)}, "best contrasted"
         )
-        self.labels_button = widget.button(
+        self.labels_button = self.button(
             "Make labels", self.make_labels, tooltip="A Labels layer, with the measurements"
         )
-        self.polygons_button = widget.button(
+        self.polygons_button = self.button(
             "Make polygons", self.make_polygons, tooltip="A Shapes layer, with the measurements"
         )
         self.add(row(self.labels_button, self.polygons_button))
-        self.nested.changed.connect(widget.ranges.changed)
+        self.nested.changed.connect(ranges.changed)
 
     def enter(self) -> None:
         """Light up the selection."""
@@ -90,11 +95,11 @@ class SelectPage(_RangesPage):
 
         def show(results: list[tuple[NDArray[Any], int]]) -> None:
             drawn, counts = zip(*results, strict=True)
-            if criteria or self.layer("selection"):
+            if criteria or self.tool.find("selection"):
                 self.show_outlines(source, "selection", drawn)
             if criteria:
                 self._set_script(source, criteria, nested, _table_code(source))
-            self.widget.say(f"{sum(counts):,} shapes are selected." if criteria else self.hint)
+            self.tool.say(f"{sum(counts):,} shapes are selected." if criteria else self.hint)
 
         self.refresh(source, criteria, lambda image: highlight(image, criteria, nested), show)
 
@@ -107,7 +112,9 @@ class SelectPage(_RangesPage):
 
         def show(source: Source, labels: NDArray[Any], table: pd.DataFrame) -> None:
             features = label_features(table)
-            self.widget.show_layer(source, "selected labels", Labels, labels, features=features)
+            self.tool.show_layer(
+                source, "selected labels", Labels, labels, features=features, **outlined()
+            )
 
         self._convert(make, show, "nt.shape_labels(tree, chosen)")
 
@@ -133,7 +140,7 @@ class SelectPage(_RangesPage):
                 "face_color": "transparent",
                 "edge_width": 0.6,
             }
-            self.widget.show_layer(
+            self.tool.show_layer(
                 source,
                 "selected polygons",
                 Shapes,
@@ -146,7 +153,7 @@ class SelectPage(_RangesPage):
         self._convert(make, show, "nt.shape_polygons(tree, chosen)")
 
     def _choices(self) -> tuple[Source, Criteria, Nesting]:
-        return self.widget.source(same_part=True), self.widget.ranges.criteria, self.nested.value
+        return self.tool.source(same_part=True), self.ranges.criteria, self.nested.value
 
     def _convert(self, make: Callable[..., Any], show: Callable[..., None], call: str) -> None:
         source, criteria, nested = self._choices()
@@ -161,19 +168,19 @@ class SelectPage(_RangesPage):
 
         def show_all(outcome: tuple[Any, pd.DataFrame]) -> None:
             show(source, *outcome)
-            if layer := self.layer("selection"):
+            if layer := self.tool.find("selection"):
                 layer.visible = False
             self._set_script(source, criteria, nested, call)
-            self.widget.say(
+            self.tool.say(
                 f"Added {len(outcome[1]):,} shapes. Their measurements are the layer's features."
             )
 
-        self.widget.explore(source, work, show_all, "Making the layer")
+        self.tool.explore(source, work, show_all, "Making the layer")
 
     def _set_script(self, source: Source, criteria: Criteria, nested: str, result: str) -> None:
         chosen = f"chosen = nt.select_shapes(tree, selected, {nested!r}, spacing=image.spacing)"
         lines = [criteria.code(len(source.axes)), chosen, f"result = {result}"]
-        self.widget.set_script(source, "\n".join(lines))
+        self.tool.set_script(source, "\n".join(lines))
 
 
 class FilterPage(_RangesPage):
@@ -182,25 +189,26 @@ class FilterPage(_RangesPage):
     hint = "Pick a recipe, or drag on the plot to remove shapes. No edge moves."
     roles = ("filtered",)
 
-    def __init__(self, widget: "ShapesWidget") -> None:
-        super().__init__(widget)
-        self.action = self.add(Choice("Selected", "What to do with the selected shapes"))
-        self.action.offer({"remove": "Remove them", "keep": "Keep only them"})
-        self.subtractive = self.add(QCheckBox("Shapes inside shift along"))
-        self.subtractive.setToolTip(
+    def __init__(self, tool: ShapesTool, ranges: RangesPanel) -> None:
+        super().__init__(tool, ranges)
+        self.action = self.add(self.choice("Selected", "What to do with the selected shapes"))
+        self.action.selection.offer({"remove": "Remove them", "keep": "Keep only them"})
+        self.subtractive = CheckBox(text="Subtract the removed shapes' contrast")
+        self.subtractive.tooltip = (
             "The subtractive rule: what stays keeps only its own grey step, not the background's"
         )
-        self.recipe = self.add(Choice("Recipes", "Ready settings to start from"))
-        self.recipe.offer({None: "Choose…"} | {name: name for name in _RECIPES})
-        self.action.changed.connect(widget.ranges.changed)
-        self.subtractive.clicked.connect(widget.ranges.changed)
+        self.add(self.bind(self.subtractive, "subtractive"))
+        self.recipe = self.add(self.choice("Recipes", "Ready settings to start from"))
+        self.recipe.selection.offer({None: "Choose…"} | {name: name for name in _RECIPES})
+        self.action.changed.connect(ranges.changed)
+        self.subtractive.native.clicked.connect(ranges.changed)
         self.recipe.changed.connect(self._apply_recipe)
 
     def enter(self) -> None:
         """Show the filtered image."""
-        source, criteria = self.widget.source(same_part=True), self.widget.ranges.criteria
+        source, criteria = self.tool.source(same_part=True), self.ranges.criteria
         removing = bool(criteria) and self.action.value == "remove"
-        rule: Rule = "subtractive" if self.subtractive.isChecked() else "direct"
+        rule: Rule = "subtractive" if self.subtractive.value else "direct"
 
         def each(image: Explored) -> NDArray[Any]:
             return filter_shapes(image.tree, criteria.select(image) ^ removing, rule=rule)
@@ -212,30 +220,26 @@ class FilterPage(_RangesPage):
                 span = IntensityRange.of(filtered.flat[:: filtered.size // 10**5 | 1])
                 if span.low < span.high:
                     looks["contrast_limits"] = (span.low, span.high)
-            if criteria or self.layer("filtered"):
-                self.widget.show_layer(source, "filtered", Image, filtered, visible=True, **looks)
+            if criteria or self.tool.find("filtered"):
+                self.tool.show_layer(source, "filtered", Image, filtered, visible=True, **looks)
                 call = f"nt.filter_shapes(tree, {'~' * removing}selected, rule={rule!r})"
-                self.widget.set_script(
-                    source, f"{criteria.code(len(source.axes))}\nresult = {call}"
-                )
-            self.widget.say(
-                "Hide and show the filtered layer to compare." if criteria else self.hint
-            )
+                self.tool.set_script(source, f"{criteria.code(len(source.axes))}\nresult = {call}")
+            self.tool.say("Hide and show the filtered layer to compare." if criteria else self.hint)
 
         self.refresh(source, criteria, each, show)
 
     def _apply_recipe(self) -> None:
         if self.recipe.value is None:
             return
-        with self.widget.explaining():
-            source = self.widget.source(same_part=True)
+        with self.tool.explaining():
+            source = self.tool.source(same_part=True)
             action, subtractive, ranges = _RECIPES[self.recipe.value]
             pixels = ranges(math.prod(source.shape))
             low, high = (float(f"{end * math.prod(source.spacing):.4g}") for end in pixels["area"])
             with QSignalBlocker(self.action):
-                self.action.value = action
-            self.subtractive.setChecked(subtractive)
-            self.widget.ranges.set_criteria(Criteria(pixels | {"area": (low, high)}))
+                self.action.selection.value = action
+            self.subtractive.value = subtractive
+            self.ranges.set_criteria(Criteria(pixels | {"area": (low, high)}))
         self.recipe.value = None
 
 

@@ -1,95 +1,79 @@
-"""The part of the Segment widget that looks after the classes and what is painted for them."""
+"""The classes, and what is painted for them on each image."""
 
 from collections.abc import Iterable, Mapping
 from copy import copy
+from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet, ref
 
 import numpy as np
-from napari.layers import Image, Labels, Shapes
+from napari.layers import Image, Labels, Layer, Shapes
 from napari.utils import CyclicLabelColormap
-from napari.utils.events import Event
 from numpy.typing import NDArray
-from qtpy.QtCore import QObject, QSignalBlocker, QTimer, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtWidgets import QWidget
 
-from ...palette import LABEL_COLOURS
-from .. import layers
-from ..base import TextureWidget
-from ..controls import row
-from ..dialogs import ask_what_to_open, ask_where_to_save
-from ..grid import Grid
-from ..open_library import open_library
-from ..source import Source
-from . import strokes
-from .class_table import ClassTable
+from ..palette import LABEL_COLOURS
+from . import dialogs, layers, strokes
+from .grid import Grid
+from .open_library import OpenLibrary
+from .picker import ImagePicker
+from .source import Source
+from .values import Selection
 
 _MOST_CLASSES = 255
 _PALETTE = CyclicLabelColormap(LABEL_COLOURS)
 
 
-class ClassesPanel(QObject):
-    """The active image's strokes and polygons, and the table of their classes.
+class Classes(QObject):
+    """The active image's strokes and polygons, and their classes.
 
     The names of the classes are kept in the strokes layer's features, and so go where it goes.
     """
 
     painted = Signal()
     """What is painted may have changed."""
-    renamed = Signal()
+    changed = Signal()
+    """The names, the colours or the brush may have."""
 
-    def __init__(self, widget: TextureWidget) -> None:
-        super().__init__(widget)
-        self._widget, self._viewer = widget, widget.viewer
+    def __init__(self, picker: ImagePicker, library: OpenLibrary) -> None:
+        super().__init__(picker)
+        self.picker, self._library = picker, library
+        self._scene = scene = picker.scene
+        self._viewer = scene.viewer
+        self.strokes, self.polygons = Selection(), Selection()
         self._chosen: WeakKeyDictionary[Image, list[ref[Any]]] = WeakKeyDictionary()
+        self._saved: WeakKeyDictionary[Labels, object] = WeakKeyDictionary()  # their checksums
         self._untouched: WeakSet[Labels] = WeakSet()
-        self._shares: Mapping[int, float] | None = None
-        self._regions: Mapping[int, str] | None = None
-        self._point = self._viewer.dims.point
-
+        self._is_recalling = False
         self._uncover_soon = QTimer(self)
         self._uncover_soon.setSingleShot(True)
         self._uncover_soon.timeout.connect(self._uncover)
-        self.table = ClassTable()
-        self.add_button = widget.button("Add class", self.add_class, tooltip="Paint a new texture")
-        self.erase_button = widget.button(
-            "Eraser", self.pick_eraser, tooltip="Rub out strokes; click a class to paint again"
-        )
-        self.clear_button = widget.button(
-            "Clear class",
-            self.clear_class,
-            tooltip="Erase the class's strokes (Ctrl+Z undoes it), or remove it if it has none",
-        )
-        self.buttons = row(self.add_button, self.erase_button, self.clear_button)
-        self.save_button = widget.button(
-            "Save strokes…", self.save, tooltip="Write the strokes and class names to a TIFF file"
-        )
-        self.open_button = widget.button(
-            "Open strokes…", self.open, tooltip="Go on with saved strokes, in a new layer"
-        )
-        self.strokes = widget.layer_choice(
-            "Strokes", Labels, none="A new layer", tooltip="The Labels layer that you paint on"
-        )
-        self.polygons = widget.layer_choice(
-            "Polygons",
-            Shapes,
-            none="None",
-            tooltip="A Shapes layer to learn from too: select it, click a class, and draw",
-        )
-        widget.picker.image.activated.connect(self._on_image_picked)
-        self.table.picked.connect(self._on_pick)
-        self.table.renamed.connect(self._on_rename)
+
         self.strokes.changed.connect(self._on_choice)
         self.polygons.changed.connect(self._on_choice)
-        widget.listen(self._viewer.layers.events, self._on_layer_event)
-        widget.listen(self._viewer.layers.selection.events.active, self._on_active_layer)
+        scene.image.changed.connect(self._recall)
+        scene.listed.connect(self._recall)
+        scene.selected.connect(self._on_selected)
+        scene.happened.connect(self._on_layer_event)
+        scene.edited.connect(self._on_edit)
+        library.renamed.connect(self._rename_everywhere)
+        library.changed.connect(self.changed)
+        self._recall()
+
+    @property
+    def image(self) -> Any:
+        """The active image, or None."""
+        return self._scene.image.value
 
     @property
     def names(self) -> dict[int, str]:
         """The name of each class. They start as the open library's, or as two blank ones."""
         if self.strokes.value is not None and (names := layers.class_names(self.strokes.value)):
             return names
-        first = open_library(self._viewer).library.classes or ["Class 1", "Class 2"]
+        first = self._library.library.classes or ["Class 1", "Class 2"]
         return dict(enumerate(first, 1))
 
     @property
@@ -110,14 +94,6 @@ class ClassesPanel(QObject):
         """The class of each polygon."""
         return [] if self.polygons.value is None else strokes.polygon_classes(self.polygons.value)
 
-    def recall(self) -> None:
-        """Choose the active image's layers: those chosen before, or the strokes named after it."""
-        candidates = self._candidates(self._widget.layer)
-        for choice in (self.strokes, self.polygons):
-            with QSignalBlocker(choice):
-                choice.value = next((x for x in candidates if x and x in choice.choices), None)
-        self.redraw()
-
     def start(self, grid: Grid, names: Mapping[int, str], data: Any = None) -> Labels:
         """Go on in a new strokes layer. The last one is hidden, or removed if it was never used."""
         last = self.strokes.value
@@ -125,9 +101,7 @@ class ClassesPanel(QObject):
             self._viewer.layers.remove(last)
         elif last is not None:
             last.visible = False
-        self.strokes.value = strokes.add_strokes(
-            self._viewer, self._widget.layer, grid, names, data
-        )
+        self.strokes.value = strokes.add_strokes(self._viewer, self.image, grid, names, data)
         return self.strokes.value
 
     def ensure_strokes(self) -> Labels:
@@ -136,7 +110,7 @@ class ClassesPanel(QObject):
             raise ValueError("Each run replaces that layer. Choose another one for the strokes.")
         if self.strokes.value is not None:
             return self.strokes.value
-        source = self._widget.picker.unmasked_source(same_part=True)
+        source = self.picker.unmasked_source(same_part=True)
         layer = self.start(strokes.canvas(source), self.names)
         self._untouched.add(layer)
         return layer
@@ -147,9 +121,7 @@ class ClassesPanel(QObject):
             return strokes.Drawing()
         scribbles = source.labels(self.ensure_strokes())
         if (polygons := self.polygons.value) is not None:
-            classes = np.array([0, *self.polygon_classes])
-            filled = classes.astype(np.min_scalar_type(classes.max()))[source.labels(polygons)]
-            scribbles = np.where(scribbles, scribbles, filled)
+            scribbles = strokes.with_polygons(scribbles, source.labels(polygons), polygons)
         drawing = strokes.Drawing.of(scribbles)
         self.include(drawing.labels)
         return drawing
@@ -217,20 +189,56 @@ class ClassesPanel(QObject):
             layer.selected_label = max(names)
             self._store(names)
 
-    def save(self) -> None:
-        """Ask for a file, and write the strokes and their class names to it."""
-        layer, widget = self.ensure_strokes(), self._widget
-        stem = strokes.file_stem(layer)
-        if path := ask_where_to_save(widget, "Save strokes", stem, tif="TIFF", tiff="TIFF"):
-            strokes.save_strokes(path, layer, widget.layer)
-            widget.say(f"Saved the strokes and their class names as {path.name}.")
+    def rename(self, label: int, name: str, *, in_library: bool) -> None:
+        """Rename a class; the library's too if it is in use, or has these strokes."""
+        names, name, library = self.names, name.strip(), self._library
+        if not name or name == (old := names[label]):
+            return
+        if name in names.values():
+            raise ValueError(f"There is a class “{name}” already. Choose another name.")
+        self._store(names | {label: name})
+        is_free = old in library.library.classes and name not in library.library.classes
+        if is_free and (in_library or library.has_strokes_of(self.image, old)):
+            library.rename([old], name)
 
-    def open(self) -> None:
+    def ask_save(self, parent: QWidget, layer: Labels) -> Path | None:
+        """Ask for a file, and write strokes and their class names to it."""
+        image, polygons = self._company(layer)
+        saved = None
+
+        def write(path: Path) -> None:
+            nonlocal saved
+            strokes.save_strokes(path, layer, polygons, image)
+            self._saved[layer], saved = strokes.checksum(layer, polygons), path
+
+        kinds = {"tif": "TIFF", "tiff": "TIFF"}
+        ask = partial(dialogs.ask_where_to_save, parent, f"Save {layer.name}", layer.name, **kinds)
+        dialogs.save_somewhere(parent, ask(), write, ask)
+        return saved
+
+    def ask_open(self, parent: QWidget) -> None:
         """Ask for saved strokes, and go on with them in a new layer."""
-        source = self._widget.picker.unmasked_source(same_part=True)
-        if path := ask_what_to_open(self._widget, "Open strokes", tif="TIFF", png="PNG"):
-            self.start(*strokes.read_strokes(path, source))
+        source = self.picker.unmasked_source(same_part=True)
+        if path := dialogs.ask_what_to_open(parent, "Open strokes", tif="TIFF", png="PNG"):
+            layer = self.start(*strokes.read_strokes(path, source))
+            self._saved[layer] = strokes.checksum(layer)
             self.pick_brush()
+
+    def may_drop(self, parent: QWidget) -> bool:
+        """Offer to save all strokes that are not saved, and return whether they may go."""
+        unsaved = [
+            layer
+            for layer in self._viewer.layers
+            if layer in self._saved
+            if strokes.checksum(layer, self._company(layer)[1]) not in (None, self._saved[layer])
+        ]
+        names = ", ".join(f"“{layer.name}”" for layer in unsaved)
+        return not unsaved or dialogs.may_drop(
+            parent,
+            "Unsaved strokes",
+            f"The strokes in {names} are not saved. Save them?",
+            lambda: all(self.ask_save(parent, layer) for layer in unsaved),
+        )
 
     @property
     def colormap(self) -> Any:
@@ -244,26 +252,25 @@ class ClassesPanel(QObject):
         """Return a class's colour, as red, green, blue and alpha."""
         return np.ravel(self.colormap.map(label))
 
-    def show_shares(
-        self, shares: Mapping[int, float] | None, regions: Mapping[int, str] | None = None
-    ) -> None:
-        """Show each class's share of the area; or list `regions`, which are no painted classes."""
-        self._shares, self._regions = shares, regions
-        self.redraw()
+    def _recall(self) -> None:
+        """Choose the active image's layers: those chosen before, or the strokes named after it."""
+        candidates, self._is_recalling = self._candidates(self.image), True
+        for selection, kind, none in (
+            (self.strokes, Labels, "A new layer"),
+            (self.polygons, Shapes, "None"),
+        ):
+            offered = self._scene.names(kind)
+            selection.offer({None: none} | offered)
+            selection.value = next((layer for layer in candidates if layer in offered), None)
+        self._is_recalling = False
 
-    def redraw(self) -> None:
-        """Bring the table up to date."""
-        is_painted = self._regions is None
-        self.table.show_classes(
-            self.names if self._regions is None else self._regions,
-            self.colour,
-            self._shares,
-            editable=is_painted,
-        )
-        self.table.setHidden(not self.table.labels)
-        self.buttons.setVisible(is_painted)
-        is_brush = is_painted and self.has_brush
-        self.table.highlight(self.strokes.value.selected_label if is_brush else None)
+    def _company(self, layer: Labels) -> tuple[Any, Any]:
+        """Return the image and the polygons of some strokes. With no image, they stand in."""
+        for image in self._scene.image.entries:
+            if layer in (chosen := self._candidates(image)):
+                polygons = (each for each in self._scene.names(Shapes) if each in chosen)
+                return image, next(polygons, None)
+        return layers.image_of(layer, "") or layer, None
 
     def _candidates(self, image: Image | None) -> list[Any]:
         if image is None:
@@ -282,76 +289,61 @@ class ClassesPanel(QObject):
             raise ValueError(f"“{layer.name}” cannot be painted on. Choose a new strokes layer.")
 
     def _uncover(self) -> None:
-        if self._widget.layer in self._viewer.layers:
-            layers.uncover(self._viewer, self._widget.layer, from_results=True)
+        if self.image in self._viewer.layers:
+            layers.uncover(self._viewer, self.image, from_results=True)
 
     def _store(self, names: Mapping[int, str]) -> None:
         layer = self.ensure_strokes()
         if names != layers.class_names(layer):
             layer.features = strokes.name_table(names, layer.features)
 
-    def _on_pick(self, label: int) -> None:
-        with self._widget.explaining():
-            self.pick_brush(label)
-
-    def _on_rename(self, label: int, name: str) -> None:
-        with self._widget.explaining():
-            names, name = self.names, name.strip()
-            if name and name != names[label]:
-                if name in names.values():
-                    raise ValueError(f"There is a class “{name}” already. Choose another name.")
-                self._store(names | {label: name})
-        self.redraw()
+    def _rename_everywhere(self, old: list[str], new: str) -> None:
+        """Follow the library in all strokes and results. Classes that it merged get one label."""
+        for layer in self._scene.names(Labels):
+            names = layers.class_names(layer)
+            is_result = layers.image_of(layer, "segmentation") is not None
+            if not (is_result or layer in self._saved) or not set(old) & set(names.values()):
+                continue
+            first, *others = [label for label, name in names.items() if name in (*old, new)]
+            if others:
+                layer.data_setitem(np.nonzero(np.isin(layer.data, others)), first)
+                if (polygons := self._company(layer)[1]) is not None:
+                    classes = [
+                        first if k in others else k for k in strokes.polygon_classes(polygons)
+                    ]
+                    polygons.features = polygons.features.assign(**{"class": classes})
+            names = {label: name for label, name in names.items() if label not in others}
+            layer.features = strokes.name_table(names | {first: new}, layer.features)
 
     def _on_choice(self) -> None:
-        image = self._widget.layer
-        if image is not None and image in self._viewer.layers:
-            self._chosen[image] = [ref(layer) for layer in self.drawn.values()]
-        self.redraw()
+        if not self._is_recalling and self.image in self._viewer.layers:
+            self._chosen[self.image] = [ref(layer) for layer in self.drawn.values()]
+        if (layer := self.strokes.value) is not None and layer not in self._saved:
+            is_stored = layer.source.path or layer.source.sample
+            self._saved[layer] = strokes.checksum(layer) if is_stored else None
+        self.changed.emit()
         self.painted.emit()
 
-    def _on_active_layer(self) -> None:
+    def _on_selected(self, active: Layer | None) -> None:
         """Go to the image whose strokes were selected: they are about to be painted on."""
-        picker, active = self._widget.picker, self._viewer.layers.selection.active
-        if active not in (None, self.strokes.value) and not layers.is_rearranging.get():
-            for image in picker.image.choices:
+        if active not in (None, self.strokes.value):
+            for image in self._scene.image.entries:
                 if active in self._candidates(image):
-                    picker.image.value = image
-        if active is not None and active is self.strokes.value and not layers.is_rearranging.get():
+                    self._scene.image.value = image
+        if active is not None and active is self.strokes.value:
             self._uncover_soon.start(0)  # not while napari is still handling the click
-        self.redraw()
+        self.changed.emit()
 
-    def _on_image_picked(self) -> None:
-        """Take the brush off the last image's strokes."""
-        layer = self.strokes.value
-        self._viewer.layers.selection.active = self._widget.layer if layer is None else layer
-
-    def _on_layer_event(self, event: Event) -> None:
-        layer = event.sources[0]
-        if event.type in ("paint", "features", "name"):
+    def _on_layer_event(self, layer: Layer, event: str) -> None:
+        if event in ("paint", "features", "name"):
             self._untouched.discard(layer)
-        if event.type == "inserted" and self._widget.layer not in (None, *self._chosen):
-            self.recall()
+        is_drawn_on = layer is self.strokes.value or layer is self.polygons.value
+        if is_drawn_on and event in ("selected_label", "mode", "colormap", "features"):
+            self.changed.emit()
+
+    def _on_edit(self, layer: Layer) -> None:
+        if layer is self.strokes.value or layer is self.polygons.value:
             self.painted.emit()
-        elif layer is self.polygons.value:
-            if event.type == "mode":
-                self.redraw()
-            elif event.type == "features" or (
-                event.type == "data" and event.action.value.endswith("ed")
-            ):
-                self.painted.emit()
-        elif layer is not self.strokes.value:
-            return
-        elif event.type in ("paint", "data"):
-            self.painted.emit()
-        elif event.type == "set_data":  # all that undo and redo emit; but so does moving a slider
-            before, self._point = self._point, self._viewer.dims.point
-            if before == self._point:
-                self.painted.emit()
-        elif event.type in ("selected_label", "mode", "colormap", "features"):
-            self.redraw()
-            if event.type in ("colormap", "features"):
-                self.renamed.emit()
 
 
 def _unused(name: str, taken: Iterable[str]) -> str:

@@ -1,7 +1,6 @@
 """The strokes layer: making it, naming its classes, saving it and opening it again."""
 
 import math
-import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -14,14 +13,14 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 from numpy.typing import NDArray
 
-from ...inputs import check_labels
-from ...io.image_file import ImageFile
-from ...io.reading import open_labels
-from ...io.writing import write_labels
-from ...palette import LABEL_COLOURS
-from .. import layers
-from ..grid import Grid
-from ..source import Source
+from ..inputs import check_labels
+from ..io.image_file import ImageFile
+from ..io.reading import open_labels
+from ..io.writing import write_labels
+from ..palette import LABEL_COLOURS
+from . import layers
+from .grid import Grid
+from .source import Source
 
 _LARGEST_PLANE = 16384**2  # pixels that a graphics card can be expected to show
 _BRUSHES_ACROSS = 64
@@ -109,16 +108,30 @@ def draw_next_as(polygons: Shapes, label: int, colour: NDArray[Any]) -> None:
     polygons.current_face_color = colour * [1, 1, 1, 0.4]
 
 
-def file_stem(strokes: Labels) -> str:
-    """Return the layer's name without what a file's name cannot hold."""
-    return re.sub(r"[^\w -]", "_", strokes.name)
+def with_polygons(strokes: NDArray[Any], drawn: NDArray[Any], polygons: Shapes) -> NDArray[Any]:
+    """Fill what is not painted with the classes of the polygons, as `read_labels` drew them."""
+    classes = np.array([0, *polygon_classes(polygons)])
+    return np.where(strokes, strokes, classes.astype(np.min_scalar_type(classes.max()))[drawn])
 
 
-def save_strokes(path: Path, strokes: Labels, image: Image) -> None:
-    """Write strokes and their class names to a TIFF file."""
-    grid = layers.grid_of(strokes, image)
+def checksum(strokes: Labels, polygons: Shapes | None = None) -> object:
+    """Return something that changes with the strokes and their names; None if there are none."""
+    corners = [] if polygons is None else [each.tolist() for each in polygons.data]
+    # A layer that is not in memory is painted straight into its file.
+    drawing = Drawing.of(strokes.data) if isinstance(strokes.data, np.ndarray) else Drawing()
+    if not (drawing.labels or corners):
+        return None
+    names = layers.class_names(strokes)
+    return drawing.checksum, corners, [names.get(k, f"Class {k}") for k in drawing.labels]
+
+
+def save_strokes(path: Path, strokes: Labels, polygons: Shapes | None, image: Image) -> None:
+    """Write strokes, with the polygons filled in, and their class names to a TIFF file."""
+    grid, data = layers.grid_of(strokes, image), strokes.data
+    if polygons is not None:
+        data = with_polygons(data, layers.read_labels(polygons, image, grid), polygons)
     kept = [length for length in grid.shape[:-2] if length > 1]
-    data = np.reshape(strokes.data, (*kept, *grid.shape[-2:]))
+    data = np.reshape(data, (*kept, *grid.shape[-2:]))
     if data.ndim > len("TZYX"):
         raise ValueError("Strokes with more than four axes can only be saved from the File menu.")
     record = {

@@ -1,0 +1,324 @@
+"""The Segment widget's part of the workspace: a segmentation that follows the brush."""
+
+from dataclasses import replace
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+from napari.utils import Colormap
+from qtpy.QtCore import QTimer
+
+from ...batch.report import counted
+from ...progress import Progress, in_turn
+from ...segmentation import strokes_from_labels
+from .. import layers, strokes
+from ..grid import resample
+from ..open_library import cut_strokes
+from ..runner import Job
+from ..source import Source
+from ..tool import Tool
+from ..values import Selection, Value
+from ..workspace import Workspace
+from .request import Request, Session, Update
+
+FIRST_STROKE = "Click a class, and paint a stroke on its texture."
+_DOUBT = Colormap(["#ff00ff00", "#ff00ff00", "#ff00ff60", "#ff00ffb0"], name="uncertainty")
+_OPACITY = 0.4
+
+
+class Way(Enum):
+    """Where the classes come from."""
+
+    STROKES = "My strokes"
+    LIBRARY = "Library and strokes"
+    REGIONS = "The image alone"
+    PAPER = "Two-region contour"
+
+
+class NothingToLearnError(ValueError):
+    """The user has more to paint or to open before there can be a result."""
+
+
+class SegmentTool(Tool):
+    """Segments the active image whenever its strokes or options change.
+
+    Attributes
+    ----------
+    shown : Value
+        The request whose result is in the layers, and the latest `Update` to it; or None.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, workspace.classes.picker)
+        self.classes, self._library = workspace.classes, workspace.library
+        self.way = Selection({way: way.value for way in Way})
+        self.n_regions, self.live, self.uncertainty = Value(1), Value(True), Value(False)
+        self.shown = Value()
+        self._session = Session()
+        self._is_attended = self._has_offered_brush = False
+        self._asked: Request | None = None
+        self._prepared: object = None
+        self._preparation: Job | None = None
+        self._soon = QTimer(self)  # gathers the several events of one action into one run
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._follow)
+
+        for model in (workspace.options, self.n_regions, self.live, self._library):
+            model.changed.connect(self._schedule)
+        self.classes.painted.connect(self._schedule)
+        self.classes.changed.connect(self._restyle)
+        self.source_changed.connect(self._schedule)
+        self.way.changed.connect(self._on_way)
+        self.uncertainty.changed.connect(self._on_uncertainty)
+        self.runner.changed.connect(self._report_state)
+        workspace.scene.image.changed.connect(self._on_image)
+
+    @property
+    def busy(self) -> bool:
+        """Whether work is running, or a change has yet to be looked at."""
+        return self.runner.busy or self._soon.isActive()
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The names of the result's labels: the classes', or those of regions found unaided."""
+        if self.shown.value is None or self.shown.value[0].options.n_regions is None:
+            return self.classes.names
+        return {label: f"Region {label}" for label in self.shown.value[1].shares or () if label}
+
+    def attend(self, is_attended: bool) -> None:
+        """Follow the brush only while there is a widget to watch and to stop that in."""
+        self._is_attended = is_attended
+        self._schedule()
+
+    def segment(self) -> None:
+        """Segment now, whether or not anything has changed."""
+        try:
+            self._start(self._request(self.source()), reread=True)
+        except NothingToLearnError:
+            if self.way.value is not Way.LIBRARY:
+                self.classes.pick_brush()
+            raise
+
+    def result_to_strokes(self) -> None:
+        """Go on in a new strokes layer that has thin strokes along each region's core."""
+        if self.shown.value is None or not self.shown.value[1].is_final:
+            raise ValueError("There is no finished result yet. Press Segment first.")
+        (request, update), names = self.shown.value, self.names
+        source, canvas = request.source, strokes.canvas(request.source)
+
+        def work(progress: Progress) -> Any:
+            thin = np.zeros_like(update.labels)
+            for number, _ in in_turn(range(source.count), progress):
+                thin[number] = strokes_from_labels(update.labels[number], spacing=source.spacing)
+            return resample(source.stack(thin), source.grid, canvas)
+
+        def show(data: Any) -> None:
+            self.workspace.scene.image.value = source.layer
+            self.classes.start(canvas, names, data)
+            self.way.value = Way.STROKES
+            self.classes.pick_brush()
+            self.say("Paint where the result is wrong. Any earlier strokes are kept, hidden.")
+
+        self._run_errand(Job(work, show, "Drawing strokes", source.layers, is_essential=True))
+
+    def add_to_library(self) -> None:
+        """Put the strokes into the open library, in place of this image's earlier ones."""
+        source = self.source(same_part=True)
+        drawing = self.classes.read(source)
+        if not drawing.labels:
+            raise ValueError("There are no strokes to add. Paint a stroke on each texture first.")
+        work = partial(cut_strokes, source, drawing.scribbles, self.classes.names)
+
+        def show(cut: Any) -> None:
+            self._library.revise(*cut)
+            examples = counted(len(self._library.library), "example")
+            self.say(f"The library has {examples}. To use it, choose it under “Learn from”.")
+
+        self._run_errand(Job(work, show, "Adding to the library", (), is_essential=True))
+
+    def _request(self, source: Source) -> Request:
+        way, options, library = self.way.value, self.workspace.options.value, None
+        drawing = strokes.Drawing() if way is Way.REGIONS else self.classes.read(source)
+        if way is Way.LIBRARY:
+            library = self._library.library.copy()
+            if not len(library):
+                raise NothingToLearnError(
+                    "The library is empty. Open one, or paint strokes and press Add to library."
+                )
+            numbers = self.classes.number(library.classes, drawing.labels)
+            if len(numbers) == 1 and not options.leave_unknown:
+                raise NothingToLearnError(
+                    "The library has one class. Paint another, or leave unknown textures blank."
+                )
+        else:
+            numbers, options = (), replace(options, leave_unknown=False)
+            if len(drawing.labels) == 1:
+                raise NothingToLearnError("Now click another class, and paint on its texture.")
+        if way is Way.STROKES and not drawing.labels:
+            raise NothingToLearnError(FIRST_STROKE)
+        if way is Way.REGIONS:
+            count = self.n_regions.value
+            options = replace(options, n_regions=count if count > 1 else "auto")
+        if way is Way.PAPER:
+            options = replace(options, method="paper", n_regions=None if drawing.labels else 2)
+        request = Request.of(source, options, library)
+        return replace(
+            request,
+            scribbles=drawing.scribbles if drawing.labels else None,
+            contents=(request.contents, drawing.checksum),
+            numbers=numbers,
+            uncertainty=self.uncertainty.value,
+        )
+
+    def _start(self, request: Request, *, reread: bool = False) -> None:
+        """Queue the features if they are missing, a coarse result, and the final one."""
+        source, before, self._asked = request.source, self._asked, request
+        drawn, classes = self.classes.drawn, self.classes.polygon_classes
+        script = request.script(drawn, classes, self._library.script_lines())
+
+        def show(update: Update) -> None:
+            self._show(request, update)
+            self.script.value = script if update.is_final else ""
+            if update.is_final:
+                self.say(" ".join([*update.notes, self._next_step(request)]))
+
+        watched = [*source.layers, source.mask_layer, drawn.get("strokes")]
+        job = partial(Job, show=show, text="Segmenting", layers=watched)
+        jobs = []
+        if source.count == 1 and request.options.method == "learned":
+            if reread or request.features != self._prepared:
+                jobs.append(self._prepare(request))
+            is_new = not before or (before.source, before.contents) != (source, request.contents)
+            if is_new and not request.options.leave_unknown:  # a preview names every pixel
+                jobs.append(job(partial(self._session.preview, request), is_light=True))
+        first = source.nearest_image(self.viewer.dims.point)
+        self.runner.start(*jobs, job(partial(self._session.answer, request, first=first)))
+
+    def _prepare(self, request: Request) -> Job:
+        """Return the job that computes the features. A stroke must not make it start anew."""
+        if self._preparation is not None:
+            self._preparation.is_essential = False  # so this one supersedes it
+        work, watched = partial(self._session.prepare, request), request.source.layers
+        job = Job(work, lambda _: None, "Reading the textures", watched, is_essential=True)
+        self._prepared, self._preparation = request.features, job
+        return job
+
+    def _schedule(self) -> None:
+        if self._is_attended:
+            self._soon.start(0)
+            self._report_state()
+
+    def _report_state(self) -> None:
+        is_segmenting = self._soon.isActive() or bool(self.runner.jobs)
+        self.workspace.is_segmenting.value = is_segmenting
+
+    def _follow(self) -> None:
+        """Bring the result up to date with whatever has changed, if live."""
+        with self.explaining():
+            if self.layer is not None and not self._has_offered_brush:
+                self._has_offered_brush = True  # later images get a strokes layer on a click
+                self.classes.pick_brush()
+            if self.layer is not None and self.live.value:
+                self._update(self.source(same_part=True))
+        self._report_state()
+
+    def _update(self, source: Source) -> None:
+        try:
+            request = self._request(source)
+        except NothingToLearnError as error:
+            self.say(str(error))
+            self._wait_for_strokes(Request.of(source, self.workspace.options.value))
+        else:
+            if request != self._asked:
+                self._start(request)
+
+    def _wait_for_strokes(self, request: Request) -> None:
+        """Take back a result whose strokes were undone, and compute features for those to come."""
+        self._asked, source, is_drawn = None, request.source, bool(self.classes.drawn)
+        is_shown = self.shown.value is not None and self.shown.value[0].source == source
+        if is_shown and is_drawn and self.way.value is not Way.LIBRARY:
+            if layer := self.find("segmentation"):
+                layer.data = np.zeros_like(layer.data)
+                layer.editable = False
+            self._hide_uncertainty()
+            self.shown.value, self.script.value = None, ""
+        is_useful = source.count == 1 and is_drawn and request.features != self._prepared
+        self.runner.start(*[self._prepare(request)] if is_useful else [])
+
+    def _run_errand(self, job: Job) -> None:
+        """Run a job that no stroke may stop, and then any segmentation that it stopped."""
+        if any(not other.is_essential for other in self.runner.jobs):
+            self._asked = None
+            self._schedule()
+        self.runner.start(job)
+
+    def _show(self, request: Request, update: Update) -> None:
+        source, is_new = request.source, self.find("segmentation") is None
+        looks = {"opacity": _OPACITY, "colormap": self.classes.colormap} if is_new else {}
+        layer = self._put(source, "segmentation", Labels, update.labels, **looks)
+        layer.editable = False
+        drafts = self.workspace.drafts
+        (drafts.discard if update.is_final else drafts.add)(layer)
+        if update.uncertainty is not None:
+            looks = {"colormap": _DOUBT, "contrast_limits": (0, 1), "visible": True}
+            self._put(source, "uncertainty", Image, update.uncertainty, **looks)
+        elif update.is_final:
+            self._hide_uncertainty()
+        self.shown.value = request, update
+        self._restyle()
+
+    def _put(self, source: Source, role: str, kind: Any, arrays: Any, **looks: Any) -> Any:
+        """Show a result, at first under the strokes."""
+        is_new, stack = self.find(role) is None, self.viewer.layers
+        layer = self.show_layer(source, role, kind, source.stack(arrays), **looks)
+        drawn = [stack.index(each) for each in self.classes.drawn.values()]
+        if is_new and drawn and min(drawn) > stack.index(source.layer):
+            with layers.selection_kept(self.viewer):
+                stack.move(stack.index(layer), min(drawn))
+        return layer
+
+    def _restyle(self) -> None:
+        """Give the result the classes' names and colours."""
+        layer, shown = self.find("segmentation"), self.shown.value
+        if layer is None or shown is None or shown[0].source.layer is not self.layer:
+            return
+        if (names := self.names) != layers.class_names(layer):
+            layer.features = strokes.name_table(names)
+        if not all(np.allclose(layer.colormap.map(k), self.classes.colour(k)) for k in names):
+            layer.colormap = self.classes.colormap
+
+    def _hide_uncertainty(self) -> None:
+        if layer := self.find("uncertainty"):
+            layer.visible = False
+
+    def _on_image(self) -> None:
+        """Let go of the last image's work and features."""
+        self.runner.drop(lambda job: job is self._preparation or not job.is_essential)
+        self._has_offered_brush &= self.layer is not None
+        self._session.forget()
+        self._asked = self._prepared = None
+        self.shown.value, self.script.value = None, ""
+
+    def _on_way(self) -> None:
+        if (layer := self.classes.strokes.value) is not None:
+            layer.visible = self.way.value is not Way.REGIONS
+        self._schedule()
+
+    def _on_uncertainty(self) -> None:
+        if self._asked is not None:
+            request = replace(self._asked, uncertainty=self.uncertainty.value)
+            if request.uncertainty:
+                self._start(request)
+            elif not self.busy:
+                self._asked = request
+        self._hide_uncertainty()
+        self._schedule()
+
+    def _next_step(self, request: Request) -> str:
+        if request.options.n_regions is not None:
+            return "To correct or name the regions, press Result to strokes."
+        again = "" if self.live.value else ", then press Segment"
+        first = "" if self.classes.has_brush else "click a class and "
+        return f"Where the result is wrong, {first}paint there{again}."
