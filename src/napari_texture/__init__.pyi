@@ -26,5 +26,6 @@ from .recognition import TextureClassifier as TextureClassifier
 from .recognition import describe as describe
 from .recognition import distances as distances
 from .segmentation import segment as segment
+from .specimen import find_specimen as find_specimen
 from .spreadsheet import write_csv as write_csv
 from .threads import limit_threads as limit_threads

@@ -1,11 +1,23 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import imageio.v3 as iio
 import numpy as np
+import psutil
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
 
 import napari_texture as nt
-from napari_texture.batch import Reading, Workers, open_image, recipe, segment_files, tiles
+from napari_texture.batch import (
+    ImageFile,
+    Reading,
+    Workers,
+    open_image,
+    recipe,
+    segment_files,
+    tiles,
+)
 from napari_texture.segmentation.series import segment_series
 from napari_texture.units import PixelSize
 from tests.batch.material import CLASSES, InterruptError, interrupt_at, library, pair, save, strokes
@@ -192,13 +204,15 @@ class TestTiles:
         assert 0 < len(redone) <= 4
         assert names(tmp_path / "resumed") == ["a.tif"]
 
-    def test_an_image_that_does_not_fit_is_tiled_unasked(self, tmp_path, monkeypatch):
-        path = save(tmp_path / "a.tif", self.image)
-        stack = Reading().open(path)
-        assert tiles.tile_side(stack, None, 10**8) is None
-        monkeypatch.setattr(tiles, "available_memory", lambda: 18 * 10**7)
-        core = tiles.tile_shape(stack, tiles.tile_side(stack, None, 10**8, margin=(64, 64)))
-        assert 0.2 < np.prod(np.add(core, 128)) / self.image.size < 0.45
+    @pytest.mark.parametrize("free", [10**8, 10**12])
+    def test_the_shape_alone_decides_on_tiles(self, monkeypatch, free):
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=free))
+
+        def side(*shape):
+            file = ImageFile(Path(), np.broadcast_to(0, shape), "YX")
+            return tiles.tile_side(Reading().arrange(file), None, margin=(192, 192))
+
+        assert (side(4096, 4096), side(6000, 6000)) == (None, 2048)
 
 
 @pytest.mark.parametrize(

@@ -73,8 +73,21 @@ def evaluate(
         report = add_folder(
             library, folder, reading=reading, workers=workers, progress=portion(progress, 0, 0.1)
         )
-    journal = Journal.start(out, [], settings_of(reading, library))
     progress = portion(progress, 0.1, 1)
+    with Journal.open(out, [], settings_of(reading, library), progress) as journal:
+        table, summary = _test(library, tests, report, reading, workers, progress)
+        return Evaluation(journal.write(table), summary, report)
+
+
+def _test(
+    library: Library,
+    tests: PathLike | None,
+    report: Report,
+    reading: Reading,
+    workers: Workers,
+    progress: Progress,
+) -> tuple[pd.DataFrame, str]:
+    """Return the table of tests and its summary, and add what became of the files to `report`."""
     if tests is None:
         with workers.limited():
             validation = library.validate(progress)
@@ -94,9 +107,10 @@ def evaluate(
         )
         report.done = tested.done
         report.failures += tested.failures
+        report.notes += tested.notes
         table = _compare(tested.table, truth)
         summary = _summary(table, library.classes)
-    return Evaluation(journal.write(table), summary, report)
+    return table, summary
 
 
 def _compare(classified: pd.DataFrame, truth: dict[str, str]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Filling a library from files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,15 @@ import numpy as np
 from ..io.folders import PathLike, gather_images, list_classes, printable
 from ..progress import Progress, in_turn, silent
 from ..recognition import Library
-from ..recognition.library.examples import Example, check_name, cut_example, cut_labels
-from .report import Failure, Outcome, Report, attempt
+from ..recognition.library.channels import ChannelSet
+from ..recognition.library.examples import check_name, cut_example, cut_labels
+from .report import Failure, Outcome, Report, attempt, counted
 from .running import LOCAL, Workers, over_files
 from .stacks import EVERY_PLANE, Reading
+
+Names = Sequence[str] | Mapping[int, str]
+
+_MOST_SHOWN = 12
 
 
 def add_folder(
@@ -36,7 +41,7 @@ def add_folder(
 def add_examples(
     library: Library,
     inputs: Sequence[PathLike],
-    names: Sequence[str] = (),
+    names: Names = (),
     strokes: PathLike | None = None,
     *,
     reading: Reading = EVERY_PLANE,
@@ -50,14 +55,15 @@ def add_examples(
     library : Library
     inputs : sequence of path-like
         Without `names` and `strokes`, folders that have a subfolder for each class.
-    names : sequence of str, optional
-        The one class of all the images, or the classes of the strokes' labels 1, 2, 3, ...
+    names : sequence or mapping of str, optional
+        The one class of all the images, or the classes of the strokes: by value, or in the order
+        of their values, whether these are 1, 2, 3 or 100, 200, 255.
     strokes : path-like, optional
         A label image. If it was saved with its class names, `names` is not needed.
     reading, workers, progress : optional
         As for `segment_files`.
     """
-    names = [check_name(name) for name in names]
+    listed = [check_name(n) for n in (names.values() if isinstance(names, Mapping) else names)]
     report = Report()
     tasks: list[tuple[Path, Any, str]] = []
     if strokes is None and not names:
@@ -72,10 +78,10 @@ def add_examples(
         if len(names if strokes is None else paths) > 1:
             raise ValueError("Give one name for whole images, or one image for strokes.")
         tasks = [
-            (path, names if strokes else names[0], _source(path, path.parent)) for path in paths
+            (path, names if strokes else listed[0], _source(path, path.parent)) for path in paths
         ]
     cut = partial(_painted, Path(strokes).absolute()) if strokes else _whole
-    results = over_files(partial(cut, reading), tasks, workers, progress)
+    results = over_files(partial(cut, reading, library.channels), tasks, workers, progress)
     report.count(
         result if isinstance(result, Failure) else attempt(_extend, path, library, result)
         for (path, _, _), result in zip(tasks, results, strict=True)
@@ -89,38 +95,60 @@ def _source(path: Path, folder: PathLike) -> str:
 
 
 def _whole(
-    reading: Reading, path: Path, name: str, source: str, _: Workers | None, progress: Progress
-) -> list[Example]:
+    reading: Reading,
+    known: Sequence[ChannelSet],
+    path: Path,
+    name: str,
+    source: str,
+    _: Workers | None,
+    progress: Progress,
+) -> Outcome:
     stack = reading.open(path)
-    return stack.map(partial(cut_example, name=name, unit=stack.unit, source=source), progress)
+    cut = partial(cut_example, name=name, unit=stack.unit, source=source, known=known)
+    return Outcome(stack.map(cut, progress), notes=stack.notes)
 
 
 def _painted(
     strokes: Path,
     reading: Reading,
+    known: Sequence[ChannelSet],
     path: Path,
-    names: Sequence[str],
+    names: Names,
     source: str,
     _: Workers | None,
     progress: Progress,
-) -> list[Example]:
+) -> Outcome:
     stack = reading.open(path)
     painted = stack.with_labels(strokes)
-    named = dict(enumerate(names, 1)) or painted.file.classes
-    examples = []
-    for number, _share in in_turn(range(len(stack.positions)), progress):
-        labels = painted.labels(number)
-        if unnamed := set(np.unique(labels).tolist()) - {0, *named}:
-            raise ValueError(f"Label {min(unnamed)} of the strokes has no name. Name each label.")
-        if labels.any():
-            image = stack.read(number)
-            examples += cut_labels(image, labels, named, unit=stack.unit, source=source)
-    if not examples:
+    values = [set(np.unique(painted.labels(n)).tolist()) - {0} for n in range(len(stack.positions))]
+    if not any(values):
         raise ValueError(f"Nothing is painted in {strokes}.")
-    return examples
+    named = _by_value(names or painted.file.classes, sorted(set().union(*values)))
+    examples = []
+    for number, _share in in_turn([n for n, own in enumerate(values) if own], progress):
+        image, labels = stack.read(number), painted.labels(number)
+        examples += cut_labels(image, labels, named, unit=stack.unit, source=source, known=known)
+    return Outcome(examples, notes=stack.notes)
 
 
-def _extend(path: Path, library: Library, examples: list[Example]) -> Outcome:
+def _by_value(names: Names, values: list[int]) -> Mapping[int, str]:
+    """Return the name of each of the strokes' values, which are sorted."""
+    if isinstance(names, Mapping):
+        named = names
+    elif len(names) == len(values):
+        named = dict(zip(values, names, strict=True))
+    else:
+        named = dict(enumerate(names, 1))  # a class may have no stroke on this image
+    if unnamed := [value for value in values if value not in named]:
+        shown = ", ".join(map(str, values[:_MOST_SHOWN])) + ", ..." * (len(values) > _MOST_SHOWN)
+        raise ValueError(
+            f"Label {unnamed[0]} of the strokes has no name. Give one for each of their "
+            f"{counted(len(values), 'value')}, in order: {shown}."
+        )
+    return named
+
+
+def _extend(path: Path, library: Library, cut: Outcome) -> Outcome:
     before = len(library)
-    library.extend(examples)
-    return Outcome(is_new=len(library) > before)
+    library.extend(cut.value)
+    return Outcome(is_new=len(library) > before, notes=cut.notes)

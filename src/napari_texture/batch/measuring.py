@@ -4,7 +4,6 @@ import json
 import math
 import shutil
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,12 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..io.folders import Inputs, PathLike, gather_images, list_images
+from ..io.folders import Inputs, PathLike, gather_images
 from ..io.image_file import ImageFile
 from ..io.reading import open_image, open_labels, read_pixel_size, read_record
 from ..measurement import measure_classes, with_units
 from ..progress import Progress, in_turn, portion, silent
-from .outputs import outputs_in, source_name
+from .pairing import check_pair, pair
 from .recipe import Recipe
 from .records import content_digest, digest, settings_of
 from .report import Outcome, Report
@@ -54,7 +53,8 @@ def measure_files(
     out : path-like, optional
         The CSV file. An interrupted run resumes when it is repeated.
     labels : path-like, optional
-        A folder with each image's segmentation, or the one image's.
+        A folder with each image's segmentation, or the one image's, or the name of a label image
+        that OME-Zarr images hold. What a segmentation left out is left out of its measurements.
     tile_size, reading, workers, progress, **how : optional
         As for `segment_files`.
     """
@@ -67,40 +67,19 @@ def measure_files(
         listing = without_outputs(listing)
     if recipe:
         recipe.check_count(len(listing.images))
-    paired = _pair(listing.images, Path(labels)) if labels is not None else None
+    paired = pair(listing.images, Path(labels)) if labels is not None else None
     settings = recipe.settings(reading) if recipe else settings_of(reading, tile_size=tile_size)
     unit = _common_unit([*listing.images, *filter(None, paired or ())], reading)
-    journal = Journal.start(out, listing.images, settings | {"unit": unit or "px"})
-    job = _Job(recipe, paired is not None, reading, unit, tile_size, journal)
     tasks = list(zip(listing.images, paired or [None] * len(listing.images), strict=True))
-    outcomes = over_files(job.run, tasks, workers, progress)
-    return journal.finish(listing, outcomes, ["label", "class", "area_fraction", "count"])
-
-
-def _pair(images: list[Path], labels: Path) -> list[Path | None]:
-    """Find each image's segmentation: by what it records, else by a stem that only they share."""
-    if labels.is_file() or read_record(labels):
-        if len(images) > 1:
-            raise ValueError(f"{labels} can belong to only one image. For many, give a folder.")
-        return [labels.absolute()]
-    others: dict[str, list[Path]] = {}
-    inputs = {path.resolve() for path in images}
-    for path in list_images(labels).images:
-        if path.resolve() not in inputs:
-            others.setdefault(path.stem, []).append(path)
-    recorded, stems = outputs_in(labels), Counter(path.stem for path in images)
-
-    def find(image: Path) -> Path | None:
-        if own := recorded.get(source_name(image, labels)):
-            return own.absolute()
-        alike = others.get(image.stem, [])
-        return alike[0].absolute() if len(alike) == stems[image.stem] == 1 else None
-
-    return [find(image) for image in images]
+    with Journal.open(out, listing.images, settings | {"unit": unit or "px"}, progress) as journal:
+        job = _Job(recipe, paired is not None, reading, unit, tile_size, journal)
+        outcomes = over_files(job.run, tasks, workers, progress)
+        return journal.finish(listing, outcomes, ["label", "class", "area_fraction", "count"])
 
 
 def _common_unit(paths: list[Path], reading: Reading) -> str | None:
-    size = reading.pixel_size or next(filter(None, map(read_pixel_size, paths)), None)
+    sizes = (read_pixel_size(path, reading.series) for path in paths)
+    size = reading.pixel_size or next(filter(None, sizes), None)
     return size.unit if size else None
 
 
@@ -124,17 +103,15 @@ class _Job:
     def _compute(
         self, path: Path, labels: Path | None, workers: Workers | None, progress: Progress
     ) -> Outcome | None:
-        file = open_image(path) if self.recipe or labels else open_labels(path)
-        if labels and (size := read_pixel_size(labels)) and (read_record(labels) or not file.unit):
-            file = replace(file, pixel_size=size)  # it may have been typed for the segmentation
-        stack = self.reading.arrange(file, self.unit)
+        stack = self._open(path, labels)
         is_whole = len(stack.positions) == 1 and self._side(stack) is None
         if workers is None and not (is_whole and (not self.recipe or self.recipe.is_whole(stack))):
             return None
         if self.recipe is None:
             classes = stack.with_labels(labels) if labels else replace(stack, channel=None)
+            notes = check_pair(path, classes.file, self.reading) if labels else ()
             rows = self._rows(stack, classes, labels is not None, workers, progress)
-            return Outcome(rows, notes=_staleness(path, classes.file) if labels else ())
+            return Outcome(rows, notes=(*notes, *stack.notes))
         with self._scratch(path) as folder:
             result = self.recipe.segment(
                 replace(stack, unit=self.recipe.unit or stack.file.unit),
@@ -142,15 +119,28 @@ class _Job:
                 workers,
                 portion(progress, 0, 0.6),
             )
-            axes = file.axes[-result.labels.ndim :]
+            axes = stack.file.axes[-result.labels.ndim :]
             record = {"classes": result.classes}
             classes = stack.alongside(ImageFile(path, result.labels, axes, record=record))
             rows = self._rows(stack, classes, True, workers, portion(progress, 0.6, 1))
-        return Outcome(rows, notes=result.notes)
+        return Outcome(rows, notes=(*result.notes, *stack.notes))
+
+    def _open(self, path: Path, labels: Path | None) -> Stack:
+        if self.recipe:
+            return self.reading.open(path, self.unit)
+        record = read_record(labels or path)
+        file = open_image(path, self.reading.series) if labels else open_labels(path)
+        if labels and (size := read_pixel_size(labels)) and (record or not file.unit):
+            file = replace(file, pixel_size=size)  # it may have been typed for the segmentation
+        stack = self.reading.as_segmented(file, record, self.unit)
+        if stack.recorded is not None and "mask" in record["settings"]:
+            if record["settings"].get("leave_unknown"):
+                raise ValueError("Its labels' 0 is both unknown and masked. Give the --mask again.")
+            stack = replace(stack, mask=stack.with_labels(labels or path))  # 0 where masked
+        return stack if labels else replace(stack, is_searched=False)
 
     def _side(self, stack: Stack) -> int | None:
-        needed = BYTES_PER_PIXEL * math.prod(stack.shape)
-        return tile_side(stack, self.tile_size, needed, margin_of(stack))
+        return tile_side(stack, self.tile_size, margin_of(stack))
 
     @contextmanager
     def _scratch(self, path: Path) -> Iterator[Path]:
@@ -187,13 +177,16 @@ class _Job:
             about |= {"segmented_with": json.dumps(made_with, ensure_ascii=False)}
         rows = []
         for number, table in enumerate(tables):
-            if not (names or has_image) and len(table) > _MOST_UNNAMED:
+            if not (classes.file.is_labels or has_image) and len(table) > _MOST_UNNAMED:
                 raise ValueError(
                     f"It has {len(table)} values, so it looks like an image and not like its "
                     "segmentation. Give its labels too, or a library to segment it with."
                 )
             shown = with_units(table, about["unit"], len(stack.shape))
-            rows += [stack.place(number) | row | about for row in shown.to_dict("records")]
+            rows += [
+                stack.place(number) | row | stack.about(number) | about
+                for row in shown.to_dict("records")
+            ]
         return rows
 
 
@@ -206,9 +199,3 @@ def _measure_whole(classes: Stack, images: Stack | None, number: int, progress: 
             spacing=classes.spacing,
             progress=progress,
         )
-
-
-def _staleness(image: Path, labels: ImageFile) -> tuple[str, ...]:
-    if "content" in labels.record and labels.record["content"] != content_digest(image):
-        return (f"{image} has changed since {labels.path} was made of it.",)
-    return ()

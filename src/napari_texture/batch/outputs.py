@@ -4,11 +4,13 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import count
+from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
+from ..atomic import locked
 from ..io.reading import read_record
+from ..progress import Progress
 
 SUFFIXES = {"tiff": ".tif", "zarr": ".ome.zarr"}
 
@@ -39,7 +41,7 @@ def assign_outputs(
     taken = {
         _spelling(path.name)
         for path in folder.iterdir()
-        if path.resolve() in protected or not (path.is_file() and path.stat().st_size == 0)
+        if path.resolve() in protected or not _is_free(path)
     }
     stems = Counter(_spelling(_stem(path, suffix)) for path in inputs)
     outputs = []
@@ -52,6 +54,28 @@ def assign_outputs(
             taken.add(_spelling(output.name))
         outputs.append(output)
     return outputs
+
+
+@contextmanager
+def claimed(
+    path: Path, output: Path, suffix: str, strokes: Path | None, progress: Progress
+) -> Iterator[Path]:
+    """Lock and yield the output assigned to the input `path`, or a longer name.
+
+    Another run may have given that name to another input in the meantime.
+    """
+    folder = output.parent
+    longer = (folder / f"{stem}{suffix}" for stem in _stems(path, suffix, folder, False))
+    for candidate in chain([output], longer):
+        with locked(candidate, progress):
+            is_own = read_record(candidate).get("source") == source_name(path, folder)
+            if _is_free(candidate) or (is_own and not (strokes and strokes.samefile(candidate))):
+                yield candidate
+                return
+
+
+def _is_free(path: Path) -> bool:
+    return not os.path.lexists(path) or (path.is_file() and path.stat().st_size == 0)
 
 
 def _stem(path: Path, suffix: str) -> str:

@@ -1,7 +1,7 @@
 """Segmenting one file: whole if it is one image that fits, else in tiles with one model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..progress import Progress, portion
 from ..recognition import Library
+from ..recognition.library.channels import match_channels
 from ..segmentation import Segmenter, memory_needed, train
 from ..segmentation.series import segment_alone
 from ..segmentation.windows import training_pieces
@@ -36,8 +37,7 @@ class Recipe:
     strokes : Path, optional
         A label image with the shape of the image, stack or time series.
     tile_size : int, optional
-        The width of a tile. By default, only images of more than 4096 x 4096 pixels, or of more
-        than fits in memory, are tiled.
+        The width of a tile. By default, only images of more than 4096 x 4096 pixels are tiled.
     """
 
     library: Library | None = None
@@ -83,6 +83,8 @@ class Recipe:
         self, stack: Stack, folder: Path, workers: Workers | None, progress: Progress
     ) -> Segmented:
         """Segment a stack. Without `workers` it must be whole; else `folder` keeps its tiles."""
+        if self.library is not None:
+            stack = replace(stack, match=partial(match_channels, self.library.channels))
         if workers is None or self.is_whole(stack):
             return self._whole(stack, progress)
         return self._tiled(stack, folder, workers, progress)
@@ -144,8 +146,7 @@ class Recipe:
         """Return the width of a tile, or None if each image is segmented whole."""
         if self.method == "paper":
             return None
-        needed = memory_needed(stack.shape, stack.file.n_channels)
-        return tile_side(stack, self.tile_size, needed, margin)
+        return tile_side(stack, self.tile_size, margin)
 
     def _strokes(self, stack: Stack) -> Stack | None:
         if self.strokes is None:
@@ -179,6 +180,9 @@ def _segment_tile(
 ) -> Tile:
     with reserve_memory(memory_needed(tile.shape, stack.file.n_channels)):
         image = stack.read(tile.image, tile.window)
+        if image.valid is not None and not image.valid[tile.inner].any():
+            store.write(tile, np.zeros(tile.shape, store.array.dtype))
+            return tile
         painted = strokes.labels(tile.image, tile.window) if strokes else None
         store.write(tile, label(image, painted, progress=progress).labels)
     return tile

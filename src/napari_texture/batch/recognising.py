@@ -37,10 +37,10 @@ def describe_files(
     check_method(method)
     listing = gather_images(inputs)
     settings = settings_of(reading, method=method, descriptor=DESCRIPTOR_VERSION)
-    journal = Journal.start(out, listing.images, settings)
-    work = partial(_tabulate, partial(_description, method), reading, journal)
-    outcomes = over_files(work, list(zip(listing.images)), workers, progress)
-    return journal.finish(listing, outcomes, [])
+    with Journal.open(out, listing.images, settings, progress) as journal:
+        work = partial(_tabulate, partial(_description, method), reading, journal)
+        outcomes = over_files(work, list(zip(listing.images)), workers, progress)
+        return journal.finish(listing, outcomes, [])
 
 
 def classify_files(
@@ -61,10 +61,11 @@ def classify_files(
     with workers.limited():
         library = library.copy().fit(portion(progress, 0, 0.05))
     settings = settings_of(reading, library, descriptor=DESCRIPTOR_VERSION)
-    journal = Journal.start(out, listing.images, settings)
-    work = partial(_tabulate, partial(_classification, library), reading, journal)
-    outcomes = over_files(work, list(zip(listing.images)), workers, portion(progress, 0.05, 1))
-    return journal.finish(listing, outcomes, ["label", "confidence", "likeliest", "nearest"])
+    progress = portion(progress, 0.05, 1)
+    with Journal.open(out, listing.images, settings, progress) as journal:
+        work = partial(_tabulate, partial(_classification, library), reading, journal)
+        outcomes = over_files(work, list(zip(listing.images)), workers, progress)
+        return journal.finish(listing, outcomes, ["label", "confidence", "likeliest", "nearest"])
 
 
 def _tabulate(
@@ -79,7 +80,8 @@ def _tabulate(
         stack = reading.open(path)
         with reserve_memory(BYTES_PER_PIXEL * math.prod(stack.shape)):
             rows = stack.map(row_of, progress)
-        return Outcome([stack.place(n) | row | stack.calibration for n, row in enumerate(rows)])
+        rows = [stack.place(n) | row | stack.about(n) for n, row in enumerate(rows)]
+        return Outcome(rows, notes=stack.notes)
 
     return journal.rows(compute, path)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..io.image_file import reading as decoding
 from ..io.reading import companion_files
+from .left_out import crop_text
 from .stacks import Reading
 
 if TYPE_CHECKING:
@@ -20,9 +21,21 @@ def settings_of(
 ) -> dict[str, Any]:
     """Return everything but the image that a result depends on, as plain JSON values."""
     settings = {"napari-texture": version("napari-texture"), **others, **asdict(reading)}
+    settings |= {
+        "channel_names": list(reading.channel_names) if reading.channel_names else None,
+        "crop": reading.crop and crop_text(reading.crop),
+        "mask": reading.mask and _mask_digest(Path(reading.mask)),
+    }
     if library is not None:
         settings |= {"library": library.digest, "classes": library.classes}
     return {name: value for name, value in settings.items() if value is not None}
+
+
+def _mask_digest(path: Path) -> str:
+    try:
+        return content_digest(path)
+    except ValueError as error:
+        raise ValueError(f"The mask, {path}: {error}") from error
 
 
 def content_digest(path: Path) -> str:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..io.folders import Inputs, Listing, PathLike, gather_images
+from ..io.ome_zarr import check_zarr_axes
 from ..io.reading import open_image, read_record
 from ..io.writing import write_labels
 from ..progress import Progress, portion, silent
-from .outputs import SUFFIXES, assign_outputs, source_name
+from .left_out import as_record
+from .outputs import SUFFIXES, assign_outputs, claimed, source_name
 from .recipe import Recipe
 from .records import content_digest, digest
 from .report import Outcome, Report
@@ -55,15 +57,17 @@ def segment_files(
         raise ValueError(f"The format must be {' or '.join(SUFFIXES)}, not {file_format!r}.")
     paths, strays = without_outputs(gather_images(inputs))
     recipe.check_count(len(paths))
-    job = _Job(recipe, reading, recipe.settings(reading))
+    job = _Job(recipe, reading, recipe.settings(reading), SUFFIXES[file_format])
     Path(out).mkdir(parents=True, exist_ok=True)
     outputs = assign_outputs(paths, Path(out), SUFFIXES[file_format], recipe.strokes)
     tasks = [(path, output.absolute()) for path, output in zip(paths, outputs, strict=True)]
     report = Report(strays=strays)
-    report.count(over_files(job.run, tasks, workers, progress))
-    failed = {failure.path for failure in report.failures}
+    outcomes = over_files(job.run, tasks, workers, progress)
+    report.count(outcomes)
     report.outputs = {
-        p: output for p, output in zip(paths, outputs, strict=True) if p not in failed
+        path: Path(out, outcome.value)
+        for path, outcome in zip(paths, outcomes, strict=True)
+        if isinstance(outcome, Outcome)
     }
     report.notes += _longer_names(report.outputs)
     return report
@@ -95,8 +99,15 @@ class _Job:
     recipe: Recipe
     reading: Reading
     settings: dict[str, Any]
+    suffix: str
 
     def run(
+        self, path: Path, output: Path, workers: Workers | None, progress: Progress
+    ) -> Outcome | None:
+        with claimed(path, output, self.suffix, self.recipe.strokes, progress) as own:
+            return self._segment(path, own, workers, progress)
+
+    def _segment(
         self, path: Path, output: Path, workers: Workers | None, progress: Progress
     ) -> Outcome | None:
         record = {
@@ -105,16 +116,19 @@ class _Job:
             "settings": self.settings,
         }
         if record.items() <= read_record(output).items() and _is_whole(output):
-            return Outcome(is_new=False)
+            return Outcome(output.name, is_new=False)
         stack = self.reading.open(path, self.recipe.unit)
+        if self.suffix == SUFFIXES["zarr"]:
+            check_zarr_axes(stack.file.axes[-len(stack.result_shape) :])
         unfinished = output.with_name(f".{output.name}.unfinished")
         if workers is None and not self.recipe.is_whole(stack):
             return None
         folder = unfinished / digest(record)
         result = self.recipe.segment(stack, folder, workers, portion(progress, 0, 0.97))
-        write_labels(output, result.labels, stack.file, record | {"classes": result.classes})
+        made = {"classes": result.classes, "left_out": as_record(stack.specimens)}
+        write_labels(output, stack.uncrop(result.labels), stack.file, record | made)
         shutil.rmtree(unfinished, ignore_errors=True)
-        return Outcome(notes=result.notes)
+        return Outcome(output.name, notes=(*result.notes, *stack.notes))
 
 
 def _is_whole(output: Path) -> bool:

@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..atomic import atomic_path
+from ..atomic import atomic_path, locked
 from ..io.folders import Listing, PathLike, printable
+from ..progress import Progress
 from ..spreadsheet import write_csv
 from .records import content_digest, digest
 from .report import Failure, Outcome, Report
@@ -34,17 +36,22 @@ class Journal:
     settings: dict[str, Any]
 
     @classmethod
-    def start(cls, out: PathLike | None, inputs: Iterable[Path], settings: Any) -> "Journal":
-        """Check, before any work is done, that the table can be written and harms no input."""
+    @contextmanager
+    def open(
+        cls, out: PathLike | None, inputs: Iterable[Path], settings: Any, progress: Progress
+    ) -> Iterator["Journal"]:
+        """Check that the table can be written and harms no input, and keep other runs off it."""
         if out is None:
-            return cls(None, settings)
+            yield cls(None, settings)
+            return
         out = Path(out).resolve()
         if out.suffix.lower() != ".csv" or out.is_dir() or out in map(Path.resolve, inputs):
             raise ValueError(f"The table needs a file of its own that ends in .csv, not {out}.")
         out.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(out.parent, os.W_OK):
             raise ValueError(f"The table cannot be written: {out.parent} is read-only.")
-        return cls(out, settings)
+        with locked(out, progress):
+            yield cls(out, settings)
 
     @property
     def folder(self) -> Path | None:

@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Window
-from ..memory import available_memory
 from .stacks import Stack
 
 _LARGEST_WHOLE = 4096**2  # pixels; a fixed limit gives the same result on every machine
 _TILE_PIXELS = 2048**2
+_WINDOW_PIXELS = 6_000_000  # a tile with its margin; about the memory that learning a model takes
 _SMALLEST_SIDE = 64
-_SHARE_OF_MEMORY = 0.5  # of what is free; threads and the allocator take some too
 
 
 class Tile(NamedTuple):
@@ -51,23 +50,22 @@ class Tile(NamedTuple):
         return tuple(axis.stop - axis.start for axis in self.window)
 
 
-def tile_side(
-    stack: Stack, requested: int | None, bytes_if_whole: int, margin: Sequence[int] | int = 0
-) -> int | None:
-    """Return the width of a tile, or None if each image is to be analysed whole."""
+def tile_side(stack: Stack, requested: int | None, margin: Sequence[int] | int = 0) -> int | None:
+    """Return the width of a tile, or None if each image is to be analysed whole.
+
+    Tiles change a result a little, so the free memory has no say in them.
+    """
     if requested is not None:
         if requested < _SMALLEST_SIDE:
             raise ValueError(f"Tiles must be at least {_SMALLEST_SIDE} pixels wide.")
         return requested if requested < max(stack.shape) else None
-    pixels = math.prod(stack.shape)
-    fitting = _SHARE_OF_MEMORY * available_memory() * pixels / bytes_if_whole
-    if pixels <= min(_LARGEST_WHOLE, fitting):
+    if math.prod(stack.shape) <= _LARGEST_WHOLE:
         return None
     side = math.isqrt(_TILE_PIXELS)
     while side * 3 // 4 >= _SMALLEST_SIDE:
         core = tile_shape(stack, side)
         window = np.minimum(np.add(core, np.multiply(margin, 2)), stack.shape)
-        if math.prod(core) <= _TILE_PIXELS and window.prod() <= min(2 * _TILE_PIXELS, fitting / 2):
+        if math.prod(core) <= _TILE_PIXELS and window.prod() <= _WINDOW_PIXELS:
             break
         side = side * 3 // 4
     return side

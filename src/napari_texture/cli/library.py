@@ -1,5 +1,6 @@
 """The `library` commands."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +29,8 @@ def add(
     names: Annotated[
         list[str] | None,
         typer.Option(
-            "--name", help="The class. With --strokes, repeat it for the labels 1, 2, 3, ..."
+            "--name",
+            help="The class. With --strokes, one for each value from the lowest, or as VALUE=NAME.",
         ),
     ] = None,
     strokes: Annotated[
@@ -43,16 +45,15 @@ def add(
       napari-texture library add rocks.texlib a.png b.png --name granite
       napari-texture library add steel.texlib a.tif --strokes a-strokes.tif
     """
-    with working("Adding examples") as progress:
-        library = recognition.Library.load(path) if path.exists() else recognition.Library()
-        if not path.parent.is_dir():
-            raise ValueError(f"There is no folder {path.parent} for the library.")
+    with (
+        working("Adding examples") as progress,
+        shared["workers"].limited(),
+        recognition.Library.editing(path, progress=portion(progress, 0.3, 1)) as library,
+    ):
+        classes = _by_value(names or []) if strokes else names or []
         report = batch.add_examples(
-            library, images, names or (), strokes, progress=portion(progress, 0, 0.3), **shared
+            library, images, classes, strokes, progress=portion(progress, 0, 0.3), **shared
         )
-        if library.modified:
-            with shared["workers"].limited():
-                library.save(path, progress=portion(progress, 0.3, 1))
     conclude(report, path)
 
 
@@ -115,8 +116,21 @@ def remove(path: LibraryFile, classes: Classes) -> None:
 
 @contextmanager
 def _changing(path: Path) -> Iterator["recognition.Library"]:
-    with working("Changing the library") as progress:
-        library = recognition.Library.load(path, progress=portion(progress, 0, 0.5))
+    if not path.exists():
+        raise ValueError(f"There is no library {path}.")
+    with (
+        working("Changing the library") as progress,
+        recognition.Library.editing(path, progress=progress) as library,
+    ):
         yield library
-        library.save(path, progress=portion(progress, 0.5, 1))
     show(path)
+
+
+def _by_value(names: list[str]) -> list[str] | dict[int, str]:
+    """Return names that are all written as ``255=gravel`` by their values; others as they are."""
+    matches = list(filter(None, (re.fullmatch(r"(?s)([0-9]+)=(.+)", name) for name in names)))
+    if not matches:
+        return names
+    if len(named := {int(match[1]): match[2] for match in matches}) < len(names):
+        raise ValueError("Give each --name a different value, as in 255=gravel, or give none one.")
+    return named

@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
@@ -14,7 +15,9 @@ from .terminal import explained
 
 Images = Annotated[
     list[Path],
-    Argument(help="PNG, JPEG, BMP, TIFF or OME-Zarr images, or folders of them.", readable=False),
+    Argument(
+        help="Image files, such as PNG, TIFF or OME-Zarr, or folders of them.", readable=False
+    ),
 ]
 LibraryFile = Annotated[Path, Argument(metavar="LIBRARY", help="A library file (.texlib).")]
 Table = Annotated[Path, Option("--out", metavar="CSV", help="The table to write.")]
@@ -30,17 +33,47 @@ def reading(
         _reading(metavar="N", help="Use only this plane of a stack, from 0, and not each in turn."),
     ] = None,
     volume: Annotated[bool, _reading("--3d", help="Analyse a stack as a volume.")] = False,
-    channel: Annotated[int | None, _reading(metavar="N", help="Use only this one, from 0.")] = None,
+    series: Annotated[
+        int | None, _reading(metavar="N", help="Use only this one of a file's images, from 0.")
+    ] = None,
+    channel: Annotated[
+        str | None, _reading(metavar="N|NAME", help="Use only this channel, counted from 0.")
+    ] = None,
+    channel_names: Annotated[
+        list[str] | None,
+        _reading("--channel-name", metavar="NAME", help="In place of the file's; one a channel."),
+    ] = None,
     pixel_size: Annotated[
         str | None,
         _reading(
             metavar="SIZE", help="In place of the file's: 0.5um, or 50x4.6x4.6nm for Z, Y, X."
         ),
     ] = None,
+    crop: Annotated[
+        str | None,
+        _reading(metavar="ROWS,COLUMNS", help="Use only these pixels: 0:884,100:900 or :-60,:"),
+    ] = None,
+    mask: Annotated[
+        Path | None, _reading(metavar="IMAGE", help="Use only the pixels where this is not 0.")
+    ] = None,
+    keep_all: Annotated[
+        bool, _reading("--keep-all", help="Keep a data bar, a frame and a scale bar.")
+    ] = False,
 ) -> "batch.Reading":
     """Gather the options that say how to read the images."""
-    size = None if pixel_size is None else PixelSize.parse(pixel_size)
-    return batch.Reading(plane, volume, channel, size)
+    from ..batch.left_out import parse_crop
+
+    return batch.Reading(
+        plane=plane,
+        volume=volume,
+        channel=int(channel) if channel and re.fullmatch("-?[0-9]+", channel) else channel,
+        pixel_size=None if pixel_size is None else PixelSize.parse(pixel_size),
+        channel_names=channel_names,
+        series=series,
+        crop=None if crop is None else parse_crop(crop),
+        mask=mask,
+        keep_all=keep_all,
+    )
 
 
 def workers(

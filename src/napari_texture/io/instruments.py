@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -88,20 +89,22 @@ class _Scenes:
     def __init__(self, path: Path, numbers: list[int], shape: tuple[int, ...], dtype: Any):
         self.path, self.numbers = path, numbers
         self.shape, self.dtype = (len(numbers), *shape), np.dtype(dtype)
+        self._lock = Lock()  # a reader has one current scene
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Scenes, (self.path, self.numbers, self.shape[1:], self.dtype)
 
     def __getitem__(self, key: Index) -> NDArray[Any]:
-        return self._array[key].compute(scheduler="synchronous")
+        # Not `dask_data`: for a colour CZI it repeats one colour, and it reads planes whole.
+        with self._lock:
+            parts = []
+            for number in np.atleast_1d(np.array(self.numbers)[key[0]]).tolist():
+                self._image.set_scene(number)
+                chosen = dict(zip(self._image.dims.order, key[1:], strict=True))
+                kept = "".join(axis for axis, part in chosen.items() if isinstance(part, slice))
+                parts.append(self._image.get_image_data(kept, **chosen))
+        return np.stack(parts) if isinstance(key[0], slice) else parts[0]
 
     @cached_property
-    def _array(self) -> Any:
-        import dask.array
-
-        scenes = []
-        for number in self.numbers:
-            image = _bio_image(self.path)  # one each: a reader's chunks may consult its scene
-            image.set_scene(number)
-            scenes.append(image.dask_data)
-        return dask.array.stack(scenes)
+    def _image(self) -> Any:
+        return _bio_image(self.path)

@@ -92,7 +92,7 @@ def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
     datasets: list[dict[str, Any]] = []
     chunks = (*[1] * (labels.ndim - 2), _CHUNK_SIDE, _CHUNK_SIDE)
     blocks = (*chunks[:-2], 4 * _CHUNK_SIDE, 4 * _CHUNK_SIDE)
-    level = dask.array.from_array(labels, chunks=blocks, name=False)
+    level = dask.array.asarray(labels, chunks=blocks, name=False).rechunk(blocks)
     while True:
         name, factor = str(len(datasets)), 2 ** len(datasets)
         array = group.create_array(

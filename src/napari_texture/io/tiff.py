@@ -234,6 +234,6 @@ def _ome_axes(axes: str) -> str:
 def _tiles(labels: Any) -> Iterator[NDArray[Any]]:
     *others, height, width = labels.shape
     for *plane, top in product(*map(range, others), range(0, height, _TILE_SIDE)):
-        band = labels[(*plane, slice(top, top + _TILE_SIDE))]
+        band = np.asarray(labels[(*plane, slice(top, top + _TILE_SIDE))])
         for left in range(0, width, _TILE_SIDE):
             yield band[:, left : left + _TILE_SIDE]

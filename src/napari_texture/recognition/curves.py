@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
 from ..morphology.sieve import SCALES
 from ..progress import Progress, silent
+from ..specimen import prepare_specimen
 from ..threads import together
 from .granule_statistics import granule_statistics
 from .region import crop_to_valid, quantised
@@ -59,7 +60,8 @@ def texture_curves(
     image: ArrayLike | Image,
     *,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     progress: Progress = silent,
@@ -76,7 +78,9 @@ def texture_curves(
     >>> list(elongation.series), len(elongation.centres)
     (['bright', 'dark'], 25)
     """
-    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
+    checked = prepare_specimen(
+        image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask, spacing=spacing
+    )
     grey = quantised(crop_to_valid(checked))
     statistics, histograms = together(
         lambda: granule_statistics(grey, progress=progress),

@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
 from ..progress import Progress, silent
+from ..specimen import prepare_specimen
 from .default_descriptor import default_descriptor
 from .granule_statistics import (
     DIRECTIONS,
@@ -19,7 +20,7 @@ from .methods import HISTOGRAMS_OF, Method, check_method
 from .region import crop_to_valid, quantised
 from .shape_histograms import shape_histograms
 
-DESCRIPTOR_VERSION = "default-4"
+DESCRIPTOR_VERSION = "default-5"
 """Changes whenever the default descriptor does, so that stored vectors can be told to be stale."""
 
 
@@ -28,7 +29,8 @@ def describe(
     method: Method = "default",
     *,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     extra_histograms: Sequence[Literal["area", "orientation"]] = (),
@@ -55,10 +57,14 @@ def describe(
         - ``"sieve-1d"``: the same for the one-dimensional sieve along each of `directions`.
     channel_axis : int or None, optional
         The axis of the colours or channels; None if there is none.
-    channel : int, optional
-        Use this channel alone.
+    rgb : bool, optional
+        Whether the channels are red, green and blue. By default three are, and four if the last
+        is constant.
+    channel : int or str, optional
+        Use the channel of this number or name alone.
     mask : array_like, optional
         Describe only the pixels where it is not 0. The others, and NaN pixels, have no effect.
+        By default a data bar, a frame and a scale bar are left out; True keeps every pixel.
     spacing : float or sequence of float, optional
         The size of a pixel along each axis. Only the proportions matter.
     extra_histograms : sequence of {"area", "orientation"}, optional
@@ -82,7 +88,9 @@ def describe(
     (200,)
     """
     _check_options(method, extra_histograms, area_power, directions)
-    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
+    checked = prepare_specimen(
+        image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask, spacing=spacing
+    )
     region = crop_to_valid(checked)
     values: NDArray[np.floating]
     if method == "default":

@@ -1,16 +1,20 @@
 """A collection of named examples that classifies images and can be saved."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
+from ...atomic import locked
 from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ...progress import Progress, in_turn, portion, silent
+from ...specimen import prepare_specimen
+from .channels import ChannelSet, match_channels
 from .crops import labelled_regions
 from .examples import Example, check_name, cut_example, cut_labels, fingerprint, spelling
 from .file import read_library, write_library
@@ -26,7 +30,15 @@ class _Contents:
 
     classes: tuple[str, ...] = ()
     examples: tuple[Example, ...] = ()
+    channels: tuple[ChannelSet, ...] = field(default=(), compare=False)
     matcher: Matcher | None = field(default=None, compare=False)
+
+
+class _Seen(NamedTuple):
+    """A file's state when a library last read or wrote it, and that library's examples then."""
+
+    state: tuple[int, ...] | None
+    examples: tuple[Example, ...]
 
 
 class Library:
@@ -49,6 +61,7 @@ class Library:
     def __init__(self) -> None:
         self._contents = self._saved = _Contents()
         self._digests: set[str] | None = None  # of the examples, to notice repeats
+        self._files: dict[Path, _Seen] = {}  # copies share it, since any of them may save
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -72,6 +85,11 @@ class Library:
         return _first_unit(self.examples)
 
     @property
+    def channels(self) -> tuple[ChannelSet, ...]:
+        """The kinds of channels that the examples have: more than one if grey and RGB are mixed."""
+        return self._contents.channels
+
+    @property
     def modified(self) -> bool:
         """Whether the library differs from what was last saved or loaded."""
         return self._contents != self._saved
@@ -87,6 +105,19 @@ class Library:
         chosen = self._existing(names)
         return [example for example in self.examples if example.name in chosen]
 
+    def match_channels(self, image: Image) -> Image:
+        """Return a prepared image with the examples' channels, in their order.
+
+        Channels are matched by name where both have names, and else by their order. Grey and RGB
+        images serve each other as they are.
+
+        Raises
+        ------
+        ValueError
+            If a named channel is missing, or the number of unnamed ones differs.
+        """
+        return match_channels(self.channels, image)
+
     def copy(self) -> Self:
         """Return a library that later changes to this one leave alone. No pixels are copied."""
         twin = copy.copy(self)
@@ -100,7 +131,8 @@ class Library:
         mask: ArrayLike | None = None,
         *,
         channel_axis: ChannelAxis = UNSTATED,
-        channel: int | None = None,
+        rgb: bool | None = None,
+        channel: int | str | None = None,
         spacing: Spacing = None,
         unit: str | None = None,
         source: str = "",
@@ -114,8 +146,9 @@ class Library:
         name : str
             The class, new or not.
         mask : array_like, optional
-            The region or the strokes: where it is not 0.
-        channel_axis, channel, spacing : optional
+            The region or the strokes: where it is not 0. A data bar, a frame and a scale bar are
+            left out, unless this is True or the image was prepared with a mask.
+        channel_axis, rgb, channel, spacing : optional
             As for `describe`.
         unit : str, optional
             The unit of `spacing`, such as "µm". It is converted to the library's.
@@ -123,8 +156,11 @@ class Library:
             What the image is called. Validation leaves out the examples of one source together,
             so give the tiles of one photograph the same.
         """
-        prepared = prepare(image, channel_axis=channel_axis, channel=channel, spacing=spacing)
-        return self.extend([cut_example(prepared, name, mask, unit=unit, source=source)])[0]
+        prepared = prepare(
+            image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
+        )
+        example = cut_example(prepared, name, mask, unit=unit, source=source, known=self.channels)
+        return self.extend([example])[0]
 
     def add_labels(
         self, image: ArrayLike | Image, labels: ArrayLike, names: Mapping[int, str], **options: Any
@@ -133,7 +169,7 @@ class Library:
 
         `names` gives the class of each label to add. The options are those of `add`.
         """
-        return self.extend(cut_labels(image, labels, names, **options))
+        return self.extend(cut_labels(image, labels, names, known=self.channels, **options))
 
     def extend(self, examples: Iterable[Example]) -> list[Example]:
         """Add examples, such as another library's, and return them.
@@ -149,6 +185,10 @@ class Library:
                 "Flat images and volumes cannot be compared, so they need separate libraries. "
                 "(In Python, a colour image needs channel_axis.)"
             )
+        known = dict.fromkeys(self.channels)
+        for number, example in enumerate(given):
+            given[number] = example.with_channels(list(known))
+            known[ChannelSet.of(given[number].crops[0].image)] = None
         if self._digests is None:
             self._digests = {example.digest for example in self.examples if example.source}
         new = []
@@ -158,7 +198,7 @@ class Library:
                 new.append(example)
         if new:
             order = dict.fromkeys((*self.classes, *(example.name for example in new)))
-            self._contents = _Contents(tuple(order), self.examples + tuple(new))
+            self._contents = _Contents(tuple(order), self.examples + tuple(new), tuple(known))
         return given
 
     def rename(self, old: str, new: str) -> None:
@@ -198,15 +238,18 @@ class Library:
         mask: ArrayLike | None = None,
         *,
         channel_axis: ChannelAxis = UNSTATED,
-        channel: int | None = None,
+        rgb: bool | None = None,
+        channel: int | str | None = None,
         spacing: Spacing = None,
         progress: Progress = silent,
     ) -> Match:
         """Say which texture an image, or its region `mask`, shows. Options are as for `add`."""
         from ..descriptors import describe
 
-        prepared = self._query(image, channel_axis, channel, spacing)
-        descriptor = describe(prepared, mask=mask, progress=portion(progress, 0, 0.3))
+        prepared = self._query(
+            image, mask=mask, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
+        )
+        descriptor = describe(prepared, progress=portion(progress, 0, 0.3))
         return self._matcher(portion(progress, 0.3, 1)).match([descriptor])[0]
 
     def classify_regions(
@@ -215,14 +258,17 @@ class Library:
         labels: ArrayLike,
         *,
         channel_axis: ChannelAxis = UNSTATED,
-        channel: int | None = None,
+        rgb: bool | None = None,
+        channel: int | str | None = None,
         spacing: Spacing = None,
         progress: Progress = silent,
     ) -> dict[int, Match]:
         """Return the match of each label above 0. A label that covers only NaN is left out."""
         from ..descriptors import describe
 
-        prepared = self._query(image, channel_axis, channel, spacing)
+        prepared = self._query(
+            image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
+        )
         regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
         matcher = self._matcher(portion(progress, 0, 0.3))
         descriptors = [
@@ -243,6 +289,9 @@ class Library:
     ) -> None:
         """Write the library to exactly `path`. If that fails, an older file there stays whole.
 
+        Examples that another program has added to the file since this library was loaded from it,
+        or saved to it, stay in the file. If it has renamed or removed some, saving is refused.
+
         Parameters
         ----------
         path : str or path-like
@@ -255,21 +304,60 @@ class Library:
         contents = self._contents
         if describe:
             describe_examples(contents.examples, portion(progress, 0, 0.8))
-        write_library(Path(path), contents.classes, contents.examples, portion(progress, 0.8, 1))
+        with locked(path, portion(progress, 0.8, 0.8)):
+            target = Path(path).resolve()
+            joined = self._with_additions(contents, target)
+            write_library(Path(path), joined.classes, joined.examples, portion(progress, 0.8, 1))
+            # A file with others' examples must be looked into again at each save.
+            state = _state(target) if joined is contents else None
+            self._files[target] = _Seen(state, contents.examples)
         self._saved = contents
 
     @classmethod
     def load(cls, path: str | PathLike[str], *, progress: Progress = silent) -> Self:
         """Read a library. A cut, foreign or newer file raises a ValueError with name and cause."""
-        library = cls()
+        library, state = cls(), _state(Path(path))
         library._replace(*read_library(Path(path), progress))
         library._saved = library._contents
+        library._files[Path(path).resolve()] = _Seen(state, library.examples)
         return library
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: str | PathLike[str], *, progress: Progress = silent) -> Iterator[Self]:
+        """Open a library, or start one, and save its changes. Others who would save it wait.
+
+        `progress` follows the saving, and can cancel the waiting.
+        """
+        with locked(path, progress):
+            library = cls.load(path) if Path(path).exists() else cls()
+            yield library
+            if library.modified:
+                library.save(path, progress=progress)
+
+    def _with_additions(self, contents: _Contents, path: Path) -> _Contents:
+        """Return `contents`, with the examples that someone else has since added to its file."""
+        seen = self._files.get(path)
+        if seen is None or not path.exists() or seen.state == _state(path):
+            return contents
+        theirs = Library.load(path).examples
+        before, ours = ({e.digest for e in each} for each in (seen.examples, contents.examples))
+        if before & ours - {example.digest for example in theirs}:
+            raise ValueError(
+                f"Since {path} was opened, another program has renamed or removed examples in it. "
+                "Save under another name, so that neither's work is lost."
+            )
+        joined, old = Library(), before | ours
+        joined._contents = contents
+        joined.extend(example for example in theirs if example.digest not in old)
+        return joined._contents
 
     def _replace(self, classes: list[str], examples: list[Example]) -> None:
         used = {example.name for example in examples}
         order = dict.fromkeys(name for name in classes if name in used)
-        self._contents, self._digests = _Contents(tuple(order), tuple(examples)), None
+        channels = dict.fromkeys(ChannelSet.of(example.crops[0].image) for example in examples)
+        self._contents = _Contents(tuple(order), tuple(examples), tuple(channels))
+        self._digests = None
 
     def _existing(self, names: Iterable[str]) -> set[str]:
         chosen = {names} if isinstance(names, str) else set(names)
@@ -290,10 +378,8 @@ class Library:
             contents.matcher = Matcher(contents.examples, source_groups(contents.examples))
         return contents.matcher
 
-    def _query(
-        self, image: ArrayLike | Image, axis: ChannelAxis, channel: int | None, spacing: Spacing
-    ) -> Image:
-        prepared = prepare(image, channel_axis=axis, channel=channel, spacing=spacing)
+    def _query(self, image: ArrayLike | Image, **reading: Any) -> Image:
+        prepared = prepare_specimen(image, **reading)
         ndim = self._filled().examples[0].ndim
         if len(prepared.shape) != ndim:
             raise ValueError(
@@ -301,7 +387,12 @@ class Library:
                 f"{prepared.shape}. Compare planes with planes, and volumes with volumes. "
                 "(In Python, a colour image needs channel_axis.)"
             )
-        return prepared
+        return self.match_channels(prepared)
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _first_unit(examples: Iterable[Example]) -> str | None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ...progress import Progress, in_turn, silent
+from ...specimen import prepare_specimen
 from ..curves import Curve, texture_curves
 from .collection import Library
 from .crops import labelled_regions
@@ -21,6 +22,7 @@ def region_curves(
     labels: ArrayLike,
     *,
     channel_axis: ChannelAxis = UNSTATED,
+    rgb: bool | None = None,
     spacing: Spacing = None,
     progress: Progress = silent,
 ) -> dict[int, Curves]:
@@ -32,7 +34,7 @@ def region_curves(
     >>> list(region_curves(gravel(), 1 + np.tri(512)))
     [1, 2]
     """
-    prepared = prepare(image, channel_axis=channel_axis, spacing=spacing)
+    prepared = prepare_specimen(image, channel_axis=channel_axis, rgb=rgb, spacing=spacing)
     regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
     images = [region.of(prepared) for region in regions.values()]
     return dict(zip(regions, _curves_of(images, progress), strict=True))

@@ -2,7 +2,8 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ...intensity import IntensityRange
+from ...specimen import prepare_specimen
 from ...threads import cached_property
 from ...units import canonical_unit, convert
+from .channels import ChannelSet, channel_order, match_channels
 from .crops import Region, labelled_regions, plan_crops, whole
 
 
@@ -40,7 +43,8 @@ class Crop:
     @cached_property
     def pixels_key(self) -> str:
         """A text that is the same for crops whose images are the same."""
-        return fingerprint(self.image.channels, self.image.valid, self.image.spacing)
+        image = self.image
+        return fingerprint(image.channels, image.valid, image.spacing, *ChannelSet.of(image))
 
     @property
     def region(self) -> Region:
@@ -106,6 +110,30 @@ class Example:
         """The number of channels; 1 for a grey image."""
         return len(self.channel_ranges)
 
+    @property
+    def rgb(self) -> bool:
+        """Whether the channels are red, green and blue."""
+        return self.crops[0].image.rgb
+
+    @property
+    def channel_names(self) -> tuple[str, ...] | None:
+        """The name of each channel, if the source image had them."""
+        return self.crops[0].image.channel_names
+
+    def with_channels(self, known: Sequence[ChannelSet]) -> "Example":
+        """Return the example with its channels matched to the `known` ones of a library."""
+        own = ChannelSet.of(self.crops[0].image)
+        images = [match_channels(known, crop.image) for crop in self.crops]
+        if (matched := ChannelSet.of(images[0])) == own:
+            return self
+        order = channel_order(matched, own) or range(own.size)
+        ranges = tuple(self.channel_ranges[number] for number in order)
+        grey_range = self.grey_range
+        if matched.size != own.size:  # the source image is gone, so the fullest crop stands in
+            grey_range = IntensityRange.of(images[0].grey, images[0].valid)
+        crops = [Crop(new, c.mask, c.origin) for new, c in zip(images, self.crops, strict=True)]
+        return replace(self, crops=tuple(crops), channel_ranges=ranges, grey_range=grey_range)
+
     def in_unit(self, unit: str | None) -> "Example":
         """Return the example with its pixel size converted, if both units are known."""
         if unit is None or self.unit is None or self.unit == unit:
@@ -129,18 +157,30 @@ def cut_example(
     mask: ArrayLike | None = None,
     *,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     spacing: Spacing = None,
     unit: str | None = None,
     source: str = "",
+    known: Sequence[ChannelSet] = (),
 ) -> Example:
-    """Return the example that `Library.add` would add."""
-    prepared = prepare(image, channel_axis=channel_axis, channel=channel, spacing=spacing)
+    """Return the example that `Library.add` would add to a library of `known` channels."""
+    prepared = prepare_specimen(
+        image,
+        channel_axis=channel_axis,
+        rgb=rgb,
+        channel=channel,
+        spacing=spacing,
+        mask=True if mask is True else None,
+    )
+    prepared = match_channels(known, prepared)
     inside = prepare(prepared, mask=mask).valid
     if inside is None:
         inside = np.ones(prepared.shape, bool)
     if not inside.any():
-        raise ValueError("The example has no pixels: its mask is empty, or covers only NaN.")
+        raise ValueError(
+            "The example has no pixels: its mask is empty, or covers only NaN, a bar or a frame."
+        )
     region = Region(whole(prepared.shape), inside).tight()
     return _cut(prepared, [(name, region)], unit, source)[0]
 
@@ -151,19 +191,30 @@ def cut_labels(
     names: Mapping[int, str],
     *,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     spacing: Spacing = None,
     unit: str | None = None,
     source: str = "",
+    known: Sequence[ChannelSet] = (),
 ) -> list[Example]:
-    """Return the examples that `Library.add_labels` would add."""
+    """Return the examples that `Library.add_labels` would add to a library of `known` channels."""
     if not isinstance(names, Mapping):
         raise TypeError('names must map each label to its class, such as {1: "bark", 2: "moss"}.')
-    prepared = prepare(image, channel_axis=channel_axis, channel=channel, spacing=spacing)
-    regions = labelled_regions(check_labels(labels, prepared.shape), prepared.valid)
-    named = [(names[label], region) for label, region in regions if label in names]
+    prepared = prepare_specimen(
+        image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
+    )
+    prepared, labels = match_channels(known, prepared), check_labels(labels, prepared.shape)
+    regions = dict(labelled_regions(labels, prepared.valid))
+    named = [(names[label], region) for label, region in regions.items() if label in names]
     if not named:
         raise ValueError("No named label lies on a usable pixel. Paint a stroke or a region first.")
+    if prepared.valid is not None:
+        for label in sorted(set(labels[~prepared.valid].tolist()) & names.keys() - {0, *regions}):
+            warnings.warn(
+                f"{names[label]!r} is not added: it lies only on pixels that are left out.",
+                stacklevel=3,
+            )
     return _cut(prepared, named, unit, source)
 
 

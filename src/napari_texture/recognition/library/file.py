@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from ...atomic import atomic_path
-from ...inputs import Image, prepare
+from ...inputs import Image, Spacing, prepare
 from ...intensity import IntensityRange
 from ...memory import require_memory
 from ...progress import Progress, in_turn
@@ -49,6 +49,8 @@ class _ExampleEntry(BaseModel):
     source_key: str
     spacing: tuple[float, ...]
     unit: str | None
+    rgb: bool | None = None
+    channel_names: tuple[str, ...] | None = None
     grey_range: tuple[FiniteFloat, FiniteFloat]
     channel_ranges: list[tuple[FiniteFloat, FiniteFloat]]
     crops: Annotated[list[_CropEntry], Field(min_length=1)]
@@ -125,6 +127,8 @@ class _Writer:
             source_key=example.source_key,
             spacing=example.crops[0].image.spacing,
             unit=example.unit,
+            rgb=example.rgb,
+            channel_names=example.channel_names,
             grey_range=astuple(example.grey_range),
             channel_ranges=[astuple(limits) for limits in example.channel_ranges],
             crops=crops,
@@ -199,10 +203,16 @@ class _Reader:
         return manifest
 
     def example(self, entry: _ExampleEntry) -> Example:
+        ranges, rgb = entry.channel_ranges, entry.rgb
+        if rgb is None:  # the first files did not say; the rule for bare arrays holds
+            has_alpha = len(ranges) == 4 and ranges[3][0] == ranges[3][1]
+            rgb = entry.channel_names is None and (len(ranges) == 3 or has_alpha)
+        ranges = ranges[:3] if rgb else ranges
+        spacing = None if entry.unit is None and set(entry.spacing) == {1} else entry.spacing
         crops = []
         for crop in entry.crops:
-            image = self._image(crop.pixels, crop.valid, entry.spacing)
-            expected = len(entry.channel_ranges), len(crop.origin)
+            image = self._image(crop.pixels, crop.valid, spacing, rgb, entry.channel_names)
+            expected = len(ranges), len(crop.origin)
             if (len(image.channels), len(image.shape)) != expected:
                 raise ValueError(f"{crop.pixels} does not have the axes of its example")
             crops.append(Crop(image, self._bits(crop.mask, image.shape), crop.origin))
@@ -211,7 +221,7 @@ class _Reader:
             tuple(crops),
             entry.source,
             entry.source_key,
-            tuple(IntensityRange(*limits) for limits in entry.channel_ranges),
+            tuple(IntensityRange(*limits) for limits in ranges),
             IntensityRange(*entry.grey_range),
             entry.unit,
         )
@@ -227,10 +237,14 @@ class _Reader:
                 for crop, vector in zip(described, vectors, strict=True):
                     crop.descriptor = vector
 
-    def _read_image(self, pixels: str, valid: str | None, spacing: tuple[float, ...]) -> Image:
+    def _read_image(
+        self, pixels: str, valid: str | None, spacing: Spacing, rgb: bool, names: Any
+    ) -> Image:
         channels = self._array(pixels)
-        mask = self._bits(valid, channels.shape[1:])
-        return prepare(channels, channel_axis=0, rgb=len(channels) == 3, mask=mask, spacing=spacing)
+        mask = True if valid is None else self._bits(valid, channels.shape[1:])
+        return prepare(
+            channels, channel_axis=0, rgb=rgb, channel_names=names, mask=mask, spacing=spacing
+        )
 
     def _read_bits(self, member: str | None, shape: tuple[int, ...]) -> NDArray[np.bool_] | None:
         if member is None:
