@@ -33,5 +33,5 @@ def require_memory(n_bytes: float, task: str) -> None:
         raise TooLargeError(
             f"{task} needs about {n_bytes / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB are "
             "free. Use a crop, a single plane or a coarser level; or work in tiles with the "
-            "`napari-texture segment` and `measure` commands."
+            "`napari-texture segment` and `measure` commands (--tile-size 1024)."
         )

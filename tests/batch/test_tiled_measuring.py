@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
+from skimage import data
 
+from benchmarks.discs import discs
 from napari_texture.batch import ImageFile, Reading, Workers
 from napari_texture.batch.tiled_measuring import measure_in_tiles
-from napari_texture.measurement import measure_classes
+from napari_texture.measurement import measure_classes, montage
 from napari_texture.progress import silent
 from napari_texture.units import PixelSize
 
@@ -63,8 +65,25 @@ def test_a_ragged_band_across_the_image_is_as_wide_as_in_the_whole(shape, spacin
     labels = 1 + ((slanted > 5 + left) & (slanted < 0.85 * shape[-1] - right))
     labels[..., 3:6, :2] = 2  # a piece of the band's class that is no band
     tiled, whole = both(labels, side=side, spacing=spacing)
-    assert_allclose(tiled["mean_width"][1], whole["mean_width"][1], rtol=1e-6)
+    assert tiled["area_over_length"][1] == pytest.approx(whole["area_over_length"][1])
     assert_allclose(tiled["mean_width"], whole["mean_width"], rtol=0.01)
+
+
+@pytest.mark.parametrize("name", ["gravel", "grass", "hubble_deep_field"])
+def test_a_texture_has_as_many_particles_as_in_the_whole(name):
+    picture = getattr(data, name)()
+    picture = picture[..., 1] if picture.ndim == 3 else np.pad(picture, (0, 450), "symmetric")
+    image = picture * np.linspace(0.6, 1, picture.shape[1])
+    tiled, whole = both(np.ones(image.shape, int), image, side=340, spacing=(1, 1))
+    assert whole["bright_count"][0] > 300
+    assert_allclose(tiled.filter(like="_count"), whole.filter(like="_count"), rtol=0.01, atol=1)
+
+
+def test_an_image_that_is_sampled_has_the_same_particles_too(monkeypatch):
+    monkeypatch.setattr(montage, "_MOST_PIXELS", 400**2)
+    image, diameters = discs([4, 6, 9] * 60, (700, 900), noise=0.1, shading=3, gap=8)
+    tiled, whole = both(np.ones(image.shape, int), image, side=300, spacing=(1, 1))
+    assert tiled["bright_count"][0] == whole["bright_count"][0] == len(diameters)
 
 
 def test_particles_and_orientation_with_missing_pixels():

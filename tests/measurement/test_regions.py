@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import ndimage
 from skimage import draw
 from skimage.measure import label, regionprops_table
 
@@ -39,7 +41,69 @@ def test_strips_along_the_border_are_as_wide_as_they_show():
     widths = nt.measure_pieces(1 + (COLUMNS >= 30) + (COLUMNS >= 80), spacing=(3, 0.5))[
         "mean_width"
     ]
-    assert widths.tolist() == pytest.approx([15, 25, 40])
+    assert widths.tolist() == pytest.approx([15, 25, 40], 0.005)
+
+
+def test_missing_pixels_end_a_layer_as_the_border_does():
+    labels = 1 + (ROWS >= 100)
+    table = nt.measure_classes(labels, mask=(ROWS < 130) & (COLUMNS > 9))
+    assert table["mean_width"].tolist() == pytest.approx([100, 30], 0.005)
+    assert table["area_over_length"].tolist() == pytest.approx([100, 30])
+
+
+@pytest.mark.parametrize("width", range(1, 7))
+def test_even_and_odd_widths_are_exact(width):
+    strip = (ROWS >= 9) & (9 + width > ROWS)
+    assert nt.measure_classes(strip)["mean_width"][0] == pytest.approx(width)
+    wall = np.broadcast_to(strip[:30, :20], (6, 30, 20))
+    assert nt.measure_classes(wall, spacing=(10, 1, 1))["mean_width"][0] == pytest.approx(width)
+
+
+def test_a_disc_and_a_ball_are_as_wide_as_their_diameter():
+    disc = np.hypot(ROWS - 80.2, COLUMNS - 79.6) < 50
+    assert nt.measure_classes(disc)["mean_width"][0] == pytest.approx(100, abs=1.5)
+    ball = np.linalg.norm(np.indices((30, 60, 60)).T * (2, 1, 1) - 29.6, axis=-1).T < 25
+    assert nt.measure_classes(ball, spacing=(2, 1, 1))["mean_width"][0] == pytest.approx(
+        50, abs=2.5
+    )
+    assert nt.measure_classes(disc)["area_over_length"].isna().all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mean_width_is_the_mean_diameter_of_the_largest_disc_over_each_pixel(seed):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(90, 90)), 7)
+    region = np.pad(noise > 0, 2)
+    fine = region.repeat(3, 0).repeat(3, 1)
+    radius, thickness = ndimage.distance_transform_edt(fine), np.zeros(fine.shape)
+    for least in np.arange(1, radius.max(), 0.5):
+        thickness[ndimage.distance_transform_edt(radius < least) < least + 1] = 2 * least / 3
+    expected = thickness[fine].mean()
+    assert nt.measure_classes(region)["mean_width"][0] == pytest.approx(expected, abs=0.7)
+
+
+def test_no_width_jumps_as_a_scratch_bends():
+    bends = [np.abs(COLUMNS - 80 - a * np.sin(ROWS / 25.5)) < 20 for a in range(0, 50, 2)]
+    table = pd.concat(nt.measure_classes(bend) for bend in bends)
+    for name in ("mean_width", "area_over_length"):
+        assert table[name].iloc[0] == pytest.approx(39, 0.01)
+        assert table[name].pct_change().abs().max() < 0.04
+
+
+def test_a_scratch_keeps_its_length_when_it_also_meets_the_sides():
+    gap = (np.abs(COLUMNS[:100] - 80) < 20) | (ROWS[:100] == 50)
+    assert nt.measure_classes(gap)["area_over_length"][0] == pytest.approx(gap.sum() / 100)
+
+
+def test_a_data_bar_changes_no_measurement():
+    image, labels = discs([6] * 9, ROWS.shape, gap=8)[0], 1 + (COLUMNS > 60)
+    barred = np.pad(image, ((0, 30), (0, 0)), constant_values=-3)
+    barred[-20:-15, 20:90] = 5
+    longer = np.pad(labels, ((0, 30), (0, 0)), "edge")
+    table, expected = nt.measure_classes(longer, barred), nt.measure_classes(labels, image)
+    same = ["area", "area_fraction", "area_over_length", "boundary_length", "bright_count"]
+    pd.testing.assert_frame_equal(table[same], expected[same])
+    assert table["mean_width"].tolist() == pytest.approx(expected["mean_width"].tolist())
+    assert nt.measure_classes(longer, barred, mask=True)["area"].sum() == barred.size
 
 
 @pytest.mark.parametrize("spacing", [(1, 1), (2, 0.5)])
@@ -51,10 +115,10 @@ def test_a_ragged_scratch_with_stray_cells_is_its_area_over_its_length(slope, sp
     gap[30::50, 80] = False
     length = 160 * np.hypot(spacing[0], slope * spacing[1])
     expected = pytest.approx(gap.sum() * np.prod(spacing) / length, 0.01)
-    assert nt.measure_classes(gap, spacing=spacing)["mean_width"][0] == expected
-    assert nt.measure_pieces(gap.T, spacing=spacing[::-1])["mean_width"][1] == expected
+    assert nt.measure_classes(gap, spacing=spacing)["area_over_length"][0] == expected
+    assert nt.measure_pieces(gap.T, spacing=spacing[::-1])["area_over_length"][1] == expected
     sheet = np.broadcast_to(gap, (5, *gap.shape))
-    assert nt.measure_classes(sheet, spacing=(3, *spacing))["mean_width"][0] == expected
+    assert nt.measure_classes(sheet, spacing=(3, *spacing))["area_over_length"][0] == expected
 
 
 def test_a_strip_that_bends_across_the_image_keeps_its_width():

@@ -93,6 +93,26 @@ def test_crowded_particles_beside_a_scale_bar_are_not_taken_for_noise():
     assert count == pytest.approx(len(diameters) + 1, 0.02)
 
 
+@pytest.mark.parametrize("mask", [None, True], ids=["left out", "kept"])
+@pytest.mark.parametrize(
+    ("where", "value"),
+    [(np.s_[-14:-8, 20:160], 65535), (np.s_[:, :10], 0), (np.s_[-9:-2, 20:200:6], 65535)],
+    ids=["scale bar", "margin", "lettering"],
+)
+def test_a_few_extreme_pixels_hide_no_particle(where, value, mask):
+    rows, columns = np.indices((288, 288)) % 48 - 24
+    image = 1200 + 600 * ndimage.gaussian_filter(1.0 * (np.hypot(rows, columns) <= 7), 1)
+    image += np.random.default_rng(0).normal(0, 60, image.shape)
+    image[where] = value
+    found = nt.granulometry(image.astype(np.uint16), mask=mask).particles
+    assert (found["elongation"] > 0.7).sum() == 36
+
+
+def test_a_smallest_diameter_of_0_has_no_floor():
+    image = np.pad(np.ones((2, 2)), 9)
+    assert [len(nt.granulometry(image, min_diameter=d).particles) for d in (None, 0)] == [0, 1]
+
+
 def test_sharp_drawn_discs_have_exactly_their_area():
     image, areas = np.zeros((60, 200), np.uint8), []
     for k, (radius, level) in enumerate([(2.5, 255), (6, 40), (20, 120)]):

@@ -15,6 +15,7 @@ from ..io.folders import Inputs, PathLike, gather_images
 from ..io.image_file import ImageFile
 from ..io.reading import open_image, open_labels, read_pixel_size, read_record
 from ..measurement import measure_classes, with_units
+from ..measurement.placement import tile_margin
 from ..progress import Progress, in_turn, portion, silent
 from .pairing import check_pair, pair
 from .recipe import Recipe
@@ -24,7 +25,7 @@ from .running import LOCAL, Workers, over_files, reserve_memory
 from .segmenting import without_outputs
 from .stacks import EVERY_PLANE, Reading, Stack
 from .tables import Journal
-from .tiled_measuring import BYTES_PER_PIXEL, margin_of, measure_in_tiles
+from .tiled_measuring import BYTES_PER_PIXEL, measure_in_tiles
 from .tiles import tile_side
 
 _MOST_UNNAMED = 32  # more values than this are an image's grey levels, not classes
@@ -140,7 +141,7 @@ class _Job:
         return stack if labels else replace(stack, is_searched=False)
 
     def _side(self, stack: Stack) -> int | None:
-        return tile_side(stack, self.tile_size, margin_of(stack))
+        return tile_side(stack, self.tile_size, tile_margin(stack.spacing))
 
     @contextmanager
     def _scratch(self, path: Path) -> Iterator[Path]:
@@ -196,6 +197,7 @@ def _measure_whole(classes: Stack, images: Stack | None, number: int, progress: 
             classes.labels(number),
             images.read(number) if images else None,
             names=classes.file.classes,
+            mask=None if images else classes.read(number).valid,
             spacing=classes.spacing,
             progress=progress,
         )

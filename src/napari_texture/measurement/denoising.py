@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..inputs import Image
+from ..inputs import Image, prepare
+from ..specimen import prepare_specimen
 from ..threads import thread_map, together
-from .smoothing import finite_grey, smooth
-
-Known = NDArray[np.bool_] | None
+from .montage import Montage
+from .smoothing import GreyScale, Known, smooth
 
 _SIGMAS = (0.0, 0.6, 0.8, 1.0, 1.4, 2.0, 2.8)  # in pixels
 _CLEAR = 15  # the strong edges' step over the noise's, at which smoothing is enough
@@ -22,10 +22,12 @@ _MEDIAN_MAGNITUDE, _QUARTILE_MAGNITUDE = 0.6745, 1.1503  # of a standard normal 
 _NORMAL, _AS_CLEAR = 1.15, 0.95  # ratios that would be 1 but for chance and a few particles
 _OUTSTANDING = 7  # standard deviations
 _COARSE_SHARE = 0.7  # of the ground's steps, which also hold shading and the skirts of particles
+_FEW, _FEWEST = 0.01, 0.001  # shares of the pixels
+_GAP = 0.1  # of the range of all other values
 
 
 class Edges(NamedTuple):
-    """How to tell an image's edges from its noise. The tiles of one image should share it.
+    """How to tell an image's edges from its noise.
 
     Attributes
     ----------
@@ -46,7 +48,24 @@ class Edges(NamedTuple):
         shows, such as shading, grain or rounding; unless that is as strong as the edges themselves,
         as in an image that is full of particles.
         """
-        grey, known, scale = finite_grey(image)
+        image = prepare_specimen(image)
+        return cls.of_sample(Montage.of(image.crop, image.shape).image)
+
+    @classmethod
+    def of_sample(cls, image: Image) -> Self:
+        """Choose by all of `image`, less what was drawn on it, unless the rest is only noise."""
+        drawn = _drawn(image)
+        if drawn.any():
+            edges, is_clear = cls._choose(prepare(image, mask=~drawn))
+            if is_clear:
+                return edges
+        return cls._choose(image)[0]
+
+    @classmethod
+    def _choose(cls, image: Image) -> tuple[Self, bool]:
+        """Return the choice, and whether any edge stands out of the noise."""
+        scale = GreyScale.of(image)
+        grey, known = scale.apply(image)
         tasks = (_white_noise, _grey_level, without_hot_pixels)
         noise, rounding, grey = together(*(partial(task, grey, known) for task in tasks))
 
@@ -60,13 +79,36 @@ class Edges(NamedTuple):
         for sigma in _SIGMAS:
             steps = steps_at(sigma)
             if not steps.strong:
-                return cls(sigma, scale)
+                return cls(sigma, scale.range), False
             noise_step = _COARSE_SHARE * steps.ground if is_coarse else steps.white
             if steps.strong >= _CLEAR * noise_step:
                 break
         ground = max(_SIGNIFICANT * steps.typical, 2 * rounding)
         ground = np.clip(ground, _FAINTEST * steps.strong, _SUREST * steps.strong)
-        return cls(sigma, float(max(_SIGNIFICANT * noise_step, ground)) * scale)
+        threshold = float(max(_SIGNIFICANT * noise_step, ground))
+        return cls(sigma, threshold * scale.range), steps.strong > _OUTSTANDING * noise_step
+
+
+def _drawn(image: Image) -> NDArray[np.bool_]:
+    """Return the pixels of a black or white that is apart from all other values, if they are few.
+
+    Such are lettering, a scale bar or a blank margin. Their edges are few, but by far the
+    strongest, and would set the smoothing and the threshold.
+    """
+    grey, known = GreyScale.of(image).apply(image)
+    values = grey.ravel() if known is None else grey[known]
+    drawn = np.zeros(grey.shape, bool)
+    extremes = values.min(initial=np.inf), values.max(initial=-np.inf)
+    others = values[(values != extremes[0]) & (values != extremes[1])]
+    if others.size:
+        low, high = np.quantile(others[:: others.size // 10**5 | 1], [_FEWEST, 1 - _FEWEST])
+        gap = _GAP * (high - low)
+        for extreme, beyond in zip(extremes, (grey < low - gap, grey > high + gap), strict=True):
+            plateau = np.count_nonzero(beyond & (grey == extreme))
+            if plateau > max(3**grey.ndim, np.count_nonzero(beyond) / 3):  # not a mere tail
+                outline = np.count_nonzero(face_steps(beyond.view(np.int8), known))
+                drawn |= beyond & (outline < _FEW * values.size)
+    return drawn
 
 
 class _Steps(NamedTuple):
@@ -129,7 +171,7 @@ def _white_noise(grey: NDArray[Any], known: Known) -> float:
     rest, floor = np.abs(rest[whole]), ndimage.minimum_filter(grey, 3)[whole]
     if rest.size == 0:
         return 0.0
-    bright = floor >= (floor.min() + floor.max()) / 2
+    bright = floor >= np.quantile(floor[:: floor.size // 10**5 | 1], [_FEWEST, 1 - _FEWEST]).mean()
     return float(max(np.median(rest), np.median(rest[bright]))) / _MEDIAN_MAGNITUDE
 
 

@@ -26,7 +26,7 @@ _WIDEST_BLUR = 0.43  # in radii; more blur dims a disc, and shrinks it no furthe
 
 
 def edge_lines(
-    attributes: ShapeAttributes, boundaries: Boundaries, threshold: float, small_enough: Flags
+    attributes: ShapeAttributes, boundaries: Boundaries, threshold: float, eligible: Flags
 ) -> Flags:
     """Select one shape for each closed edge whose strength reaches `threshold`.
 
@@ -46,7 +46,7 @@ def edge_lines(
 
     # Each forest is the tree with the other links cut, and the loose ends hung from the root.
     slopes, ladders = parent * same_slope, parent * same_ladder
-    candidates = best_of_nested(ladders, strength >= threshold, strength) & small_enough
+    candidates = best_of_nested(ladders, strength >= threshold, strength) & eligible
     merit = (
         candidates * pixels * _roundness(attributes, boundaries) ** 2 * strength**_STEEPNESS_POWER
     )

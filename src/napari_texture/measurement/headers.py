@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-_LENGTHS = re.compile(r"centroid-\d+|.*diameter|axis_\w+_length|mean_width|(\w+_)?d\d0(_by_area)?")
+_LENGTHS = re.compile(
+    r"centroid-\d+|.*diameter|(axis_\w+|area_over)_length|mean_width|(\w+_)?d\d0(_by_area)?"
+)
 _BOUNDARIES = {"perimeter": "surface", "boundary_length": "boundary_surface"}
+_IN_VOLUMES = _BOUNDARIES | {"area_over_length": "volume_over_area"}
 _ANGLES = ("orientation", "dominant_orientation")
 _GREY = ("contrast", "edge_strength")
 _SUPERSCRIPTS = str.maketrans("23456789", "²³⁴⁵⁶⁷⁸⁹", "1")
@@ -49,7 +52,7 @@ def degrees(orientation: ArrayLike, ndim: int) -> NDArray[np.float64]:
 
 def header(name: str, unit: str | None, ndim: int) -> str:
     """Return a column's name followed by its unit, if it has one."""
-    shown = name if ndim < 3 else _BOUNDARIES.get(name, name.replace("area", "volume"))
+    shown = name if ndim < 3 else _IN_VOLUMES.get(name, name.replace("area", "volume"))
     suffix = unit_of(name, unit, ndim)
     return f"{shown} ({suffix})" if suffix else shown
 

@@ -1,6 +1,5 @@
 """Which way a texture runs, from the structure tensor of its grey image."""
 
-from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,14 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
 from ..memory import require_memory
 from ..morphology.table import per_axis
+from ..specimen import prepare_specimen
 from ..threads import cached_property
 from .pieces import Pieces
-from .smoothing import finite_grey, smooth
+from .smoothing import GreyScale, smooth
+from .thickness import length
 
 _SIGMA = 1.0  # of the Gaussian, in the longest side of a pixel
 _MARGIN = 3 * _SIGMA
@@ -30,16 +31,17 @@ class Gradients:
     """
 
     def __init__(self, image: Image, pieces: Pieces) -> None:
-        self._pieces, self._image = pieces, image
+        self._image = image
         self.ndim = len(image.shape)
-        inner = pieces.depth > _MARGIN * max(image.spacing)
+        inner = length(pieces.offsets) > _MARGIN * max(image.spacing)
         thin = 2 * pieces.total(inner) < pieces.attributes.pixel_count
         self._counted = inner | thin[pieces.numbers]
 
     @cached_property
     def components(self) -> list[NDArray[np.float64]]:
         """The gradient along each axis; 0 where a pixel does not count."""
-        grey, known, scale = finite_grey(self._image)
+        scale = GreyScale.of(self._image)
+        grey, known = scale.apply(self._image)
         sides = np.array(self._image.spacing) / max(self._image.spacing)
         # The differences smooth too, by a third of a squared pixel along each axis.
         smoothed = smooth(grey, known, np.sqrt((_SIGMA / sides) ** 2 - 1 / 3))
@@ -53,17 +55,8 @@ class Gradients:
                 slope = ndimage.correlate1d(
                     slope, _ALONG / side if other == axis else _ACROSS, other
                 )
-            components.append(np.multiply(slope * counted, scale, dtype=np.float64))
+            components.append(np.multiply(slope * counted, scale.range, dtype=np.float64))
         return components
-
-    @cached_property
-    def tensors(self) -> NDArray[np.float64]:
-        """Each piece's sum of the gradient's outer products."""
-        tensors = np.empty((len(self._pieces), self.ndim, self.ndim))
-        for i, j in combinations_with_replacement(range(self.ndim), 2):
-            products = self.components[i] * self.components[j]
-            tensors[:, i, j] = tensors[:, j, i] = self._pieces.total(products)
-        return tensors
 
 
 def orientation_columns(tensors: NDArray[np.float64]) -> dict[str, NDArray[Any]]:
@@ -88,7 +81,8 @@ def orientation_rose(
     *,
     bins: int = 36,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
 ) -> pd.DataFrame:
@@ -104,7 +98,7 @@ def orientation_rose(
         The classes. By default the whole image is class 1.
     bins : int, optional
         The number of directions in half a turn. The first is centred on the horizontal.
-    channel_axis, channel, mask, spacing : optional
+    channel_axis, rgb, channel, mask, spacing : optional
         As in `measure_classes`.
 
     Returns
@@ -119,7 +113,9 @@ def orientation_rose(
     >>> orientation_rose(horizontal_stripes, bins=4)["share"].tolist()
     [1.0, 0.0, 0.0, 0.0]
     """
-    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
+    checked = prepare_specimen(
+        image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask, spacing=spacing
+    )
     if len(checked.shape) < 2 or bins < 1:
         raise ValueError("A rose needs an image with at least two axes, and at least one bin.")
     n_bytes = _BYTES_PER_PIXEL_AND_AXIS * len(checked.shape) * checked.grey.size

@@ -1,19 +1,28 @@
-"""The tables of a segmentation: a row a class, or a row a connected piece."""
+"""The tables of a segmentation: a row a class, or a row a connected component."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
+from ..specimen import prepare_specimen
 from ..threads import together
-from .orientation import Gradients, orientation_columns
 from .pieces import Pieces
+from .placement import Placement
 from .sizes import Granulometry, granulometry, size_columns
+from .summary import (
+    Summary,
+    component_sums,
+    measured_columns,
+    merge_summaries,
+    naming,
+    with_crossings,
+)
 
 _BYTES_PER_PIXEL_AND_AXIS = 70
 
@@ -25,7 +34,8 @@ def measure_classes(
     names: Mapping[int, str] | None = None,
     particles: Granulometry | None = None,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     progress: Progress = silent,
@@ -44,10 +54,14 @@ def measure_classes(
         The image's particles, if not those that `granulometry` finds by default.
     channel_axis : int or None, optional
         The axis of the image's colours, whose luminance is used; None if there is none.
-    channel : int, optional
+    rgb : bool, optional
+        Whether the channels are red, green and blue. By default three are, and four if the last
+        is constant.
+    channel : int or str, optional
         Use this channel instead of the luminance.
     mask : array_like, optional
-        Pixels where it is 0 count in no measurement, like NaN pixels.
+        Pixels where it is 0 count in no measurement, like NaN pixels. Without a mask, the
+        image's data bar, frame and scale bar are left out; True keeps every pixel.
     spacing : float or sequence of float, optional
         The size of a pixel along each axis, which sets the unit of lengths and areas.
     progress : callable, optional
@@ -57,8 +71,8 @@ def measure_classes(
     -------
     DataFrame
         ``label``, ``class``, ``area``, ``area_fraction`` (of all pixels that count, labelled or
-        not), ``count`` (of fully connected pieces), ``mean_width`` (area over length for a band
-        across the image, else four times the mean distance to the boundary) and
+        not), ``count`` (of fully connected pieces), ``mean_width`` (the mean local
+        thickness), ``area_over_length`` (of the pieces that cross the image, as a scratch does) and
         ``boundary_length`` (Crofton's estimate). The image's border adds no length.
         With an image also ``dominant_orientation``, ``orientation_strength`` (0 to 1),
         and the number and sizes of the particles that lie mostly in the class, from
@@ -66,6 +80,7 @@ def measure_classes(
 
     Examples
     --------
+    >>> import numpy as np
     >>> labels = np.ones((20, 50), int)
     >>> labels[6:12] = 2
     >>> table = measure_classes(labels, names={1: "cells", 2: "gap"}, spacing=0.5)
@@ -73,15 +88,15 @@ def measure_classes(
        class   area  area_fraction  count
     0  cells  175.0            0.7      2
     1    gap   75.0            0.3      1
-    >>> float(table["mean_width"][1])
-    3.0
+    >>> table.loc[1, ["mean_width", "area_over_length"]].astype(float).tolist()
+    [3.0, 3.0]
     """
-    pieces, checked = _read(labels, image, channel_axis, channel, mask, spacing)
-    named = [label for label in names or {} if label > 0]
-    classes = np.union1d(pieces.value.astype(np.int64), np.array(named, np.int64))
-    row_of_piece = np.searchsorted(classes, pieces.value)
-    columns = _measure(pieces, row_of_piece, len(classes), checked, particles, progress)
-    return pd.DataFrame(_naming(classes, names) | columns).iloc[1:].reset_index(drop=True)
+    reading = {"channel_axis": channel_axis, "rgb": rgb, "channel": channel}
+    pieces, checked = _read(labels, image, mask, spacing, reading)
+    whole = Placement.whole(pieces.numbers.shape)
+    summary = Summary.of(pieces, whole, checked, partial(_particles, particles, checked, progress))
+    progress(1.0)
+    return merge_summaries([summary], whole.shape, pieces.spacing, names)
 
 
 def measure_pieces(
@@ -91,7 +106,8 @@ def measure_pieces(
     names: Mapping[int, str] | None = None,
     particles: Granulometry | None = None,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     progress: Progress = silent,
@@ -111,74 +127,42 @@ def measure_pieces(
     >>> measure_pieces([[1, 1, 0, 1, 2]])[["label", "area"]].to_numpy().tolist()
     [[1.0, 2.0], [1.0, 1.0], [2.0, 1.0]]
     """
-    pieces, checked = _read(labels, image, channel_axis, channel, mask, spacing)
-    columns = _measure(pieces, np.arange(len(pieces)), len(pieces), checked, particles, progress)
+    reading = {"channel_axis": channel_axis, "rgb": rgb, "channel": channel}
+    pieces, checked = _read(labels, image, mask, spacing, reading)
+    found, (sums, _) = together(
+        lambda: _particles(particles, checked, progress),
+        lambda: component_sums(pieces, Placement.whole(pieces.numbers.shape), checked),
+    )
+    columns = measured_columns(with_crossings(sums, pieces.spacing), pieces.spacing)
     del columns["count"]
-    naming = pd.DataFrame(_naming(pieces.value.astype(np.int64), names)).iloc[1:]
-    table = naming.join(pieces.table(**columns)).rename_axis("piece")
+    if found:
+        rows = found.region_of_particles(pieces.numbers)
+        columns |= size_columns(found.particles, rows, len(pieces))
+    table = pd.DataFrame(naming(sums["label"], names)).iloc[1:].join(pieces.table(**columns))
     table.insert(3, "mean_width", table.pop("mean_width"))
-    return table
+    progress(1.0)
+    return table.rename_axis("piece")
 
 
 def _read(
     labels: ArrayLike,
     image: ArrayLike | Image | None,
-    channel_axis: ChannelAxis,
-    channel: int | None,
     mask: ArrayLike | None,
     spacing: Spacing,
+    reading: dict[str, Any],
 ) -> tuple[Pieces, Image | None]:
     if image is None:
         checked = prepare(labels, channel_axis=None, mask=mask, spacing=spacing)
     else:
-        checked = prepare(
-            image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing
-        )
+        checked = prepare_specimen(image, mask=mask, spacing=spacing, **reading)
     classes = check_labels(labels, checked.shape)
     require_memory(_BYTES_PER_PIXEL_AND_AXIS * classes.ndim * classes.size, "Measuring regions")
     return Pieces(classes, checked.valid, checked.spacing), None if image is None else checked
 
 
-def _naming(labels: NDArray[Any], names: Mapping[int, str] | None) -> dict[str, Any]:
-    names = names or {}
-    return {"label": labels, "class": [names.get(label, str(label)) for label in labels.tolist()]}
-
-
-def _measure(
-    pieces: Pieces,
-    row_of_piece: NDArray[Any],
-    n_rows: int,
-    image: Image | None,
-    particles: Granulometry | None,
-    progress: Progress,
-) -> dict[str, Any]:
-    """Measure groups of pieces. Row 0 is that of the unlabelled pixels."""
-
-    def total(values: NDArray[Any]) -> NDArray[np.float64]:
-        totals = np.zeros((n_rows, *values.shape[1:]))
-        np.add.at(totals, row_of_piece, values)
-        return totals
-
-    def geometry() -> dict[str, Any]:
-        pixels = total(pieces.attributes.pixel_count)
-        widths = total(pieces.mean_width() * pieces.attributes.pixel_count.clip(1))
-        measurable = (pixels > 0) & np.isfinite(widths)
-        return {
-            "area": pixels * np.prod(pieces.spacing),
-            "area_fraction": pixels / max(pieces.attributes.pixel_count[0], 1),
-            "count": np.bincount(row_of_piece, minlength=n_rows),
-            "mean_width": np.divide(widths, pixels, out=np.full(n_rows, np.nan), where=measurable),
-            "boundary_length": total(pieces.boundaries.inner_perimeter),
-        }
-
+def _particles(
+    given: Granulometry | None, image: Image | None, progress: Progress
+) -> Granulometry | None:
     if image is None:
-        columns = geometry()
-        progress(1.0)
-        return columns
-    found, columns = together(
-        lambda: particles or granulometry(image, progress=portion(progress, 0, 0.9)),
-        lambda: geometry() | orientation_columns(total(Gradients(image, pieces).tensors)),
-    )
-    rows = found.region_of_particles(row_of_piece[pieces.numbers])
-    progress(1.0)
-    return columns | size_columns(found.particles, rows, n_rows)
+        return None
+    return given or granulometry(image, progress=portion(progress, 0, 0.9))

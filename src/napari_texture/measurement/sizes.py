@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from ..memory import require_memory
 from ..progress import Progress, silent
+from ..specimen import prepare_specimen
 from .denoising import Edges
-from .particles import find_particles
+from .particles import ParticleFinder
+from .placement import Placement
 
 POLARITIES = ("bright", "dark")
 _PERCENTILES = (10, 50, 90)
+_BYTES_PER_PIXEL = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +110,8 @@ def granulometry(
     sensitivity: float = 1.0,
     edges: Edges | None = None,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     progress: Progress = silent,
@@ -123,12 +128,12 @@ def granulometry(
         Booleans, integers or floats, in any number of dimensions.
     min_diameter, max_diameter : float, optional
         The range of equivalent diameters, in the unit of `spacing`. By default, particles have
-        at least 9 pixels.
+        at least 9 pixels; a `min_diameter` of 0 lifts that floor.
     sensitivity : float, optional
         2 accepts edges half as strong as the automatic threshold, 0.5 asks for twice as strong.
     edges : Edges, optional
-        The smoothing and threshold, if not ``Edges.of`` this image: for tiles, or for a series.
-    channel_axis, channel, mask, spacing, progress : optional
+        The smoothing and threshold, if not ``Edges.of`` this image: for a series.
+    channel_axis, rgb, channel, mask, spacing, progress : optional
         As in `measure_classes`.
 
     Returns
@@ -152,9 +157,15 @@ def granulometry(
             f"The smallest diameter, {min_diameter}, must lie between 0 and the largest, "
             f"{max_diameter}."
         )
-    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask, spacing=spacing)
+    checked = prepare_specimen(
+        image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask, spacing=spacing
+    )
+    require_memory(_BYTES_PER_PIXEL * checked.grey.size, "The granulometry")
+    finder = ParticleFinder.fit(checked.crop, checked.shape, edges)
+    progress(0.4)
+    whole = Placement.whole(checked.shape)
     return Granulometry(
-        *find_particles(checked, edges, min_diameter, max_diameter, sensitivity, progress)
+        *finder.find(checked, whole, min_diameter, max_diameter, sensitivity, progress)
     )
 
 

@@ -1,6 +1,6 @@
 """Gaussian smoothing that reads no missing pixel."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,26 +8,39 @@ from scipy import ndimage
 
 from ..inputs import Image
 
+Known = NDArray[np.bool_] | None
+
 _SAMPLE_SIZE = 1000
 
 
-def finite_grey(image: Image) -> tuple[NDArray[np.float32], NDArray[np.bool_] | None, float]:
-    """Return the grey image over its range, where it is valid and finite, and that range.
+class GreyScale(NamedTuple):
+    """A typical grey value and the range, by which float32 keeps the detail of any numbers."""
 
-    A typical value is taken off first, so that float32 keeps the detail of large numbers.
-    """
-    grey = image.grey
-    known = np.isfinite(grey) if image.valid is None else np.isfinite(grey) & image.valid
-    values = grey[known]
-    scaled, scale = np.zeros(grey.shape, np.float32), 1.0
-    if values.size:
-        scale = float(values.max()) - float(values.min()) or 1.0
+    typical: float
+    range: float
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        """Take both from the image's valid, finite pixels."""
+        values = image.grey[_known(image)]
+        if not values.size:
+            return cls(0.0, 1.0)
         typical = np.median(values[:: values.size // _SAMPLE_SIZE + 1].astype(np.float64))
-        scaled[known] = np.subtract(values, typical, dtype=np.float64) / scale
-    return scaled, None if known.all() else known, scale
+        return cls(float(typical), float(values.max()) - float(values.min()) or 1.0)
+
+    def apply(self, image: Image) -> tuple[NDArray[np.float32], Known]:
+        """Return the scaled grey image, which is 0 where it is not known, and where it is."""
+        known, scaled = _known(image), np.zeros(image.shape, np.float32)
+        scaled[known] = np.subtract(image.grey[known], self.typical, dtype=np.float64) / self.range
+        return scaled, None if known.all() else known
 
 
-def smooth(values: NDArray[Any], known: NDArray[np.bool_] | None, sigma: ArrayLike) -> NDArray[Any]:
+def _known(image: Image) -> NDArray[np.bool_]:
+    finite = np.isfinite(image.grey)
+    return finite if image.valid is None else finite & image.valid
+
+
+def smooth(values: NDArray[Any], known: Known, sigma: ArrayLike) -> NDArray[Any]:
     """Return the Gaussian mean of the known pixels; the others must be 0, and stay so."""
     smoothed = ndimage.gaussian_filter(values, sigma)
     if known is None:

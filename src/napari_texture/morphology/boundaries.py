@@ -36,11 +36,6 @@ class Boundaries:
         """The Crofton estimate of each boundary's length, or of its area in 3D."""
         return self._crofton_totals[_INNER] + self._crofton_totals[_RIM]
 
-    @property
-    def inner_perimeter(self) -> NDArray[np.float64]:
-        """The perimeter without the parts along the image's border and along missing pixels."""
-        return self._crofton_totals[_INNER]
-
     @cached_property
     def edge_strength(self) -> NDArray[np.float64]:
         """The mean grey step between the pixels that face each other across each boundary."""
@@ -66,7 +61,7 @@ class Boundaries:
 
     @cached_property
     def _crofton_totals(self) -> NDArray[np.float64]:
-        return self._totals(*_crofton_lines(tuple(self.spacing)))
+        return self._totals(*crofton_lines(tuple(self.spacing)))
 
     @cached_property
     def _framed(self) -> NDArray[np.int32]:
@@ -111,7 +106,7 @@ def touches_border(tree: ShapeTree) -> NDArray[np.bool_]:
 
 
 @lru_cache
-def _crofton_lines(spacing: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+def crofton_lines(spacing: tuple[float, ...]) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """Return the directions to a pixel's neighbours, and the boundary that a crossing stands for.
 
     Each direction represents the share of all directions that are nearest to it in physical

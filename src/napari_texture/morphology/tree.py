@@ -67,7 +67,8 @@ def tree_of_shapes(
     image: ArrayLike | Image,
     *,
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
 ) -> ShapeTree:
     """Decompose an image into nested bright and dark shapes.
@@ -82,7 +83,10 @@ def tree_of_shapes(
         Booleans, integers or floats, in any number of dimensions. A signal counts as one row.
     channel_axis : int or None, optional
         The axis of the colours, whose luminance is used; None if there is none.
-    channel : int, optional
+    rgb : bool, optional
+        Whether the channels are red, green and blue. By default three are, and four if the last
+        is constant.
+    channel : int or str, optional
         Use this channel instead of the luminance.
     mask : array_like, optional
         Pixels where it is 0 are, like NaN pixels, outside the image and at the frame's level.
@@ -101,14 +105,23 @@ def tree_of_shapes(
     >>> tree.parent.tolist(), tree.level.tolist(), tree.bright.tolist()
     ([0, 0, 1], [0, 7, 2], [False, True, False])
     """
-    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask)
+    return framed_tree(
+        prepare(image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask)
+    )
+
+
+def framed_tree(checked: Image, frame: float | None = None) -> ShapeTree:
+    """Return the tree of an image in a `frame` of a given level, such as a larger image has."""
     grid = Grid((1,) * (2 - len(checked.shape)) + checked.shape)
     valid = None if checked.valid is None else checked.valid.reshape(grid.shape)
     most_levels = min(grid.size, 256**checked.channels.itemsize)
     need = _BYTES_PER_PIXEL * grid.size + _BYTES_PER_LEVEL * most_levels
     require_memory(need, "The tree of shapes")
     values, codes = encode_levels(checked.grey.reshape(grid.shape))
-    frame_code = _border_median(codes, valid)
+    if frame is None:
+        frame_code = int(border_median(codes, valid))
+    else:
+        frame_code = int(np.searchsorted(values[:-1], frame))
     with limit_threads(len(spans(grid.size, cost=2))):
         parent, code, smallest_shape = _build(grid, codes, valid, len(values), frame_code)
     if valid is not None:
@@ -227,18 +240,18 @@ def _neighbourhood(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indice
     return np.array(moves), np.array(detours, np.uint32).reshape(-1, 2)
 
 
-def _border_median(codes: NDArray[Any], valid: NDArray[np.bool_] | None) -> int:
+def border_median(values: NDArray[Any], valid: NDArray[np.bool_] | None) -> Any:
     """Return the lower median of the pixels that have a face towards the outside."""
     if valid is None:
         faces = []
-        for _ in range(codes.ndim):
-            faces.append(codes[:: max(1, len(codes) - 1)].ravel())
-            codes = np.moveaxis(codes[1:-1], 0, -1)
+        for _ in range(values.ndim):
+            faces.append(values[:: max(1, len(values) - 1)].ravel())
+            values = np.moveaxis(values[1:-1], 0, -1)
         border = np.concatenate(faces)
     else:
-        border = codes[valid & ~ndimage.binary_erosion(valid)]
+        border = values[valid & ~ndimage.binary_erosion(valid)]
     middle = (border.size - 1) // 2
-    return int(np.partition(border, middle)[middle] if border.size else codes.flat[0])
+    return np.partition(border, middle)[middle] if border.size else values.flat[0]
 
 
 def _drop_missing(
