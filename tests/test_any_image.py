@@ -1,5 +1,6 @@
 """Every public function takes what people really open, and reads it rightly."""
 
+from dataclasses import replace
 from functools import cache
 
 import dask.array
@@ -23,26 +24,41 @@ def halves(image, options):
     return 1 + (np.indices(shape)[np.argmax(shape[::-1]) * -1 - 1] >= max(shape) / 2)
 
 
+def valid_pixels(image, options):
+    prepared = nt.prepare(image, **options)
+    return np.ones(prepared.shape, bool) if prepared.valid is None else prepared.valid
+
+
 def numbers(table):
     """Return the columns that do not depend on the unit of grey."""
     table = table.select_dtypes(["number", "bool"])
     return table.loc[:, ~table.columns.str.contains("contrast|edge_strength|level")].astype(float)
 
 
+def is_textured(image, options):
+    return len(np.unique(nt.prepare(image, **options).grey)) > 1
+
+
 def shapes(image, **options):
     tree = nt.tree_of_shapes(image, **options)
     table = nt.shape_table(tree)
+    valid, grey = valid_pixels(image, options), nt.prepare(image, **options).grey
+    assert table["area"][0] == valid.sum()
+    assert_array_equal(tree.level[tree.smallest_shape][valid], grey[valid])
     keep = table["area"] > 5
     chosen = nt.select_shapes(tree, keep, "innermost")
     filtered = nt.filter_shapes(tree, keep)
     assert nt.filter_shapes(tree, keep, rule="subtractive").shape == filtered.shape
-    order = np.unique(filtered, return_inverse=True)[1]
+    order = np.unique(filtered[valid], return_inverse=True)[1]
     return [numbers(table), order, nt.shape_labels(tree, chosen), nt.shape_outlines(tree, chosen)]
 
 
 def granules(image, **options):
     result = nt.sieve(image, (1, 4, 20), **options)
     assert nt.rebuild_from_granules(result, [1]).shape == result.filtered[0].shape
+    valid, grey = valid_pixels(image, options), nt.prepare(image, **options).grey
+    assert np.isin(result.filtered[-1][valid], grey[valid]).all()
+    assert (result.filtered[-1] != grey)[valid].any() == is_textured(image, options)
     return [result.filtered[-1] > result.filtered[0], numbers(nt.granule_table(result))]
 
 
@@ -57,17 +73,34 @@ def curves(image, **options):
 
 
 def recognition(image, **options):
-    own = nt.Library()
+    """Tell the image from its own pixels in two other orders, which come first in the library."""
+    prepared, own = nt.prepare(image, **options), nt.Library()
+    valid = valid_pixels(image, options)
+    orders = {
+        "shuffled": np.random.default_rng(0).permutation(valid.sum()),
+        "sorted": np.argsort(prepared.grey[valid], kind="stable"),
+    }
+    for name, order in orders.items():
+        channels = prepared.channels.copy()
+        channels[:, valid] = channels[:, valid][:, order]
+        own.add(replace(prepared, channels=channels), name)
     own.add(image, "itself", **options)
     match = own.classify(image, **options)
-    assert match.best == "itself"
+    if is_textured(image, options):
+        assert match.best == "itself"
+    else:
+        assert match.confidence < 0.5
     return [match.confidence]
 
 
 def measurements(image, **options):
     labels = halves(image, options)
+    classes, valid = nt.measure_classes(labels, image, **options), valid_pixels(image, options)
+    assert classes["area"].tolist() == np.bincount(labels[valid])[1:].tolist()
+    assert classes["mean_width"].gt(0).all()
+    assert classes["dominant_orientation"].notna().all() == is_textured(image, options)
     return [
-        numbers(nt.measure_classes(labels, image, **options)),
+        numbers(classes),
         numbers(nt.measure_pieces(labels, image, **options)),
         numbers(nt.orientation_rose(image, labels, **options)),
         numbers(nt.granulometry(image, **options).summary()),
@@ -77,7 +110,10 @@ def measurements(image, **options):
 def by_strokes(image, **options):
     strokes = halves(image, options)
     strokes.flat[np.arange(strokes.size) % 7 > 0] = 0
-    return [checked(nt.segment(image, strokes, **options), image, options)]
+    labels = checked(nt.segment(image, strokes, **options), image, options)
+    if is_textured(image, options):
+        assert np.mean(labels == halves(image, options)) > 0.8
+    return [labels]
 
 
 def by_number(image, **options):
@@ -93,9 +129,7 @@ def by_library(image, **options):
 
 
 def checked(labels, image, options):
-    prepared = nt.prepare(image, **options)
-    valid = np.ones(prepared.shape, bool) if prepared.valid is None else prepared.valid
-    assert_array_equal(labels > 0, valid)
+    assert_array_equal(labels > 0, valid_pixels(image, options))
     return labels
 
 
@@ -195,3 +229,12 @@ def test_an_unusual_image_gives_a_result(function, form):
     image, axis = (UNUSUAL | VOLUMES)[form]
     for result in function(read_only(image), channel_axis=axis):
         assert not np.isinf(np.asarray(result, float)).any()
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_booleans_are_two_greys_and_nan_is_masked(function):
+    flags, holed = UNUSUAL["bool"][0], UNUSUAL["NaN"][0]
+    masked = np.ma.array(GREY, mask=np.isnan(holed))
+    for unusual, usual in ((flags, flags * np.uint8(255)), (holed, masked)):
+        for result, reference in zip(function(unusual), function(usual), strict=True):
+            assert_allclose(result, reference, rtol=1e-3, atol=1e-4)

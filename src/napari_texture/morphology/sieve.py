@@ -77,7 +77,8 @@ def sieve(
     *,
     kind: Literal["M", "N"] = "M",
     channel_axis: ChannelAxis = UNSTATED,
-    channel: int | None = None,
+    rgb: bool | None = None,
+    channel: int | str | None = None,
     mask: ArrayLike | None = None,
     progress: Progress = silent,
 ) -> SieveResult:
@@ -96,7 +97,10 @@ def sieve(
         The M-sieve removes the maxima first at each area, the N-sieve the minima.
     channel_axis : int or None, optional
         The axis of the colours, whose luminance is used; None if there is none.
-    channel : int, optional
+    rgb : bool, optional
+        Whether the channels are red, green and blue. By default three are, and four if the last
+        is constant.
+    channel : int or str, optional
         Use this channel instead of the luminance.
     mask : array_like, optional
         Pixels where it is 0 are, like NaN pixels, outside the image.
@@ -117,7 +121,7 @@ def sieve(
     if kind not in ("M", "N"):
         raise ValueError(f'kind must be "M" or "N", not {kind!r}.')
     scales = check_scales(scales)
-    checked = prepare(image, channel_axis=channel_axis, channel=channel, mask=mask)
+    checked = prepare(image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask)
     grid, valid = Grid(checked.shape), checked.valid
     output_bytes = (len(scales) + 1) * checked.channels.itemsize
     require_memory(
