@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -10,6 +12,15 @@ def test_nested_maps_keep_their_order_and_finish(count):
     with limit_threads(count):
         table = thread_map(lambda i: thread_map(lambda j: 10 * i + j, range(10)), range(10))
     assert table == [list(range(start, start + 10)) for start in range(0, 100, 10)]
+
+
+def test_there_is_a_thread_for_each_core_that_dask_counts():
+    code = """
+import dask.system
+dask.system.cpu_count = lambda: 7
+from napari_texture.threads import thread_count
+print(thread_count())"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "7"
 
 
 def test_every_thread_works_until_the_items_run_out():

@@ -1,13 +1,18 @@
 """Numba's compile options, and the two processor instructions that it does not expose."""
 
+import hashlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,9 +30,31 @@ def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(**options)(function)
     # The cache does not tell checked code from unchecked, and needs a folder it can write to.
     if not (numba.config.BOUNDSCHECK or numba.config.DISABLE_JIT):  # type: ignore[attr-defined]
-        with suppress(RuntimeError):
-            compiled.enable_caching()
+        with suppress(RuntimeError, AttributeError):
+            compiled._cache = _package_cache(function)
     return cast(Function, compiled)
+
+
+def _package_cache(function: Callable[..., Any]) -> FunctionCache:
+    """Return a cache that any change to the package outdates.
+
+    Numba's own heeds only the kernel's file, not the helpers and constants compiled into it, and
+    outlives an upgrade. It has no public way to widen that. Should the private one go, the
+    AttributeError leaves kernels uncached, but never stale.
+    """
+    own = FunctionCache(function)
+    if not os.environ.get("NAPARI_TEXTURE_DEVELOP"):
+        index = own._cache_file  # type: ignore[attr-defined]
+        index._source_stamp = (index._source_stamp, _package_digest())
+    return own
+
+
+@cache
+def _package_digest() -> str:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def kernel(function: Function) -> Function:

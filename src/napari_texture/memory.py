@@ -1,12 +1,14 @@
 """Refusing work that will not fit in memory, before it starts."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 _ALWAYS_FITS = 2**27  # not worth asking the system about
-_CONTAINER = Path("/sys/fs/cgroup")
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller: v2 and v1
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -22,9 +24,24 @@ def available_memory() -> int:
         limit = process.rlimit(psutil.RLIMIT_AS)[0]
         if limit != psutil.RLIM_INFINITY:
             budgets.append(limit - used.vms)
-    with suppress(OSError, ValueError):  # no such file, or "max": no container limit
-        budgets.append(int((_CONTAINER / "memory.max").read_text()) - used.rss)
+    budgets += [limit - used.rss for limit in _cgroup_limits()]
     return max(0, min(budgets))
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """Yield the limits of this process's cgroup and of all that hold it.
+
+    Dask's `memory_limit` reads only the outermost, which misses a Slurm job's or a service's.
+    """
+    with suppress(OSError):  # not Linux
+        for line in _MEMBERSHIP.read_text().splitlines():
+            _, controller, group = line.split(":", 2)
+            if controller in _LIMIT_FILES:
+                own = Path(group.lstrip("/"))
+                for folder in (own, *own.parents):
+                    file = _CGROUPS / controller / folder / _LIMIT_FILES[controller]
+                    with suppress(OSError, ValueError):  # hidden by a container, or "max"
+                        yield int(file.read_text())
 
 
 def require_memory(n_bytes: float, task: str) -> None:

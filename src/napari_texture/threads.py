@@ -18,9 +18,8 @@ from .progress import Progress, in_turn, silent
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _SMALLEST_SPAN = 50_000  # below this, waking a thread costs more than it saves
-_limit = ContextVar("thread_limit", default=_CORES)
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
 
 class cached_property(functools.cached_property[Result]):
@@ -45,7 +44,15 @@ def limit_threads(count: int) -> Iterator[None]:
 
 def thread_count() -> int:
     """Return the number of threads that the caller may use."""
-    return _limit.get()
+    return _limit.get() or _cores()
+
+
+@functools.cache
+def _cores() -> int:
+    """Return the cores left to this process by its affinity and its container's quota."""
+    from dask.system import cpu_count  # slow to import
+
+    return cpu_count()
 
 
 @functools.cache

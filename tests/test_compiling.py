@@ -1,0 +1,39 @@
+import os
+import shutil
+import subprocess
+import sys
+
+from napari_texture import compiling
+
+KERNEL = """
+from .compiling import kernel
+from .helper import value
+
+@kernel
+def answer():
+    return value()
+"""
+HELPER = """
+from .compiling import inline
+
+@inline
+def value():
+    return {}
+"""
+
+
+def test_a_kernel_is_cached_until_any_file_of_its_package_changes(tmp_path):
+    package = tmp_path / "package"
+    package.mkdir()
+    shutil.copy(compiling.__file__, package)
+    (package / "kernels.py").write_text(KERNEL)
+    plain = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
+    plain["NAPARI_TEXTURE_DEVELOP"] = ""
+
+    def run(value):
+        (package / "helper.py").write_text(HELPER.format(value))
+        code = "from package.kernels import answer as f; print(f(), len(f.stats.cache_hits))"
+        command = [sys.executable, "-B", "-c", code]
+        return subprocess.check_output(command, cwd=tmp_path, env=plain, text=True).split()
+
+    assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]

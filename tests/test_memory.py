@@ -1,0 +1,34 @@
+import psutil
+import pytest
+
+from napari_texture import memory
+
+GB = 10**9
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/", {"memory.max": GB}),
+        ("0::/job/step", {"job/memory.max": GB, "job/step/memory.max": "max"}),
+        ("0::/job/step", {"job/memory.max": 2 * GB, "job/step/memory.max": GB}),
+        ("5:cpu,cpuacct:/\n4:memory:/a:b\n0::/", {"memory/a:b/memory.limit_in_bytes": GB}),
+        ("4:memory:/docker/hidden", {"memory/memory.limit_in_bytes": GB}),
+    ],
+    ids=["v2", "v2 parent", "v2 child", "v1 nested", "v1 container"],
+)
+def test_the_tightest_cgroup_limits_the_memory(membership, limits, tmp_path, monkeypatch):
+    if not psutil.LINUX:
+        pytest.skip("Only Linux has cgroups.")
+    for name, text in (limits | {"cgroup": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "cgroup")
+    plenty = psutil.virtual_memory()._replace(available=100 * GB)
+    used = psutil.Process().memory_info()._replace(rss=GB // 4)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: plenty)
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda _: used)
+    assert memory.available_memory() == 0.75 * GB
+    with pytest.raises(memory.TooLargeError, match="needs about 2"):
+        memory.require_memory(2 * GB, "It")
