@@ -45,7 +45,7 @@ def redraw(images: Images) -> None:
     widget = ShapesWidget(viewer)
     viewer.window.add_dock_widget(widget)
     loop, moves = QEventLoop(), count(1)
-    widget.runner.idle.connect(loop.quit)
+    widget.tool.runner.idle.connect(loop.quit)
 
     def finished(action: Callable[[], object]) -> None:
         action()
