@@ -22,6 +22,9 @@ contributions:
     - id: napari-texture.library
       title: Recognise textures with a library
       python_name: napari_texture.plugin.library.widget:LibraryWidget
+    - id: napari-texture.read
+      title: Open an image with its axes, channels and pixel size
+      python_name: napari_texture.plugin.reader:get_reader
     - id: napari-texture.sample.mosaic
       title: Brick, grass and gravel
       python_name: napari_texture.plugin.sample_data:mosaic
@@ -34,6 +37,15 @@ contributions:
     - id: napari-texture.sample.particles
       title: Particles and fibres
       python_name: napari_texture.plugin.sample_data:particles
+  readers:
+    - command: napari-texture.read
+      accepts_directories: true
+      filename_patterns: [
+        "*.png", "*.jpg", "*.jpeg", "*.bmp", "*.ras", "*.pgm", "*.ppm", "*.webp", "*.gif",
+        "*.tif", "*.tiff", "*.btf", "*.tf8", "*.stk", "*.lsm", "*.svs", "*.ndpi", "*.qptiff",
+        "*.scn", "*.zarr", "*.czi", "*.nd2", "*.lif", "*.dv", "*.oib", "*.oir", "*.vsi",
+        "*.ims", "*.zvi", "*.dm3", "*.dm4"
+      ]
   widgets:
     - command: napari-texture.segment
       display_name: Segment

@@ -63,10 +63,16 @@ def check(echo, finish, run_script):
             np.testing.assert_array_equal(image.channels, channels)
             np.testing.assert_array_equal(again.channels, channels)
             np.testing.assert_array_equal(again.valid, image.valid)
-            assert again.spacing == image.spacing
+            for name in ("pixel_size", "rgb", "channel_names", "masked"):
+                assert getattr(again, name) == getattr(image, name)
         return images[0]
 
     return run
+
+
+def choose_channels(widget, title):
+    channels = widget.picker.channels
+    channels.value = next(k for k, name in channels.entries.items() if name.startswith(title))
 
 
 def noise(*shape):
@@ -127,7 +133,7 @@ def test_colour_comes_from_the_layer_and_not_from_its_shape(echo, viewer, check)
     data = noise(40, 50, 4)
     viewer.add_image(data, rgb=True)
     check([np.moveaxis(data[..., :3], -1, 0)])
-    echo.picker.channels.value = ("colour", 1)
+    choose_channels(echo, "Green")
     check([[data[..., 1]]])
     viewer.add_image(data, rgb=False)
     echo.picker.extent.value = Extent.VOLUME
@@ -147,12 +153,12 @@ def test_planes_volumes_and_channel_axes(echo, viewer, check):
     np.testing.assert_array_equal(echo.tool.source().points([[3, 4]], 7), [[1, 2, 3, 4]])
     echo.picker.extent.value = Extent.VOLUME
     assert check([[data[1]]]).spacing == (4, 0.5, 0.5)
-    echo.picker.channels.value = ("axis", 0)
+    choose_channels(echo, "All 2 along")
     image = check([data])
     for channel in (0, 1):
         viewer.dims.set_point(0, channel)
         assert echo.result.get_value((channel, 12, 1, 1), world=True) == image.grey[3, 2, 2]
-    echo.picker.channels.value = ("one", None)
+    choose_channels(echo, "This one")
     echo.picker.extent.value = Extent.PLANE
     viewer.dims.order = (0, 2, 1, 3)
     viewer.dims.point = (0, 0, 3, 0)
@@ -163,7 +169,7 @@ def test_channels_that_napari_split_into_layers(echo, viewer, check):
     data = noise(2, 12, 14)
     first, _ = viewer.add_image(data, channel_axis=0)
     viewer.layers.selection.active = first
-    echo.picker.channels.value = ("layers", None)
+    choose_channels(echo, "All 2 visible")
     check([data])
 
 
@@ -194,7 +200,7 @@ def test_masks_and_regions_follow_the_image(echo, viewer, check, run_script):
     with pytest.raises(ValueError, match="made for this image"):
         echo.tool.source().labels(viewer.add_labels(labels[:, 1:]))
     viewer.add_image(data)
-    assert echo.tool.source().mask is None
+    assert echo.tool.source().image().valid is None
 
 
 def test_pixel_size_from_the_file_the_layer_or_the_user(echo, dock, viewer, tmp_path, qtbot):

@@ -1,4 +1,3 @@
-import os
 import threading
 
 import imageio.v3 as imageio
@@ -233,6 +232,7 @@ def test_a_folder_is_measured_and_checked_as_segment_is_set(viewer, dock, filled
     np.testing.assert_array_equal(viewer.layers["a saved labels"].data, expected)
     assert viewer.layers["a saved labels"].features["name"].tolist() == ["", *TEXTURES]
     assert filled.pixel_size.text() == "0.5 µm"
+    viewer.layers.clear()
     [opened] = viewer.open(tmp_path / "in" / "a.tif", plugin="napari")
     click(page.check_button, tmp_path / "out" / "a.tif")
     assert viewer.layers[-1].name == f"{opened.name} saved labels"
@@ -281,14 +281,14 @@ def test_segment_opens_a_library_in_the_background_despite_strokes(
     assert threads != [threading.main_thread()]
 
 
-def test_a_file_that_changed_elsewhere_is_not_replaced_unasked(filled, click, tmp_path):
+def test_saving_keeps_what_was_added_to_the_file_elsewhere(filled, click, tmp_path):
     path = tmp_path / "ground.texlib"
     click(filled.save_button, path)
+    with nt.Library.editing(path) as elsewhere:
+        elsewhere.add(PAIR, "both")
+    filled.shared.extend([cut_example(tile("brick", 5), "brick")])
     click(filled.save_button)
-    nt.Library().save(path)
-    os.utime(path, (1, 1))
-    click(filled.save_button, Button.Cancel, "")
-    assert len(nt.Library.load(path)) == 0
+    assert len(nt.Library.load(path)) == len(EXAMPLES) + 2
 
 
 def test_unsaved_examples_outlive_new_open_and_a_bad_file(filled, click, tmp_path):

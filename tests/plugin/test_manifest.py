@@ -3,6 +3,8 @@ from napari.layers import Image
 from npe2 import PluginManifest
 from qtpy.QtWidgets import QPushButton
 
+from napari_texture.io import SUFFIXES
+
 MANIFEST = PluginManifest.from_distribution("napari-texture")
 WIDGETS = ["Shapes", "Sieve", "Histograms", "Segment", "Library", "Measure"]
 LAPTOP = (420, 640)  # pixels that a dock may take
@@ -28,3 +30,8 @@ def test_each_sample_opens_with_its_truth_and_strokes(viewer):
         image, truth, strokes = viewer.open_sample("napari-texture", sample.key)
         assert isinstance(image, Image)
         assert (truth.name, strokes.name) == (f"{image.name} truth", f"{image.name} strokes")
+
+
+def test_the_reader_is_offered_for_every_format():
+    (reader,) = MANIFEST.contributions.readers
+    assert reader.filename_patterns == [f"*{suffix}" for suffix in SUFFIXES]

@@ -143,7 +143,7 @@ def test_stacks_plane_by_plane_and_as_a_volume(widget, viewer, measure):
     assert measure("particles")["d50_by_volume (µm)"][0] == pytest.approx(16, 0.05)
     assert measure("classes")["volume (µm³)"].item() == 2 * volume.size
     widget.picker.extent.value = Extent.PLANES
-    assert measure("classes")["axis-0"].tolist() == list(range(20))
+    assert measure("classes")["plane"].tolist() == list(range(20))
 
 
 def test_a_header_sorts_the_view_alone(widget, measure):

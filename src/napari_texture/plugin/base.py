@@ -149,8 +149,13 @@ class TextureWidget(View):
         self._picks = [
             self.choice("Work on", "What to do with the axes that have sliders", picker.extent),
             self.choice("Level", "The resolution of this multiscale image to use", picker.level),
-            self.choice("Channels", "Shapes and granules use their brightness", picker.channels),
         ]
+        about = "Shapes and granules use the channels' brightness"
+        # In sight for an image of several channels, and else among the options.
+        self._channels = [self.choice("Channels", about, picker.channels) for _ in range(2)]
+        self.left_out = QCheckBox()
+        self.left_out.setToolTip("It is tinted red. Paint or erase in that layer to change it.")
+        self.left_out.clicked.connect(self.workspace.left_out.leave_out)
         self.pixel_size = QLineEdit()
         self.pixel_size.setPlaceholderText("not known; type as 0.5 um")
         self.pixel_size.editingFinished.connect(self._accept_pixel_size)
@@ -158,10 +163,10 @@ class TextureWidget(View):
         self.visible_part = QCheckBox("Only the part on the screen")
         self.visible_part.setToolTip("Quicker on a large image: zoom in, then run")
         self.visible_part.clicked.connect(picker.limit_to_screen)
-        for control in (self.image, *self._picks[:2]):
+        for control in (self.image, *self._picks, self._channels[0], self.left_out):
             self.add(control)
         mask = self.choice("Mask", "Work only where this layer is painted", picker.mask)
-        for option in (self._picks[2], mask, self.pixel_size_row, self.visible_part):
+        for option in (self._channels[1], mask, self.pixel_size_row, self.visible_part):
             self.fold(option)
 
         self.watch(scene.themed, self._apply_theme)
@@ -234,6 +239,17 @@ class TextureWidget(View):
     def _show_picks(self) -> None:
         for choice in self._picks:
             choice.setHidden(choice.count() < 2)
+        first = next(iter(self.picker.channels.entries), None)
+        has_several = first is not None and (first.axis is not None or bool(first.layers))
+        for choice, is_its_place in zip(
+            self._channels, (has_several, not has_several), strict=True
+        ):
+            choice.setVisible(is_its_place and choice.count() > 1)
+        left_out = self.picker.left_out
+        found = left_out.found if left_out else ()
+        self.left_out.setVisible(bool(found))
+        self.left_out.setText(f"Leave out the {' and '.join(found)}")
+        self.left_out.setChecked(bool(left_out and left_out.layer(self.layer)))
         self.visible_part.setChecked(self.picker.is_limited_to_screen)
         size = self.picker.pixel_size
         self.pixel_size.setEnabled(size is not None)

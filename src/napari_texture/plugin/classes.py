@@ -295,7 +295,7 @@ class Classes(QObject):
     def _store(self, names: Mapping[int, str]) -> None:
         layer = self.ensure_strokes()
         if names != layers.class_names(layer):
-            layer.features = strokes.name_table(names, layer.features)
+            layer.features = layers.name_table(names, layer.features)
 
     def _rename_everywhere(self, old: list[str], new: str) -> None:
         """Follow the library in all strokes and results. Classes that it merged get one label."""
@@ -313,7 +313,7 @@ class Classes(QObject):
                     ]
                     polygons.features = polygons.features.assign(**{"class": classes})
             names = {label: name for label, name in names.items() if label not in others}
-            layer.features = strokes.name_table(names | {first: new}, layer.features)
+            layer.features = layers.name_table(names | {first: new}, layer.features)
 
     def _on_choice(self) -> None:
         if not self._is_recalling and self.image in self._viewer.layers:

@@ -1,12 +1,13 @@
 """The layers that the widgets make, and reading the regions that users draw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, ref
 
+import pandas as pd
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer, Shapes
 from napari.utils.events import Event
@@ -16,6 +17,11 @@ from .grid import PLACEMENT, Grid, rasterise, resample
 
 AnyLayer = TypeVar("AnyLayer", bound=Layer)
 
+FILE = "napari-texture file"
+"""The key in a layer's metadata of its `facts`."""
+
+_AXIS_LABELS = {"C": ("c", "channel", "channels"), "T": ("t", "time"), "Z": ("z",)}
+_MOST_GAPS = 1000  # between labels, that a table of names fills
 _OPAQUE = ("opaque", "translucent", "translucent_no_depth")  # at full opacity; channels add up
 
 
@@ -35,7 +41,7 @@ is_rearranging = ContextVar("is_rearranging", default=False)
 
 def is_users_image(layer: Layer | None) -> bool:
     """Return whether this is an image that no widget made."""
-    return isinstance(layer, Image) and layer not in _origins
+    return isinstance(layer, Image) and not is_attached(layer)
 
 
 def find(viewer: ViewerModel, image: Image | None, role: str) -> Any:
@@ -86,6 +92,21 @@ def show(
     for name in PLACEMENT:
         getattr(image.events, name).connect(_follow)
     return layer
+
+
+def attach(viewer: ViewerModel, layer: Layer, image: Image, grid: Grid, role: str) -> None:
+    """Let a layer that is in the viewer play `role` for `image`, and lie on it from now on."""
+    if (earlier := find(viewer, image, role)) is not None:
+        retire(earlier)
+    _origins[layer] = _Origin(ref(image), level_shape(image, 0), role, grid)
+    for name, value in grid.placement(image).items():
+        setattr(layer, name, value)
+        getattr(image.events, name).connect(_follow)
+
+
+def is_attached(layer: Layer) -> bool:
+    """Return whether a layer was made of an image, or laid on one."""
+    return layer in _origins
 
 
 def image_of(layer: Layer | None, role: str) -> Image | None:
@@ -169,6 +190,49 @@ def class_names(layer: Layer) -> dict[int, str]:
     labels = features.get("index", range(len(features)))
     named = zip(labels, features["name"], strict=True)
     return {int(label): name for label, name in named if label and name and isinstance(name, str)}
+
+
+def name_table(names: Mapping[int, str], others: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Return a Labels layer's features: these names, and any `others` that it has."""
+    table = pd.DataFrame() if others is None else others
+    table = table.set_index("index") if "index" in table else table
+    labels = sorted({0, *names, *table.index})
+    if labels[-1] < len(labels) + _MOST_GAPS:  # napari's table takes row k for label k
+        labels = list(range(labels[-1] + 1))
+    table = table.reindex(labels).assign(name=[names.get(label, "") for label in labels])
+    return table.rename_axis("index").reset_index()
+
+
+def facts(layer: Layer) -> dict[str, Any]:
+    """Return what a layer's file states beyond the pixels; empty if it has none."""
+    return layer.metadata.get(FILE, {})
+
+
+def axis_named(layer: Layer, letter: str) -> int | None:
+    """Return the axis with a slider that is labelled as "C", "T" or "Z", in any usual way."""
+    labels = [str(label).casefold() for label in layer.axis_labels[:-2]]
+    return next((k for k, label in enumerate(labels) if label in _AXIS_LABELS[letter]), None)
+
+
+def viewer_order(viewer: ViewerModel, layer: Layer) -> list[int]:
+    """Return a layer's axes in the viewer's order: those on the screen come last."""
+    offset = viewer.dims.ndim - layer.ndim
+    if offset < 0:  # the viewer has yet to make room for a new layer
+        return list(range(layer.ndim))
+    return [axis - offset for axis in viewer.dims.order if axis >= offset]
+
+
+def channel_layers(viewer: ViewerModel, image: Image) -> list[Image]:
+    """Return the layers that show the channels of one file, in its order; or the image alone."""
+    if (opening := facts(image).get("opening")) is None:
+        return [image]
+    found = {
+        facts(layer)["channel"]: layer
+        for layer in reversed(viewer.layers)  # so that a duplicate does not replace its original
+        if facts(layer).get("opening") == opening and layer.data.shape == image.data.shape
+    }
+    channels = [found[channel] for channel in sorted(found)]
+    return channels if image in channels else [image]
 
 
 def looks_of(image: Image) -> dict[str, Any]:

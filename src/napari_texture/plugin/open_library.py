@@ -16,7 +16,7 @@ from ..progress import Progress, in_turn, portion
 from ..recognition.library.collection import Library
 from ..recognition.library.examples import Example, cut_example, cut_labels, fingerprint
 from . import dialogs
-from .dialogs import ask_what_to_open, ask_where_to_save, confirm
+from .dialogs import ask_what_to_open, ask_where_to_save
 from .runner import Job, Runner
 from .source import Source
 
@@ -35,7 +35,6 @@ class OpenLibrary(QObject):
         super().__init__(window)
         self.library = Library()
         self.path: Path | None = None
-        self._written: int | None = None
 
     @property
     def title(self) -> str:
@@ -86,7 +85,7 @@ class OpenLibrary(QObject):
 
     def replace(self, library: Library, path: Path | None) -> None:
         """Open a library that was just loaded from `path` or saved there. Ask `may_drop` first."""
-        self.library, self.path, self._written = library, path, _last_written(path)
+        self.library, self.path = library, path
         self.changed.emit()
 
     def may_drop(self, parent: QWidget) -> bool:
@@ -100,15 +99,6 @@ class OpenLibrary(QObject):
         """Ask for a file to save the library in."""
         stem = self.path.stem if self.path else "textures"
         return ask_where_to_save(parent, "Save the texture library", stem, **_KIND)
-
-    def destination(self, parent: QWidget) -> Path | None:
-        """Return the file that saving should write; None if the user cancels."""
-        if self.path is not None and _last_written(self.path) in (None, self._written):
-            return self.path
-        question = f"“{self.title}” was changed elsewhere after it was opened here. Replace it?"
-        if self.path is not None and confirm(parent, "Changed texture library", question):
-            return self.path
-        return self.choose_to_save(parent)
 
     def ask_open(self, widget: QWidget, runner: Runner, say: Callable[[str], None]) -> None:
         """Ask for a library, and load it on a thread. No stroke stops that."""
@@ -133,7 +123,7 @@ class OpenLibrary(QObject):
             self.library.save(path, describe=False)
             self.replace(self.library, path)
 
-        path = self.destination(parent)
+        path = self.path or self.choose_to_save(parent)
         return dialogs.save_somewhere(parent, path, write, lambda: self.choose_to_save(parent))
 
 
@@ -170,10 +160,3 @@ def cut_strokes(
 def _origin(image: Image) -> str:
     path = image.source.path
     return "/".join(Path(path).parts[-2:]) if path else image.name
-
-
-def _last_written(path: Path | None) -> int | None:
-    try:
-        return path.stat().st_mtime_ns if path else None
-    except OSError:
-        return None

@@ -13,15 +13,16 @@ from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QObject, Signal
 
 from ..units import PixelSize
+from .channels import channel_choices
 from .grid import PLACEMENT
-from .layers import counterpart, is_users_image, level_data, level_shape
+from .layers import axis_named, counterpart, level_data, level_shape, viewer_order
+from .left_out import LeftOut
 from .pixel_size import LayerSpacing, calibration, set_pixel_size
 from .scene import Scene
 from .source import ALL_EXTENTS, Extent, Source
 from .values import Selection
 
 _COMFORTABLE_PLANE = 4096**2  # pixels; a multiscale layer starts at the finest level within it
-_MOST_CHANNELS = 64
 _revisions = count()
 
 
@@ -30,9 +31,12 @@ class ImagePicker(QObject):
 
     changed = Signal()
 
-    def __init__(self, scene: Scene, extents: Sequence[Extent] = ALL_EXTENTS) -> None:
+    def __init__(
+        self, scene: Scene, left_out: LeftOut | None, extents: Sequence[Extent] = ALL_EXTENTS
+    ) -> None:
         super().__init__(scene)
         self.scene, self._viewer, self._extents = scene, scene.viewer, extents
+        self.left_out = left_out
         self.extent, self.level, self.channels = Selection(), Selection(), Selection()
         self.mask, self.regions = Selection(), Selection()
         self.is_limited_to_screen = False
@@ -44,6 +48,8 @@ class ImagePicker(QObject):
 
         for selection in (scene.image, self.extent, self.level, self.channels, self.mask):
             selection.changed.connect(self._refresh)
+        if left_out is not None:
+            left_out.changed.connect(self._refresh)
         scene.listed.connect(self._refresh)
         scene.rolled.connect(self._leave_screen)
         scene.happened.connect(self._on_layer_event)
@@ -73,11 +79,14 @@ class ImagePicker(QObject):
     def source(self, *, same_part: bool = False) -> Source:
         """Return the present choices. `same_part` keeps the part that was visible last time."""
         source = self.unmasked_source(same_part=same_part)
-        if (layer := self.mask.value) is None:
-            return source
-        mask = source.labels(layer) != 0
+        if not source.masks:
+            return source if self.left_out is None else replace(source, mask=True)
+        mask = np.ones((source.count, *source.shape), bool)
+        for layer in source.masks:
+            mask &= (source.labels(layer) != 0) == (layer is source.mask_layer)
         if not mask.any():
-            raise ValueError(f"The mask “{layer.name}” is empty here. Paint it, or choose no mask.")
+            name = source.masks[0].name
+            raise ValueError(f"“{name}” leaves no pixel to work on here. Change it, or remove it.")
         checksum = zlib.crc32(np.packbits(mask).tobytes())
         return replace(source, mask=mask, mask_checksum=checksum)
 
@@ -90,8 +99,8 @@ class ImagePicker(QObject):
         shape = level_shape(layer, level)
         if 0 in shape:
             raise ValueError(f"“{layer.name}” is empty. Open an image that has pixels.")
-        kind, channel = self.channels.value
-        layers = (layer, *self._siblings(layer)) if kind == "layers" else (layer,)
+        channels = self.channels.value
+        layers = channels.layers or (layer,)
         axes = self._axes(layer)
         steps = np.divide(level_shape(layer, 0), shape)
 
@@ -101,6 +110,8 @@ class ImagePicker(QObject):
             for axis in set(self._ordered_axes(layer)) - set(axes):
                 place = int(np.clip(here[axis], 0, shape[axis] - 1))
                 region[axis] = slice(place, place + 1)
+        if channels.axis is not None and channels.pick is not None:
+            region[channels.axis] = slice(channels.pick, channels.pick + 1)
         is_drawn = layer.corner_pixels.shape[1] == layer.ndim
         if self.is_limited_to_screen and is_drawn and self._viewer.dims.ndisplay == 2:
             if self._view is None or not same_part:
@@ -114,26 +125,31 @@ class ImagePicker(QObject):
         # Sizes in pixels are those of the level that is analysed.
         spacing = size.sizes if size.unit == "px" else np.multiply(size.sizes, steps[list(axes)])
         return Source(
+            layer=layer,
             layers=layers,
             arrays=tuple(level_data(each, level) for each in layers),
             level=level,
             region=tuple(region),
             axes=axes,
-            channel_axis=channel if kind == "axis" else None,
-            colour=(slice(0, 3) if channel is None else channel) if layer.rgb else None,
+            channel_axis=channels.axis,
+            colour=(slice(0, 3) if channels.pick is None else channels.pick) if layer.rgb else None,
             spacing=tuple(map(float, spacing)),
             unit=size.unit,
+            channel_names=channels.names,
             mask_layer=self.mask.value,
+            left_out=self.left_out and self.left_out.layer(layer),
             revision=self._revision,
         )
 
     def _on_layer_event(self, layer: Layer, event: str) -> None:
         if self._layer is None:
             return
-        if event == "data" and (layer is self._layer or layer in self._siblings(self._layer)):
+        if event == "data" and (layer is self._layer or layer in self.channels.value.layers):
             self._revision = next(_revisions)
             self._leave_screen()
-        elif event == "visible" or (event in (*PLACEMENT, "metadata") and layer is self._layer):
+        elif event in ("visible", "axis_labels") or (
+            event in (*PLACEMENT, "metadata") and layer is self._layer
+        ):
             self._refresh()
 
     def _leave_screen(self) -> None:
@@ -148,12 +164,16 @@ class ImagePicker(QObject):
         try:
             drawn, regions = self.scene.names(Labels, Shapes), self.regions.value
             self.mask.offer({None: "None"} | drawn)
-            if layer is not self._layer:
+            if is_other := layer is not self._layer:
                 # Folded away, these would limit the new image unnoticed.
                 self._layer, self.mask.value, self.is_limited_to_screen = layer, None, False
-                self.channels.offer({})
                 regions = counterpart(self._viewer, regions, layer)
-            self.channels.offer(self._channel_choices(layer) if layer else {})
+            choices = channel_choices(self._viewer, layer) if layer else {}
+            if next(iter(choices), None) != next(iter(self.channels.entries), None) or is_other:
+                self.channels.offer(
+                    {}
+                )  # start from the first, which reads the image as its file does
+            self.channels.offer(choices)
             extents = self._extent_choices(layer) if layer else {}
             if len(self.extent.entries) < 2 <= len(extents):  # the one before was no choice
                 self.extent.offer({})
@@ -165,22 +185,19 @@ class ImagePicker(QObject):
             self._is_refreshing = False
         self.changed.emit()
 
-    def _ordered_axes(self, layer: Image, *, with_channels: bool = False) -> list[int]:
-        """Return the layer's axes in the viewer's order: those on the screen come last."""
-        offset = self._viewer.dims.ndim - layer.ndim
-        order = [axis - offset for axis in self._viewer.dims.order if axis >= offset]
-        if offset < 0:  # the viewer has yet to make room for a new layer
-            order = list(range(layer.ndim))
-        kind, channel = self.channels.value or (None, None)
-        return [axis for axis in order if with_channels or (kind, channel) != ("axis", axis)]
+    def _ordered_axes(self, layer: Image) -> list[int]:
+        """Return the layer's axes but for channels, those on the screen last."""
+        return [
+            axis for axis in viewer_order(self._viewer, layer) if axis != self.channels.value.axis
+        ]
 
-    def _slider_axes(self, layer: Image, *, with_channels: bool = False) -> list[int]:
-        axes = self._ordered_axes(layer, with_channels=with_channels)[:-2]
-        return [axis for axis in axes if level_shape(layer, 0)[axis] > 1]
+    def _slider_axes(self, layer: Image) -> list[int]:
+        return [axis for axis in self._ordered_axes(layer)[:-2] if level_shape(layer, 0)[axis] > 1]
 
     def _axes(self, layer: Image) -> tuple[int, ...]:
-        depth = self._slider_axes(layer)[-1:] if self.extent.value.ndim == 3 else []
-        return tuple(sorted(depth + self._ordered_axes(layer)[-2:]))
+        sliders, z = self._slider_axes(layer), axis_named(layer, "Z")
+        depth = [z] if z is not None and z in sliders else sliders[-1:]
+        return tuple(sorted(depth * (self.extent.value.ndim == 3) + self._ordered_axes(layer)[-2:]))
 
     def _calibration(self, layer: Image) -> LayerSpacing:
         names = dict(zip(sorted(self._ordered_axes(layer))[::-1], "XY", strict=False))
@@ -194,27 +211,6 @@ class ImagePicker(QObject):
             if world != own and world.is_compatible_with(own):
                 point[axis] = (point[axis] * world).m_as(own)
         return layer.world_to_data(point)
-
-    def _siblings(self, layer: Image) -> list[Image]:
-        """Return the other layers that may be channels of the same picture."""
-        return [
-            other
-            for other in self._viewer.layers
-            if is_users_image(other) and other is not layer and other.visible and not other.rgb
-            if np.array_equal(other.level_shapes, layer.level_shapes)
-        ]
-
-    def _channel_choices(self, layer: Image) -> dict[Any, str]:
-        if layer.rgb:
-            names = {None: "Colour", 0: "Red", 1: "Green", 2: "Blue"}
-            return {("colour", channel): name for channel, name in names.items()}
-        choices: dict[Any, str] = {("one", None): "This one alone"}
-        if siblings := self._siblings(layer):
-            choices["layers", None] = f"All {len(siblings) + 1} visible layers of this size"
-        for axis in self._slider_axes(layer, with_channels=True):
-            if (length := level_shape(layer, 0)[axis]) <= _MOST_CHANNELS:
-                choices["axis", axis] = f"All {length} along axis {layer.axis_labels[axis]}"
-        return choices
 
     def _extent_choices(self, layer: Image) -> dict[Any, str]:
         n_sliders = len(self._slider_axes(layer))

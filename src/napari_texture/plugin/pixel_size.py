@@ -10,6 +10,7 @@ from napari.layers import Image
 from ..io.reading import read_pixel_size
 from ..units import PixelSize, canonical_unit, convert
 from .grid import to_world
+from .layers import axis_named, facts
 
 _TYPED = "napari-texture pixel size"  # kept in the layer's metadata, so that all widgets see it
 
@@ -40,7 +41,7 @@ def calibration(layer: Image, axes: dict[int, str]) -> LayerSpacing:
     if all(units):
         sizes = tuple(convert(step, own, units[-1]) for step, own in zip(steps, units, strict=True))
         return LayerSpacing(sizes, units[-1], "from the layer")
-    if set(steps) != {1}:
+    if set(steps) != {1} and not (facts(layer) and any(units)):  # a file may lack the step along Z
         return LayerSpacing(steps, "a.u.", "from the layer's scale, which has no unit")
 
     path = Path(layer.source.path or "")
@@ -48,7 +49,16 @@ def calibration(layer: Image, axes: dict[int, str]) -> LayerSpacing:
     if stored and stored.sizes.keys() >= set(axes.values()):
         sizes = tuple(stored.sizes[name] for name in axes.values())
         return LayerSpacing(sizes, stored.unit, "from the file")
-    return LayerSpacing(steps, "px", "not known")
+    return LayerSpacing((1.0,) * len(axes), "px", "not known")
+
+
+def time_step(layer: Image) -> float | None:
+    """Return the seconds between time points: as the layer has them, else as its file does."""
+    if (axis := axis_named(layer, "T")) is None:
+        return None
+    unit = layer.units[axis]
+    is_timed = unit.is_compatible_with("s")
+    return (layer.scale[axis] * unit).m_as("s") if is_timed else facts(layer).get("time step")
 
 
 def set_pixel_size(layer: Image, size: PixelSize | None) -> None:

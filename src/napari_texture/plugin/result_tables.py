@@ -1,5 +1,6 @@
 """Putting together the tables and labels of a source's images."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,8 @@ from napari.utils import DirectLabelColormap
 from numpy.typing import NDArray
 
 from ..measurement.headers import with_units
+from .layers import axis_named
+from .pixel_size import time_step
 from .source import Source
 
 _OBJECTS = "#ff1744"
@@ -20,9 +23,19 @@ def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     table = pd.concat(shown, ignore_index=True)
     positions = np.repeat(source.positions, [len(each) for each in shown], axis=0)
     for k in reversed(range(len(source.other_axes))):
+        axis = source.other_axes[k]
         if source.other_shape[k] > 1:
-            table.insert(0, f"axis-{source.other_axes[k]}", positions[:, k])
+            if axis == axis_named(source.layer, "T") and (step := time_step(source.layer)):
+                table.insert(0, "time (s)", positions[:, k] * step)
+            table.insert(0, _axis_name(source, axis), positions[:, k], allow_duplicates=True)
     return table
+
+
+def _axis_name(source: Source, axis: int) -> str:
+    label = str(source.layer.axis_labels[axis])
+    if not re.fullmatch(r"(axis )?-?\d+", label):  # which napari calls an axis that has no name
+        return label
+    return "plane" if sum(length > 1 for length in source.other_shape) == 1 else f"axis {axis}"
 
 
 def stack_labels(source: Source, labels: Sequence[NDArray[Any]]) -> NDArray[Any]:

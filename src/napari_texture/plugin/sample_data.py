@@ -1,11 +1,8 @@
 """The entries of File > Open Sample."""
 
-from typing import Any
-
 from .. import samples
 from ..palette import LABEL_COLOURS
-
-LayerData = tuple[Any, dict[str, Any], str]
+from .reader import LayerData
 
 
 def mosaic() -> list[LayerData]:

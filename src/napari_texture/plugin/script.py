@@ -83,10 +83,11 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
         return f"read_labels{read}{_subscript(parts)}"
 
     arguments = [cuts[0] if len(cuts) == 1 else f"np.stack([{', '.join(cuts)}], axis=-1)"]
-    if source.cut_channel_axis is not None or len(source.axes) == 3:
-        arguments.append(f"channel_axis={source.cut_channel_axis}")
-    if source.mask_layer is not None:
-        arguments.append(f"mask={cut_labels(source.mask_layer)}")
+    arguments += [f"{name}={value!r}" for name, value in source.reading.items()]
+    tests = ((source.mask_layer, "!="), (source.left_out, "=="))
+    masks = [f"({cut_labels(layer)} {sign} 0)" for layer, sign in tests if layer is not None]
+    if masks or source.mask is True:
+        arguments.append(f"mask={' & '.join(masks) or True}")
     if source.unit != "px":
         arguments.append(f"spacing={source.spacing}")
     comment = "" if source.unit == "px" else f"  # {source.unit}"

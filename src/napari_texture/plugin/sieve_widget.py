@@ -22,6 +22,7 @@ from .base import TextureWidget
 from .controls import note
 from .range_edit import numbers_in
 from .source import Source
+from .tool import WholeImageTool
 
 _DIVERGING = Colormap(["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"], name="granules")
 _ROLES = ("granules", "sieved", "rebuilt")
@@ -40,6 +41,7 @@ class _Sieved(NamedTuple):
 class SieveWidget(TextureWidget):
     """Splits an image into bands of granules by area, and puts chosen bands together again."""
 
+    tool_type = WholeImageTool
     first_hint = "Press Sieve to sort the image's detail by size."
 
     def __init__(self, napari_viewer: Viewer) -> None:

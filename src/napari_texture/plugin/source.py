@@ -49,8 +49,10 @@ class Source:
 
     Attributes
     ----------
+    layer : napari.layers.Image
+        The layer that results lie on.
     layers : tuple of napari.layers.Image
-        The layer, or one layer for each channel.
+        The layers that are read: that one, or one for each channel.
     arrays : tuple of array_like
         Their data at `level`, unread.
     region : tuple of slice
@@ -61,12 +63,16 @@ class Source:
         The layer's axis that holds channels.
     colour : int, slice or None
         The index into the last axis of an RGB layer.
-    mask_layer, mask
-        The layer that limits the work, and where it is not 0, shaped as `labels` returns it.
+    channel_names : tuple of str or None
+    mask_layer, left_out : Layer or None
+        Only what is painted in the first and not in the second counts.
+    mask : ndarray, True or None
+        What counts, shaped as `labels` returns it. True says that no data bar is to be looked for.
     revision, mask_checksum : int
         Differ between sources whose pixels, or whose masks, do.
     """
 
+    layer: Any
     layers: tuple[ImageLayer, ...]
     arrays: tuple[Any, ...] = field(compare=False, repr=False)
     level: int
@@ -76,15 +82,26 @@ class Source:
     colour: int | slice | None = field(hash=False)
     spacing: tuple[float, ...]
     unit: str
+    channel_names: tuple[str, ...] | None = None
     mask_layer: Any = None
-    mask: NDArray[np.bool_] | None = field(default=None, compare=False, repr=False)
+    left_out: Any = None
+    mask: Any = field(default=None, compare=False, repr=False)
     revision: int = 0
     mask_checksum: int = 0
 
     @property
-    def layer(self) -> Any:
-        """The layer that results lie on."""
-        return self.layers[0]
+    def masks(self) -> list[Any]:
+        """The layers that say which pixels count."""
+        return [layer for layer in (self.mask_layer, self.left_out) if layer is not None]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords of `prepare` that say what the channels are, where it cannot tell."""
+        axis = self.cut_channel_axis
+        keywords = {} if axis is None and len(self.axes) == 2 else {"channel_axis": axis}
+        if self.channel_names is not None:
+            return keywords | {"channel_names": self.channel_names}
+        return keywords if axis is None else keywords | {"rgb": isinstance(self.colour, slice)}
 
     @cached_property
     def grid(self) -> Grid:
@@ -152,9 +169,9 @@ class Source:
         cuts = [np.asanyarray(array[self.index(self.positions[number])]) for array in self.arrays]
         return prepare(
             np.stack(cuts, axis=-1) if len(cuts) > 1 else cuts[0],
-            channel_axis=self.cut_channel_axis,
-            mask=None if self.mask is None else self.mask[number],
-            spacing=self.spacing,
+            mask=self.mask[number] if self.masks else self.mask,
+            spacing=None if self.unit == "px" else self.spacing,
+            **self.reading,
         )
 
     def map(

@@ -20,11 +20,11 @@ from ..io.writing import write_labels
 from ..palette import LABEL_COLOURS
 from . import layers
 from .grid import Grid
+from .region_names import region_colours
 from .source import Source
 
 _LARGEST_PLANE = 16384**2  # pixels that a graphics card can be expected to show
 _BRUSHES_ACROSS = 64
-_MOST_GAPS = 1000
 
 
 @dataclass(frozen=True)
@@ -70,22 +70,11 @@ def add_strokes(
         Labels,
         np.zeros(grid.shape, np.uint8) if data is None else data,
         colormap=LABEL_COLOURS,
-        features=name_table(names),
+        features=layers.name_table(names),
         opacity=1,
     )
     layer.brush_size = max(3, max(grid.shape[-2:]) // _BRUSHES_ACROSS)
     return layer
-
-
-def name_table(names: Mapping[int, str], others: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Return a Labels layer's features: these names, and any `others` that it has."""
-    table = pd.DataFrame() if others is None else others
-    table = table.set_index("index") if "index" in table else table
-    labels = sorted({0, *names, *table.index})
-    if labels[-1] < len(labels) + _MOST_GAPS:  # napari's table takes row k for label k
-        labels = list(range(labels[-1] + 1))
-    table = table.reindex(labels).assign(name=[names.get(label, "") for label in labels])
-    return table.rename_axis("index").reset_index()
 
 
 def polygon_classes(polygons: Shapes) -> list[int]:
@@ -137,6 +126,7 @@ def save_strokes(path: Path, strokes: Labels, polygons: Shapes | None, image: Im
     record = {
         "source": "",  # or a batch run would take the file for its own output
         "classes": layers.class_names(strokes),
+        "colours": region_colours(strokes, layers.class_names(strokes)),
         "settings": {"painted on": layers.level_shape(image, 0), "grid": asdict(grid)},
     }
     write_labels(path, data, ImageFile(path, data, "TZYX"[-data.ndim :]), record)

@@ -35,13 +35,17 @@ class Tool(QObject):
         What "Copy as Python" gives.
     """
 
+    leaves_out = True
+    """Whether the work leaves out what is not specimen."""
     source_changed = Signal()
     """There is another image, or another way of reading it."""
 
     def __init__(self, workspace: Workspace, picker: ImagePicker | None = None) -> None:
         super().__init__(workspace)
         self.workspace, self.viewer = workspace, workspace.viewer
-        self.picker = picker or ImagePicker(workspace.scene)
+        self.picker = picker or ImagePicker(
+            workspace.scene, workspace.left_out if self.leaves_out else None
+        )
         self.runner = Runner()
         self.settings: dict[str, Value] = {}
         self.selections: defaultdict[str, Selection] = defaultdict(Selection)
@@ -50,6 +54,8 @@ class Tool(QObject):
         self._waiting: Callable[[], object] | None = None
         self._seen = self.picker.peek()
 
+        if self.leaves_out:
+            workspace.scene.settled.connect(workspace.left_out.search)
         self.runner.failed.connect(self._explain)
         self.destroyed.connect(self.runner.cancel)
         self.picker.changed.connect(self._check_source)
@@ -79,6 +85,7 @@ class Tool(QObject):
 
     def source(self, *, same_part: bool = False) -> Source:
         """Return the pixels to work on. `same_part` keeps the part that was visible last time."""
+        self.workspace.scene.settle()
         source = self.picker.source(same_part=same_part)
         self._seen = self.picker.peek()
         return source
@@ -97,7 +104,7 @@ class Tool(QObject):
         The run ends early if another starts, or if a layer of `source` or `watch` is removed or
         given new data.
         """
-        watched = [*watch, *source.layers, source.mask_layer] if source else list(watch)
+        watched = [*watch, source.layer, *source.layers, *source.masks] if source else list(watch)
         self.runner.start(Job(work, show, text, [layer for layer in watched if layer is not None]))
 
     def on_regions(self, action: Callable[[], object]) -> None:
@@ -168,12 +175,18 @@ class Tool(QObject):
             self.source_changed.emit()
 
 
+class WholeImageTool(Tool):
+    """For the tree of shapes and the sieve, which leave nothing out."""
+
+    leaves_out = False
+
+
 class Snapshot:
-    """What a source's mask and `regions` hold now."""
+    """What a source's masks and `regions` hold now."""
 
     def __init__(self, source: Source, regions: Labels | Shapes | None) -> None:
         self.source = source
-        drawn = (layer for layer in (source.mask_layer, regions) if layer is not None)
+        drawn = (layer for layer in (*source.masks, regions) if layer is not None)
         self.states = {layer: self.state(layer) for layer in drawn}
 
     def state(self, layer: Labels | Shapes) -> object:
@@ -213,6 +226,8 @@ class Result(Value):
             self._take_back()
         elif (now.spacing, now.unit) != (then.spacing, then.unit):
             self._take_back("The pixel size")
+        elif now.masks != then.masks:
+            self._take_back("What is left out")
         elif now.revision != then.revision:
             self._take_back(f"“{now.layer.name}”")
 

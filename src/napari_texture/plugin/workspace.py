@@ -16,6 +16,7 @@ from qtpy.QtWidgets import QOpenGLWidget, QWidget
 
 from . import dialogs
 from .classes import Classes
+from .left_out import LeftOut
 from .open_library import open_library
 from .options import Options
 from .picker import ImagePicker
@@ -36,6 +37,8 @@ class Workspace(QObject):
     ----------
     scene : Scene
         The layers, and the active image.
+    left_out : LeftOut
+        What is not specimen.
     classes : Classes
         The classes, and each image's strokes.
     library : OpenLibrary
@@ -51,7 +54,9 @@ class Workspace(QObject):
         self.viewer = viewer
         self.scene = Scene(viewer, self)
         self.library = open_library(viewer)
-        self.classes = Classes(ImagePicker(self.scene, _PAINTING_EXTENTS), self.library)
+        self.left_out = LeftOut(self.scene)
+        painting = ImagePicker(self.scene, self.left_out, _PAINTING_EXTENTS)
+        self.classes = Classes(painting, self.library)
         self.options = Value(Options())
         self.is_segmenting = Value(False)
         self.drafts: WeakSet[Layer] = WeakSet()

@@ -6,16 +6,20 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from napari.layers import Layer
+from napari.layers._source import layer_source
 from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QPlainTextEdit
 
 from ... import batch
+from ...io import read_record
 from ...recognition.library.collection import Library
+from .. import layers
 from ..base import View
 from ..controls import note, row
 from ..dialogs import ask_for_folder, ask_what_to_open, ask_where_to_save
+from ..reader import LayerData, read_layers
 from ..tool import Tool
-from .saved_labels import SavedLabels, add_saved_labels, read_saved_labels
 
 _ABOUT = "Use the library on every image in a folder. A run that was stopped resumes."
 OUTCOME = "batch report"
@@ -79,7 +83,7 @@ class FolderPage(View):
     def check(self) -> None:
         """Ask for labels that a run wrote, and show them on their image."""
         if path := ask_what_to_open(self, "Open a segmentation", tif="TIFF"):
-            self.tool.run(lambda _: read_saved_labels(path), self._show_saved, text="Opening")
+            self.tool.run(lambda _: _read_with_image(path), self._show_saved, text="Opening")
 
     def _show_outcome(self) -> None:
         if self._outcome.value is None:
@@ -103,8 +107,18 @@ class FolderPage(View):
                 text=text,
             )
 
-    def _show_saved(self, saved: SavedLabels) -> None:
-        layer = add_saved_labels(self.viewer, saved)
+    def _show_saved(self, read: tuple[Path, list[LayerData], LayerData]) -> None:
+        (path, channels, labels), viewer = read, self.viewer
+        paths = {each: each.source.path for each in self.workspace.scene.image.entries}
+        image = next((k for k, own in paths.items() if own and Path(own).resolve() == path), None)
+        if image is None:
+            with layer_source(path=str(path), reader_plugin="napari-texture"):
+                image, *_ = [viewer.add_layer(Layer.create(*channel)) for channel in channels]
+        layer = viewer.add_layer(Layer.create(*labels))
+        layer.name = f"{image.name} saved labels"
+        layers.uncover(viewer, image, from_results=True)
+        viewer.layers.selection.active = image
+        self.workspace.scene.settle()
         self.tool.say(f"Select “{layer.name}”, and point at a region to read its class.")
 
     def _library(self) -> Library:
@@ -118,6 +132,17 @@ class FolderPage(View):
             for name, value in self.workspace.options.value.keywords.items()
         )
         self.about.setText(f"{_ABOUT} As set in Segment: {options}." if options else _ABOUT)
+
+
+def _read_with_image(path: Path) -> tuple[Path, list[LayerData], LayerData]:
+    """Return the path and the layers of a segmentation's image, and its own layer."""
+    if not (source := read_record(path).get("source")):
+        raise ValueError(f"{path.name} is no segmentation from a folder. Choose one that is.")
+    image = (path.parent / source).resolve()
+    try:
+        return image, read_layers(image), read_layers(path)[0]
+    except ValueError as error:
+        raise ValueError(f"{path.name} or its image cannot be opened. {error}") from error
 
 
 def reading_for(library: Library) -> batch.Reading:

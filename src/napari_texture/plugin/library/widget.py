@@ -70,7 +70,7 @@ class LibraryWidget(TextureWidget):
 
     def save(self) -> None:
         """Save the library in its file, or ask for one."""
-        self._save(self.shared.destination(self))
+        self._save(self.shared.path or self.shared.choose_to_save(self))
 
     def save_as(self) -> None:
         """Ask for a file and save the library there."""

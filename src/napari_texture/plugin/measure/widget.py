@@ -219,8 +219,8 @@ class MeasureWidget(TextureWidget):
                 self.kind.selection.value = "classes"
 
     def _on_layer_event(self, layer: Layer, event: str) -> None:
-        is_new = event == "inserted" and any(layers.image_of(layer, r) for r in _SEGMENTATIONS)
-        if is_new and self._result is None:
+        is_new = event in ("inserted", "attached") and self._result is None
+        if is_new and any(layers.image_of(layer, role) for role in _SEGMENTATIONS):
             self._propose_segmentation()
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.util import map_array
 
+from ...inputs import Image
 from ...memory import require_memory
 from ...progress import Progress
 from ...recognition.library.collection import Library
@@ -81,7 +82,12 @@ class Request:
     @property
     def features(self) -> object:
         """Something that is equal for requests that can share their features."""
-        return self.source, self.reading
+        return self.source, self.reading, self.library and self.library.channels
+
+    def image(self, number: int = 0) -> Image:
+        """Read one image, with its channels in the order of the library's."""
+        image = self.source.image(number)
+        return image if self.library is None else self.library.match_channels(image)
 
     @property
     def is_renumbered(self) -> bool:
@@ -108,6 +114,8 @@ class Request:
                 f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))"
             )
         before = [library_code] if self.library is not None else []
+        if self.library is not None and self.source.channel_names is not None:
+            lines.append("image = library.match_channels(image)")
         after = []
         if self.is_renumbered:
             before += [
@@ -190,7 +198,7 @@ class Session:
         key, kept = request.features, self._kept
         if kept and kept[0] == key and not reread:
             return kept[2]
-        image = request.source.image()
+        image = request.image()
         pixels = fingerprint(*image.channels)  # napari does not say when they change in place
         if kept is None or kept[:2] != (key, pixels):
             self._kept = kept = key, pixels, Segmenter(image, **request.reading)
@@ -214,7 +222,7 @@ def _answer_series(request: Request, first: int, progress: Progress) -> Iterator
     shown = -math.inf
     options = request.keywords | request.reading
     for number, result in segment_each(
-        source.image, source.count, scribbles, first=first, progress=progress, **options
+        request.image, source.count, scribbles, first=first, progress=progress, **options
     ):
         stack[number] = request.renumber(result.labels)
         if uncertainty is not None:

@@ -70,6 +70,7 @@ class SegmentTool(Tool):
         self.classes.painted.connect(self._schedule)
         self.classes.changed.connect(self._restyle)
         self.source_changed.connect(self._schedule)
+        workspace.scene.edited.connect(self._on_edit)
         self.way.changed.connect(self._on_way)
         self.uncertainty.changed.connect(self._on_uncertainty)
         self.runner.changed.connect(self._report_state)
@@ -184,7 +185,7 @@ class SegmentTool(Tool):
             if update.is_final:
                 self.say(" ".join([*update.notes, self._next_step(request)]))
 
-        watched = [*source.layers, source.mask_layer, drawn.get("strokes")]
+        watched = [*source.layers, *source.masks, drawn.get("strokes")]
         job = partial(Job, show=show, text="Segmenting", layers=watched)
         jobs = []
         if source.count == 1 and request.options.method == "learned":
@@ -217,6 +218,7 @@ class SegmentTool(Tool):
     def _follow(self) -> None:
         """Bring the result up to date with whatever has changed, if live."""
         with self.explaining():
+            self.workspace.scene.settle()
             if self.layer is not None and not self._has_offered_brush:
                 self._has_offered_brush = True  # later images get a strokes layer on a click
                 self.classes.pick_brush()
@@ -285,7 +287,7 @@ class SegmentTool(Tool):
         if layer is None or shown is None or shown[0].source.layer is not self.layer:
             return
         if (names := self.names) != layers.class_names(layer):
-            layer.features = strokes.name_table(names)
+            layer.features = layers.name_table(names)
         if not all(np.allclose(layer.colormap.map(k), self.classes.colour(k)) for k in names):
             layer.colormap = self.classes.colormap
 
@@ -300,6 +302,10 @@ class SegmentTool(Tool):
         self._session.forget()
         self._asked = self._prepared = None
         self.shown.value, self.script.value = None, ""
+
+    def _on_edit(self, layer: Any) -> None:
+        if self._asked is not None and layer in self._asked.source.masks:
+            self._schedule()
 
     def _on_way(self) -> None:
         if (layer := self.classes.strokes.value) is not None:

@@ -5,12 +5,12 @@ from typing import Any
 
 from ...progress import Progress, portion
 from ..source import Source
-from ..tool import Tool
+from ..tool import WholeImageTool
 from ..workspace import Workspace
 from .criteria import Explored
 
 
-class ShapesTool(Tool):
+class ShapesTool(WholeImageTool):
     """Keeps each image's shapes from one click or drag to the next."""
 
     def __init__(self, workspace: Workspace) -> None:
