@@ -1,4 +1,6 @@
 import json
+import shutil
+from itertools import product
 
 import imageio.v3 as iio
 import numpy as np
@@ -93,7 +95,36 @@ def test_a_table_overwrites_no_image_and_a_failed_run_no_table(folder, tmp_path)
 
 
 def test_evaluation_on_a_folder_tells_strangers_apart(folder):
-    evaluation = batch.evaluate(library(), folder)
-    assert evaluation.table["class"].tolist() == ["brick"] * 3 + ["grass"] * 3
-    assert evaluation.summary.startswith("3 of 3 images (100.0%) are recognised.")
-    assert "Of 3 images of classes that the library lacks" in evaluation.summary
+    shutil.rmtree(folder / "grass")
+    for n, period in enumerate((4, 6, 8)):
+        squares = np.indices((128, 128)) // period
+        save(folder / "chequers" / f"{n}.tif", (200 * (squares.sum(axis=0) % 2)).astype(np.uint8))
+    made = nt.Library()
+    for name, n in product(("brick", "gravel"), range(4)):
+        made.add(samples.texture(name)[384:, 128 * n :][:, :128], name, source=f"{name} {n}")
+    evaluation = batch.evaluate(made, folder)
+    assert evaluation.table["class"].tolist() == ["brick"] * 3 + ["chequers"] * 3
+    assert evaluation.table["known"].tolist() == [True] * 3 + [False] * 3
+    assert evaluation.summary == (
+        "3 of 3 images (100.0%) are recognised. That goes by the likeliest class; 0 would be "
+        "called unknown. Of 3 images of classes that the library lacks, 3 are called unknown."
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "names", "classes"),
+    [
+        ((100, 255), ["a", "b"], ["a", "b"]),
+        ((255, 100), {255: "a", 100: "b"}, ["a", "b"]),
+        ((1, 3), ["a", "b", "c"], ["a", "c"]),
+    ],
+)
+def test_strokes_of_any_values_are_named(tmp_path, values, names, classes):
+    image = save(tmp_path / "a.tif", pair()[0])
+    painted = save(tmp_path / "s.tif", np.array([0, *values], np.uint8)[strokes()])
+    made = nt.Library()
+    assert not batch.add_examples(made, [image], names, painted).failures
+    for label, name in enumerate(classes, 1):
+        assert_array_equal(made.examples_of(name)[0].crops[0].mask, strokes() == label)
+    (failure,) = batch.add_examples(nt.Library(), [image], ["only"], painted).failures
+    assert f"in order: {min(values)}, {max(values)}." in failure.cause

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import imageio.v3 as iio
+import numpy as np
 import pandas as pd
 import pytest
 import tifffile
@@ -117,3 +118,27 @@ def test_a_name_that_the_terminal_cannot_spell_is_escaped():
     run("library add a.texlib images/a.tif --name 花崗岩")
     result = CliRunner(charset="cp1252").invoke(app, ["library", "show", "a.texlib"])
     assert (result.exit_code, result.stdout.split()[-1]) == (0, r"\u82b1\u5d17\u5ca9")
+
+
+def test_strokes_are_named_by_their_values(tmp_path):
+    save(tmp_path / "s.tif", strokes() * 100)
+    add = "library add a.texlib images/a.tif --strokes s.tif"
+    assert "different value" in run(f"{add} --name 200=b --name a", status=1).stderr
+    run(f"{add} --name 200=b --name 100=a=1")
+    assert nt.Library.load("a.texlib").classes == ["a=1", "b"]
+
+
+def test_a_crop_a_mask_and_all_pixels(tmp_path):
+    save(tmp_path / "framed.tif", np.pad(pair()[0], 8))
+    save(tmp_path / "mask.tif", np.tri(144, dtype=np.uint8))
+
+    def left_out(options):
+        result = run(f"describe framed.tif --method si --out a.csv {options}")
+        row = pd.read_csv("a.csv", keep_default_na=False).iloc[0]
+        return row["left_out"], row["region"], "--keep-all" in result.stderr
+
+    assert left_out("") == ("frame", "8:136,8:136", True)
+    assert left_out("--keep-all") == ("", "0:144,0:144", False)
+    assert left_out("--crop :-44,20:") == ("frame, crop", "8:100,20:136", True)
+    assert left_out("--mask mask.tif") == ("mask", "0:144,0:144", False)
+    assert "TOP:BOTTOM" in run("describe framed.tif --out a.csv --crop 1,2,3,4", status=1).stderr

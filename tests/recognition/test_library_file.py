@@ -204,3 +204,61 @@ def test_no_changed_byte_gives_other_examples_or_an_unexplained_error(tmp_path):
             refusals.append(str(error))
     assert len(refusals) > 100
     assert all(refusal.startswith(str(path)) for refusal in refusals)
+
+
+def as_first_written(path):
+    """Take out the keys that the first files of format 1 lack."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(members["library.json"]) | {"cache": None}
+    for entry in manifest["examples"]:
+        del entry["rgb"], entry["channel_names"], entry["masked"]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (members | {"library.json": json.dumps(manifest)}).items():
+            archive.writestr(name, content)
+    return Library.load(path)
+
+
+@pytest.mark.parametrize(("fourth", "rgb"), [(255, True), (pattern(60, 60), False), ("dot", False)])
+def test_an_early_files_fourth_channel_is_alpha_only_if_constant(tmp_path, fourth, rgb):
+    image = pattern(60, 60, 4).astype(np.uint8)
+    image[..., 3] = np.arange(3600).reshape(60, 60) == 99 if isinstance(fourth, str) else fourth
+    library = Library()
+    library.add(image, "a", channel_axis=-1, rgb=False)
+    library.save(tmp_path / "a.texlib", describe=False)
+    early = as_first_written(tmp_path / "a.texlib")
+    assert (early.examples[0].rgb, early.examples[0].n_channels) == (rgb, 3 if rgb else 4)
+    assert early.classify(image, channel_axis=-1).best == "a"
+
+
+def test_an_early_files_example_is_described_without_its_frame_as_a_query_is(tmp_path):
+    framed = np.pad(np.random.default_rng(0).normal(100, 10, (90, 90)), 8)
+    library = Library()
+    library.add(framed, "a", mask=True)
+    library.save(tmp_path / "a.texlib", describe=False)
+    kept = Library.load(tmp_path / "a.texlib").examples[0].crops[0].describe()
+    np.testing.assert_array_equal(kept, descriptors.describe(framed, mask=True))
+    early = as_first_written(tmp_path / "a.texlib").examples[0].crops[0].describe()
+    np.testing.assert_array_equal(early, descriptors.describe(framed))
+
+
+def test_saving_keeps_what_another_program_added(path):
+    one, other = Library.load(path), Library.load(path)
+    other.add(pattern(9, 9), "theirs")
+    other.save(path)
+    one.remove_class("bark")
+    for name in ("ours", "ours too"):
+        one.add(pattern(8, 8), name)
+        one.save(path)
+    assert Library.load(path).classes == ["花崗岩", "=A1", "ours", "ours too", "theirs"]
+
+
+def test_saving_does_not_undo_another_programs_renaming(path):
+    one, other = Library.load(path), Library.load(path)
+    other.rename("bark", "cork")
+    other.save(path)
+    one.add(pattern(8, 8), "ours")
+    with pytest.raises(ValueError, match="Save under another name"):
+        one.save(path)
+    assert one.modified
+    assert_same(Library.load(path), other)

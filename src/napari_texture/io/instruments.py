@@ -100,7 +100,10 @@ class _Scenes:
             parts = []
             for number in np.atleast_1d(np.array(self.numbers)[key[0]]).tolist():
                 self._image.set_scene(number)
-                chosen = dict(zip(self._image.dims.order, key[1:], strict=True))
+                chosen = {
+                    axis: slice(*part.indices(length)) if isinstance(part, slice) else int(part)
+                    for (axis, length), part in zip(self._image.dims.items(), key[1:], strict=True)
+                }
                 kept = "".join(axis for axis, part in chosen.items() if isinstance(part, slice))
                 parts.append(self._image.get_image_data(kept, **chosen))
         return np.stack(parts) if isinstance(key[0], slice) else parts[0]

@@ -65,7 +65,7 @@ def open_zarr(path: Path, series: int | None = None) -> ImageFile:
     origin = {
         axis: shift[axis] * (step / scale[axis])
         for axis, step in zip(file.axes, _steps(file), strict=True)
-        if shift[axis] and scale[axis]
+        if shift[axis] and scale[axis] and np.isfinite(shift[axis] * step / scale[axis])
     }
     return replace(file, origin=origin, channel_names=stated_names(names, file.n_channels))
 
@@ -194,7 +194,7 @@ def _label_record(ome: Any) -> dict[str, Any]:
         if key in entry
     }
     tints = {
-        int(entry["label-value"]): "#" + bytes(map(int, entry["rgba"][:3])).hex()
+        int(entry["label-value"]): "#" + bytes(int(entry["rgba"][n]) for n in range(3)).hex()
         for entry in about.get("colors", [])
         if "rgba" in entry
     }

@@ -60,7 +60,7 @@ def data_bar(tiff: Any) -> int:
     with suppress(*MALFORMED):
         scanned, page = tiff.fei_metadata["Image"], tiff.pages.first
         # An editor that crops or resizes the image may leave the metadata as it was.
-        if scanned["ResolutionX"] == page.imagewidth and scanned["ResolutionY"] > 0:
+        if scanned["ResolutionX"] == page.imagewidth and scanned["ResolutionY"] >= 1:
             return max(page.imagelength - int(scanned["ResolutionY"]), 0)
     return 0
 

@@ -5,22 +5,23 @@ import json
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import cache
 from pathlib import Path
 from tokenize import TokenError
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO, Self
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError, model_validator
 
 from ...atomic import atomic_path
 from ...inputs import Image, Spacing, prepare
 from ...intensity import IntensityRange
 from ...memory import require_memory
 from ...progress import Progress, in_turn
+from ...units import canonical_unit
 from .examples import Crop, Example, check_name, fingerprint
 
 FORMAT, VERSION = "napari-texture library", 1
@@ -51,9 +52,18 @@ class _ExampleEntry(BaseModel):
     unit: str | None
     rgb: bool | None = None
     channel_names: tuple[str, ...] | None = None
+    masked: bool = False
     grey_range: tuple[FiniteFloat, FiniteFloat]
     channel_ranges: list[tuple[FiniteFloat, FiniteFloat]]
     crops: Annotated[list[_CropEntry], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.unit is not None and canonical_unit(self.unit) is None:
+            raise ValueError("its unit is not one of length")
+        if any(low > high for low, high in (self.grey_range, *self.channel_ranges)):
+            raise ValueError("a range ends below its start")
+        return self
 
 
 class _Manifest(BaseModel):
@@ -127,6 +137,7 @@ class _Writer:
             source_key=example.source_key,
             spacing=example.crops[0].image.spacing,
             unit=example.unit,
+            masked=example.crops[0].image.masked,
             rgb=example.rgb,
             channel_names=example.channel_names,
             grey_range=astuple(example.grey_range),
@@ -200,6 +211,8 @@ class _Reader:
         manifest = _Manifest.model_validate(content)
         if sorted(manifest.classes) != sorted({entry.name for entry in manifest.examples}):
             raise ValueError("its classes are not those of its examples")
+        if len({len(entry.spacing) for entry in manifest.examples}) > 1:
+            raise ValueError("it mixes flat images and volumes")
         return manifest
 
     def example(self, entry: _ExampleEntry) -> Example:
@@ -212,6 +225,7 @@ class _Reader:
         crops = []
         for crop in entry.crops:
             image = self._image(crop.pixels, crop.valid, spacing, rgb, entry.channel_names)
+            image = image if entry.masked else replace(image, masked=False)
             expected = len(ranges), len(crop.origin)
             if (len(image.channels), len(image.shape)) != expected:
                 raise ValueError(f"{crop.pixels} does not have the axes of its example")
