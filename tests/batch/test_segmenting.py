@@ -212,7 +212,7 @@ class TestTiles:
             file = ImageFile(Path(), np.broadcast_to(0, shape), "YX")
             return tiles.tile_side(Reading().arrange(file), None, margin=(192, 192))
 
-        assert (side(4096, 4096), side(6000, 6000)) == (None, 2048)
+        assert (side(4096, 4096), side(6000, 6000)) == (None, 1152)
 
 
 @pytest.mark.parametrize(

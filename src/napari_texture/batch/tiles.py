@@ -15,7 +15,8 @@ from .stacks import Stack
 
 _LARGEST_WHOLE = 4096**2  # pixels; a fixed limit gives the same result on every machine
 _TILE_PIXELS = 2048**2
-_WINDOW_PIXELS = 6_000_000  # a tile with its margin; about the memory that learning a model takes
+# A tile with its margin, by axes. A flat one is worked on within a limit of 2 GB of memory.
+_WINDOW_PIXELS = {2: 1536**2, 3: 6_000_000}
 _SMALLEST_SIDE = 64
 
 
@@ -65,7 +66,7 @@ def tile_side(stack: Stack, requested: int | None, margin: Sequence[int] | int =
     while side * 3 // 4 >= _SMALLEST_SIDE:
         core = tile_shape(stack, side)
         window = np.minimum(np.add(core, np.multiply(margin, 2)), stack.shape)
-        if math.prod(core) <= _TILE_PIXELS and window.prod() <= _WINDOW_PIXELS:
+        if math.prod(core) <= _TILE_PIXELS and window.prod() <= _WINDOW_PIXELS[len(core)]:
             break
         side = side * 3 // 4
     return side
