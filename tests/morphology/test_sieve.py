@@ -68,16 +68,16 @@ def test_is_exact_for_every_dtype(dtype):
 
 @settings(seeded, max_examples=500)
 @given(st.integers(0, 2**32))
-@example(1354)  # a zone reaches a parked neighbour's level, and dies before flooding it
+@example(1354)  # a zone reaches a deferred neighbour's level, and dies before flooding it
 @example(1476)
-def test_parking_long_rims_changes_nothing(seed):
+def test_deferring_long_boundaries_changes_nothing(seed):
     rng = np.random.default_rng(seed)
     field = ndimage.gaussian_filter(rng.random(rng.integers(1, 24, 2)), rng.choice([0, 0.6, 1, 2]))
     image = (field * rng.choice([4, 10, 30, 200, 1e6])).astype(int)
-    longest_rim, scales = int(rng.choice([0, 0, 5])), 2 ** np.arange(10)
-    with patch.object(sieve_module, "_PARKING_AREA", np.inf):
+    longest_boundary, scales = int(rng.choice([0, 0, 5])), 2 ** np.arange(10)
+    with patch.object(sieve_module, "_DEFERRAL_AREA", np.inf):
         expected = nt.sieve(image, scales).filtered
-    with patch.multiple(sieve_module, _PARKING_AREA=0, _LONGEST_RIM=longest_rim):
+    with patch.multiple(sieve_module, _DEFERRAL_AREA=0, _LONGEST_BOUNDARY=longest_boundary):
         np.testing.assert_array_equal(nt.sieve(image, scales).filtered, expected)
 
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import pandas as pd
 
+from ..measurement.components import Components
 from ..measurement.particles import ParticleFinder
-from ..measurement.pieces import Pieces
 from ..measurement.placement import Placement, tile_margin
 from ..measurement.sizes import Granulometry
 from ..measurement.summary import Summary, merge_summaries
@@ -46,8 +46,8 @@ def _summarise(
     placement = Placement(labels.shape, tile.core, tile.window)
     with reserve_memory(BYTES_PER_PIXEL * math.prod(tile.shape)):
         image = (images or labels).read(tile.image, tile.window)
-        pieces = Pieces(labels.labels(tile.image, tile.window), image.valid, labels.spacing)
+        components = Components(labels.labels(tile.image, tile.window), image.valid, labels.spacing)
         if finder is None:
-            return Summary.of(pieces, placement)
+            return Summary.of(components, placement)
         found = Granulometry(*finder.find(image, placement, progress=progress))
-        return Summary.of(pieces, placement, image, lambda: found)
+        return Summary.of(components, placement, image, lambda: found)

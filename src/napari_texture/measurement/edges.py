@@ -39,8 +39,8 @@ def edge_lines(
     tree, strength = attributes.tree, boundaries.edge_strength
     parent, pixels, own_pixels = tree.parent, attributes.pixel_count, attributes.own_pixel_count
     steep = strength >= HYSTERESIS * threshold
-    rim_pixels = boundaries.perimeter * max(attributes.spacing) / np.prod(attributes.spacing)
-    plateau = own_pixels > _PLATEAU * rim_pixels
+    outline_pixels = boundaries.perimeter * max(attributes.spacing) / np.prod(attributes.spacing)
+    plateau = own_pixels > _PLATEAU * outline_pixels
     same_slope = steep & (steep & ~plateau)[parent] & (tree.bright == tree.bright[parent])
     same_ladder = same_slope & (pixels > _ALONE * (pixels - own_pixels)[parent])
 

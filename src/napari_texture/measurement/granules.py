@@ -8,13 +8,13 @@ from ..morphology.sieve import SieveResult
 from ..morphology.table import polarity_column
 from ..progress import Progress, silent
 from ..threads import thread_map
-from .pieces import Pieces
+from .components import Components
 
 
 def granule_table(
     result: SieveResult, spacing: Spacing = None, *, progress: Progress = silent
 ) -> pd.DataFrame:
-    """Measure every granule: a face-connected piece of one sign in one granule image.
+    """Measure every granule: a face-connected component of one sign in one granule image.
 
     Parameters
     ----------
@@ -46,11 +46,14 @@ def granule_table(
     bands = result.granules
 
     def measure(band: int) -> pd.DataFrame:
-        pieces = Pieces(np.sign(bands[band]).astype(np.int8), result.valid, sizes, connectivity=1)
-        table = pieces.table(
-            perimeter=pieces.boundaries.perimeter,
-            contrast=pieces.total(bands[band]) / np.maximum(pieces.attributes.pixel_count, 1),
-            polarity=polarity_column(pieces.value > 0),
+        components = Components(
+            np.sign(bands[band]).astype(np.int8), result.valid, sizes, connectivity=1
+        )
+        table = components.table(
+            perimeter=components.boundaries.perimeter,
+            contrast=components.total(bands[band])
+            / np.maximum(components.attributes.pixel_count, 1),
+            polarity=polarity_column(components.value > 0),
         )
         table.insert(0, "band", band)
         return table

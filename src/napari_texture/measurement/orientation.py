@@ -1,4 +1,8 @@
-"""Which way a texture runs, from the structure tensor of its grey image."""
+"""Which way a texture runs, from the structure tensor of its grey image.
+
+The tensor is the sum of the gradient's outer products over a region. The texture runs along the
+eigenvector of its least eigenvalue, and the spread of the eigenvalues tells how clearly.
+"""
 
 from typing import Any
 
@@ -12,7 +16,7 @@ from ..memory import require_memory
 from ..morphology.table import per_axis
 from ..specimen import prepare_specimen
 from ..threads import cached_property
-from .pieces import Pieces
+from .components import Components
 from .smoothing import GreyScale, smooth
 from .thickness import length
 
@@ -24,18 +28,18 @@ _BYTES_PER_PIXEL_AND_AXIS = 50
 
 
 class Gradients:
-    """An image's gradient at the pixels that speak for the pieces they lie in.
+    """An image's gradient at the pixels that speak for the regions they lie in.
 
-    A piece's own outline would add its direction to the texture's, so pixels near it are left
-    out. Not so in a piece that is mostly outline, such as a fibre, whose direction is the point.
+    A region's own outline would add its direction to the texture's, so pixels near it are left
+    out. Not so in a region that is mostly outline, such as a fibre, whose direction is the point.
     """
 
-    def __init__(self, image: Image, pieces: Pieces) -> None:
+    def __init__(self, image: Image, regions: Components) -> None:
         self._image = image
         self.ndim = len(image.shape)
-        inner = length(pieces.offsets) > _MARGIN * max(image.spacing)
-        thin = 2 * pieces.total(inner) < pieces.attributes.pixel_count
-        self._counted = inner | thin[pieces.numbers]
+        inner = length(regions.offsets) > _MARGIN * max(image.spacing)
+        thin = 2 * regions.total(inner) < regions.attributes.pixel_count
+        self._counted = inner | thin[regions.numbers]
 
     @cached_property
     def components(self) -> list[NDArray[np.float64]]:
@@ -121,11 +125,11 @@ def orientation_rose(
     n_bytes = _BYTES_PER_PIXEL_AND_AXIS * len(checked.shape) * checked.grey.size
     require_memory(n_bytes, "The rose of directions")
     labels = np.ones(checked.shape, np.uint8) if labels is None else labels
-    pieces = Pieces(check_labels(labels, checked.shape), checked.valid, checked.spacing)
-    classes, class_of_piece = np.unique(pieces.value, return_inverse=True)
-    down, right = Gradients(checked, pieces).components[-2:]
+    regions = Components(check_labels(labels, checked.shape), checked.valid, checked.spacing)
+    classes, class_of_region = np.unique(regions.value, return_inverse=True)
+    down, right = Gradients(checked, regions).components[-2:]
     sector = np.rint(np.arctan2(right, down) * (bins / np.pi)).astype(np.intp) % bins
-    cells = class_of_piece[pieces.numbers] * bins + sector
+    cells = class_of_region[regions.numbers] * bins + sector
     energy = down**2 + right**2
     sums = np.bincount(cells.ravel(), energy.ravel(), len(classes) * bins).reshape(-1, bins)[1:]
     totals = sums.sum(axis=1, keepdims=True)

@@ -1,4 +1,9 @@
-"""Finding an image's particles among its shapes."""
+"""Finding an image's particles among its shapes.
+
+A blurred particle is a stack of nested level lines. The image is smoothed, freed of its shading
+and rounded, and `edges.py` picks from its tree of shapes one line for each closed edge. No grey
+threshold is involved, so bright and dark particles of any level are found together.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self

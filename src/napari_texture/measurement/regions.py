@@ -12,7 +12,7 @@ from ..memory import require_memory
 from ..progress import Progress, portion, silent
 from ..specimen import prepare_specimen
 from ..threads import together
-from .pieces import Pieces
+from .components import Components
 from .placement import Placement
 from .sizes import Granulometry, granulometry, size_columns
 from .summary import (
@@ -92,11 +92,13 @@ def measure_classes(
     [3.0, 3.0]
     """
     reading = {"channel_axis": channel_axis, "rgb": rgb, "channel": channel}
-    pieces, checked = _read(labels, image, mask, spacing, reading)
-    whole = Placement.whole(pieces.numbers.shape)
-    summary = Summary.of(pieces, whole, checked, partial(_particles, particles, checked, progress))
+    components, checked = _read(labels, image, mask, spacing, reading)
+    whole = Placement.whole(components.numbers.shape)
+    summary = Summary.of(
+        components, whole, checked, partial(_particles, particles, checked, progress)
+    )
     progress(1.0)
-    return merge_summaries([summary], whole.shape, pieces.spacing, names)
+    return merge_summaries([summary], whole.shape, components.spacing, names)
 
 
 def measure_pieces(
@@ -128,17 +130,17 @@ def measure_pieces(
     [[1.0, 2.0], [1.0, 1.0], [2.0, 1.0]]
     """
     reading = {"channel_axis": channel_axis, "rgb": rgb, "channel": channel}
-    pieces, checked = _read(labels, image, mask, spacing, reading)
+    components, checked = _read(labels, image, mask, spacing, reading)
     found, (sums, _) = together(
         lambda: _particles(particles, checked, progress),
-        lambda: component_sums(pieces, Placement.whole(pieces.numbers.shape), checked),
+        lambda: component_sums(components, Placement.whole(components.numbers.shape), checked),
     )
-    columns = measured_columns(with_crossings(sums, pieces.spacing), pieces.spacing)
+    columns = measured_columns(with_crossings(sums, components.spacing), components.spacing)
     del columns["count"]
     if found:
-        rows = found.region_of_particles(pieces.numbers)
-        columns |= size_columns(found.particles, rows, len(pieces))
-    table = pd.DataFrame(naming(sums["label"], names)).iloc[1:].join(pieces.table(**columns))
+        rows = found.region_of_particles(components.numbers)
+        columns |= size_columns(found.particles, rows, len(components))
+    table = pd.DataFrame(naming(sums["label"], names)).iloc[1:].join(components.table(**columns))
     table.insert(3, "mean_width", table.pop("mean_width"))
     progress(1.0)
     return table.rename_axis("piece")
@@ -150,14 +152,14 @@ def _read(
     mask: ArrayLike | None,
     spacing: Spacing,
     reading: dict[str, Any],
-) -> tuple[Pieces, Image | None]:
+) -> tuple[Components, Image | None]:
     if image is None:
         checked = prepare(labels, channel_axis=None, mask=mask, spacing=spacing)
     else:
         checked = prepare_specimen(image, mask=mask, spacing=spacing, **reading)
     classes = check_labels(labels, checked.shape)
     require_memory(_BYTES_PER_PIXEL_AND_AXIS * classes.ndim * classes.size, "Measuring regions")
-    return Pieces(classes, checked.valid, checked.spacing), None if image is None else checked
+    return Components(classes, checked.valid, checked.spacing), None if image is None else checked
 
 
 def _particles(

@@ -17,8 +17,8 @@ from scipy import sparse
 
 from ..inputs import Image
 from ..threads import together
+from .components import Components
 from .orientation import Gradients, orientation_columns
-from .pieces import Pieces
 from .placement import Placement
 from .sizes import Granulometry, size_columns
 from .thickness import local_thickness
@@ -51,7 +51,7 @@ class Summary(NamedTuple):
     @classmethod
     def of(
         cls,
-        pieces: Pieces,
+        components: Components,
         placement: Placement,
         image: Image | None = None,
         find_particles: Callable[[], Granulometry | None] = lambda: None,
@@ -59,16 +59,18 @@ class Summary(NamedTuple):
         """Summarise the labels of a tile's window, and meanwhile find its image's particles."""
         found, (sums, wide) = together(
             find_particles,
-            lambda: component_sums(pieces, placement, image),
+            lambda: component_sums(components, placement, image),
         )
-        seams = _seams(pieces, placement)
+        seams = _seams(components, placement)
         is_apart = np.asarray(_spans(sums).any(axis=1))
         is_apart[seams[1]] = True
         sums["count"], sums["lumped"] = is_apart | (sums["pixels"] > 0), ~is_apart
-        keys = np.where(is_apart, sums.index, -1 - np.unique(pieces.value, return_inverse=True)[1])
+        keys = np.where(
+            is_apart, sums.index, -1 - np.unique(components.value, return_inverse=True)[1]
+        )
         row = np.unique(keys, return_inverse=True)[1]
         seams[1] = row[seams[1]]
-        return cls(_add_up(sums, row), seams, wide, found and _own(found, pieces, placement))
+        return cls(_add_up(sums, row), seams, wide, found and _own(found, components, placement))
 
 
 def merge_summaries(
@@ -94,25 +96,25 @@ def merge_summaries(
 
 
 def component_sums(
-    pieces: Pieces, placement: Placement, image: Image | None
+    components: Components, placement: Placement, image: Image | None
 ) -> tuple[pd.DataFrame, WideRegions | None]:
     """Sum over each component's pixels in the core. Positions are those in the whole image."""
-    counted = np.zeros(pieces.numbers.shape, bool)
-    counted[placement.inner] = pieces.present[placement.inner]
-    number = pieces.numbers[counted].astype(np.intp)
+    counted = np.zeros(components.numbers.shape, bool)
+    counted[placement.inner] = components.present[placement.inner]
+    number = components.numbers[counted].astype(np.intp)
 
     def total(values: NDArray[Any]) -> NDArray[Any]:
-        return np.bincount(number, values, len(pieces))
+        return np.bincount(number, values, len(components))
 
-    labels, sight = pieces.value[pieces.numbers], placement.sight(pieces.spacing)
-    thickness = local_thickness(labels, pieces.valid, pieces.spacing, pieces.offsets)
+    labels, sight = components.value[components.numbers], placement.sight(components.spacing)
+    thickness = local_thickness(labels, components.valid, components.spacing, components.offsets)
     is_wide = (thickness > _WIDE * sight) & (labels != 0)
     sums = {
-        "label": pieces.value.astype(np.int64),
+        "label": components.value.astype(np.int64),
         "count": 1,
         "lumped": 0,
-        "pixels": np.bincount(number, minlength=len(pieces)),
-        "boundary": total(pieces.boundary_density[counted]),
+        "pixels": np.bincount(number, minlength=len(components)),
+        "boundary": total(components.boundary_density[counted]),
         "thickness": total(np.where(is_wide, 0, thickness)[counted]),
         "wide": total(is_wide[counted]),
         "wide_thickness": total(np.where(is_wide, np.minimum(thickness, sight), 0)[counted]),
@@ -121,15 +123,15 @@ def component_sums(
         at + float(start) for at, start in zip(counted.nonzero(), placement.corner, strict=True)
     ]
     for axis, at in enumerate(position):
-        low, high = np.full((2, len(pieces)), [[np.inf], [-np.inf]])
+        low, high = np.full((2, len(components)), [[np.inf], [-np.inf]])
         np.minimum.at(low, number, at)
         np.maximum.at(high, number, at)
         sums |= {f"low{axis}": low, f"high{axis}": high, f"position{axis}": total(at)}
-    slope = [along[counted] for along in Gradients(image, pieces).components] if image else []
+    slope = [along[counted] for along in Gradients(image, components).components] if image else []
     for name, vector in (("moment", position), ("tensor", slope)):
         for i, j in combinations_with_replacement(range(len(vector)), 2):
             sums[f"{name}{i}{j}"] = total(vector[i] * vector[j])
-    wide = WideRegions.of(pieces, is_wide, placement) if sight < math.inf else None
+    wide = WideRegions.of(components, is_wide, placement) if sight < math.inf else None
     return pd.DataFrame(sums), wide
 
 
@@ -224,19 +226,19 @@ def _add_up(sums: pd.DataFrame, groups: NDArray[Any]) -> pd.DataFrame:
     return totals
 
 
-def _seams(pieces: Pieces, placement: Placement) -> NDArray[np.int64]:
+def _seams(components: Components, placement: Placement) -> NDArray[np.int64]:
     """Return the flat index and the component of pixels on the faces of the core.
 
     The core grows by a pixel at its far ends, so that any two neighbours meet in some tile, and
     the tiles on either side of a seam have the same face.
     """
-    grown = pieces.numbers[tuple(slice(axis.start, axis.stop + 1) for axis in placement.inner)]
+    grown = components.numbers[tuple(slice(axis.start, axis.stop + 1) for axis in placement.inner)]
     seams = [np.empty((2, 0), np.int64)]
     for axis, core in enumerate(placement.core):
         for end, at in ((0, core.start), (-1, core.stop)):
             if 0 < at < placement.shape[axis]:
                 face = np.moveaxis(grown, axis, 0)[end]
-                labels = pieces.value[face].astype(np.int64)
+                labels = components.value[face].astype(np.int64)
                 runs = np.nonzero(labels * (np.diff(labels, prepend=0) != 0))  # one pixel of each
                 position = np.insert(np.transpose(runs), axis, at - core.start, axis=1)
                 position += [core.start for core in placement.core]
@@ -261,12 +263,14 @@ def _join(summaries: Sequence[Summary]) -> pd.DataFrame:
     return joined
 
 
-def _own(found: Granulometry, pieces: Pieces, placement: Placement) -> pd.DataFrame:
+def _own(found: Granulometry, components: Components, placement: Placement) -> pd.DataFrame:
     """Return the particles that are centred in the core, and the label that each mostly has."""
     particles = found.particles[["polarity", "equivalent_diameter", "area"]]
-    particles = particles.assign(label=found.region_of_particles(pieces.value[pieces.numbers]))
+    particles = particles.assign(
+        label=found.region_of_particles(components.value[components.numbers])
+    )
     if placement == Placement.whole(placement.shape):
         return particles
-    centres = found.particles.filter(like="centroid").to_numpy() / pieces.spacing + 0.4999
+    centres = found.particles.filter(like="centroid").to_numpy() / components.spacing + 0.4999
     start, stop = np.transpose([(axis.start, axis.stop) for axis in placement.inner])
     return particles[((start <= centres) & (centres < stop)).all(axis=1)]

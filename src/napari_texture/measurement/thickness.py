@@ -242,6 +242,7 @@ def _shorten(
 
 @inline
 def _covered(centre: float, reach: float, length: int) -> tuple[int, int]:
+    """Return the range of the pixels within `reach` of `centre`, cut to the axis."""
     return max(int(centre - reach + 1), 0), min(int(centre + reach) + 1, length)
 
 

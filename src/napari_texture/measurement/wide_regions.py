@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import spatial
 
-from .pieces import Pieces
+from .components import Components
 from .placement import Placement
 from .thickness import length, local_thickness
 
@@ -40,11 +40,11 @@ class WideRegions(NamedTuple):
     boundary: NDArray[np.float64]
 
     @classmethod
-    def of(cls, pieces: Pieces, is_wide: NDArray[np.bool_], placement: Placement) -> Self:
+    def of(cls, components: Components, is_wide: NDArray[np.bool_], placement: Placement) -> Self:
         """Sample the tile's core, given which pixels of its window lie in wide regions."""
         cells, pixels = [], []
         for count, size, core, start in zip(
-            _grid_shape(placement.shape, pieces.spacing),
+            _grid_shape(placement.shape, components.spacing),
             placement.shape,
             placement.core,
             placement.corner,
@@ -54,12 +54,12 @@ class WideRegions(NamedTuple):
             cells.append(np.flatnonzero((core.start <= middles) & (middles < core.stop)))
             pixels.append(middles[cells[-1]] - start)
         sample = np.ix_(*pixels)
-        labels = pieces.value[pieces.numbers[sample]] * is_wide[sample]
+        labels = components.value[components.numbers[sample]] * is_wide[sample]
         wide = tuple(at[index] for at, index in zip(pixels, np.nonzero(labels), strict=True))
-        offsets = pieces.offsets[:, *wide]
-        boundary = (np.transpose(wide) + placement.corner) * pieces.spacing - offsets.T
-        boundary[length(offsets) > placement.sight(pieces.spacing)] = np.nan
-        return cls(tuple(cells), pieces.present[sample], labels, boundary)
+        offsets = components.offsets[:, *wide]
+        boundary = (np.transpose(wide) + placement.corner) * components.spacing - offsets.T
+        boundary[length(offsets) > placement.sight(components.spacing)] = np.nan
+        return cls(tuple(cells), components.present[sample], labels, boundary)
 
 
 def mean_thickness(

@@ -43,6 +43,7 @@ def prune(parent: Parents, keep: NDArray[np.bool_]) -> tuple[Parents, Parents]:
 
 @kernel
 def _add_to_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
+    """Go from the last shape to the first, so that each total is complete before it is passed up."""
     for shape in range(len(parent) - 1, 0, -1):
         for column in range(totals.shape[1]):
             totals[parent[shape], column] += totals[shape, column]
@@ -50,6 +51,7 @@ def _add_to_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
 
 @kernel
 def _add_from_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
+    """Go from the root down, so that a parent's total is complete before its children take it."""
     for shape in range(1, len(parent)):
         for column in range(totals.shape[1]):
             totals[shape, column] += totals[parent[shape], column]
@@ -57,6 +59,7 @@ def _add_from_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
 
 @kernel
 def _inherit(parent: Parents, keep: NDArray[np.bool_], nearest: Parents) -> None:
+    """Go from the root down, so that a parent's nearest kept shape is known in time."""
     for shape in range(1, len(parent)):
         inherited = nearest[parent[shape]]
         nearest[shape] = shape if keep[shape] else inherited

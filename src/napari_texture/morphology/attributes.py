@@ -1,4 +1,14 @@
-"""The attributes of shapes, as plain arrays with an entry a shape."""
+"""The attributes of shapes, as plain arrays with an entry a shape.
+
+All follow from sums over a shape's pixels, which one pass up the tree gives for every shape at
+once. Elongation, compactness and scale ratio do not change with a shape's position, rotation, size
+or contrast. The equations are those of Xia, Delon and Gousseau, extended to any number of axes.
+
+References
+----------
+Xia, Delon and Gousseau (2010), Shape-based invariant texture indexing. International Journal of
+Computer Vision.
+"""
 
 from math import gamma, pi, prod
 from typing import Literal, get_args
@@ -61,12 +71,16 @@ class ShapeAttributes:
 
     @cached_property
     def centroid(self) -> Floats:
-        """The mean position, a column an axis."""
+        """The mean position (eq. 2), a column an axis."""
         return self._central[0].T
 
     @cached_property
     def covariance(self) -> Floats:
-        """The covariance matrix of position, with each pixel a box: ``1/12`` on the diagonal."""
+        """The covariance matrix of position, with each pixel a box: ``1/12`` on the diagonal.
+
+        These are the central moments (eq. 1) over the area. Over the area again, they are the
+        normalised inertia matrix (eqs. 3 and 4).
+        """
         return np.moveaxis(self._central[1], -1, 0)
 
     @cached_property
@@ -80,12 +94,12 @@ class ShapeAttributes:
 
     @cached_property
     def elongation(self) -> Floats:
-        """The smallest eigenvalue over the largest: 1 is round, near 0 is a line."""
+        """The smallest eigenvalue over the largest (eq. 5): 1 is round, near 0 is a line."""
         return self.eigenvalues[:, -1] / self.eigenvalues[:, 0]
 
     @cached_property
     def compactness(self) -> Floats:
-        """The area over that of the ellipse with the same moments, ``4 pi sqrt(l1 l2)``."""
+        """The area over that of the ellipse with the same moments, ``4 pi sqrt(l1 l2)`` (eq. 6)."""
         unit_ellipsoid = (pi * (self.ndim + 2)) ** (self.ndim / 2) / gamma(self.ndim / 2 + 1)
         return self.area / (unit_ellipsoid * np.sqrt(self.eigenvalues.T.prod(axis=0)))
 
@@ -110,7 +124,7 @@ class ShapeAttributes:
 
     @cached_property
     def scale_ratio(self) -> Floats:
-        """The area over the mean area of the 3 nearest ancestors; 1 for the root."""
+        """The area over the mean area of the 3 nearest ancestors (eq. 7); 1 for the root."""
         ratio = np.ones(len(self.tree))
         _scale_ratio(self.tree.parent, self.pixel_count, ratio)
         return ratio
@@ -152,6 +166,10 @@ class ShapeAttributes:
         around = self.smallest_of_at_least(min_area)
         if name != "contrast":
             return getattr(self, name)[around]
+        return self._normalised_grey(around)
+
+    def _normalised_grey(self, around: Parents) -> Floats:
+        """Return each level less the mean of the shape `around` it, over its deviation (eq. 8)."""
         above_mean = self.level - self.level[around] - self._grey_moments[0][around]
         deviation = self.deviation[around]
         return np.divide(above_mean, deviation, out=np.zeros_like(deviation), where=deviation > 0)
@@ -280,6 +298,7 @@ def _sum_grey(
 
 @kernel
 def _scale_ratio(parent: Parents, count: NDArray[np.int64], ratio: Floats) -> None:
+    """Fill in eq. 7. A shape with fewer ancestors takes the mean of those that it has."""
     for shape in range(1, len(parent)):
         ancestor, total, found = np.uint32(shape), 0, 0
         for _ in range(_ANCESTORS):

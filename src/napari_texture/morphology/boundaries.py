@@ -21,7 +21,7 @@ from .accumulate import sum_upwards
 from .tree import ShapeTree
 
 _OUTSIDE = -1
-_INNER, _RIM, _STEP = range(3)
+_INNER, _BORDER, _STEP = range(3)
 
 
 class Boundaries:
@@ -34,7 +34,7 @@ class Boundaries:
     @property
     def perimeter(self) -> NDArray[np.float64]:
         """The Crofton estimate of each boundary's length, or of its area in 3D."""
-        return self._crofton_totals[_INNER] + self._crofton_totals[_RIM]
+        return self._crofton_totals[_INNER] + self._crofton_totals[_BORDER]
 
     @cached_property
     def edge_strength(self) -> NDArray[np.float64]:
@@ -142,6 +142,7 @@ def _fill_path_tops(parent: NDArray[Any], size: NDArray[Any], top: NDArray[Any])
 
 @inline
 def _common_shape(first: int, second: int, parent: NDArray[Any], top: NDArray[Any]) -> int:
+    """Return the smallest shape around both. The path with the later top cannot hold it."""
     while top[first] != top[second]:
         if top[first] > top[second]:
             first = parent[top[first]]
@@ -168,7 +169,7 @@ def _add_crossings(
             if here == there:
                 continue
             if here == _OUTSIDE or there == _OUTSIDE:
-                totals[max(here, there), _RIM] += weights[k]
+                totals[max(here, there), _BORDER] += weights[k]
                 continue
             common = _common_shape(here, there, parent, top)
             step = weights[k] * abs(level[here] - level[there])
@@ -192,6 +193,7 @@ def _fill_surrounding(
     stop: int,
     surrounding: NDArray[Any],
 ) -> None:
+    """Fill a span of `Boundaries.surrounding_shape`. The frame keeps every neighbour in bounds."""
     for pixel in range(start, stop):
         common = max(owner[pixel], 0)
         if common > 0:

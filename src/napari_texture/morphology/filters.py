@@ -1,4 +1,7 @@
-"""Rebuilding an image from some of its shapes or granules. No edge moves."""
+"""Connected filters: rebuilding an image from some of its shapes or granules.
+
+They only merge flat zones, so no edge moves and none appears.
+"""
 
 from collections.abc import Iterable
 from operator import index

@@ -156,6 +156,7 @@ def _paint(
     values: NDArray[Any],
     canvas: NDArray[Any],
 ) -> None:
+    """Draw each pixel's smallest shown shape: as edge unless it holds all facing pixels too."""
     for pixel in range(len(owner)):
         shape = shown[uint32(owner[pixel])]
         canvas[pixel] = values[uint32(shape > surrounding[pixel]), uint32(shape)]

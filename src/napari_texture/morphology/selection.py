@@ -154,6 +154,7 @@ def _keep_best(
 
 @kernel
 def _fill_chain(parent: Parents, shape: int, chain: NDArray[Any]) -> int:
+    """Write a shape and its ancestors, the root last, and return their number."""
     length = 0
     while shape > 0:
         chain[length] = shape

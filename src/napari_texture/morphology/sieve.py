@@ -1,4 +1,15 @@
-"""The sieve."""
+"""The sieve: a scale space that removes an image's extrema in order of their area.
+
+It is the alternating sequential filter of area openings and closings [1]_. It moves no edge and
+makes no new extremum. What each scale removes, its *granules*, adds up to the image again, so the
+sieve separates noise, texture and objects by size, and describes a texture by its scales [2]_.
+
+References
+----------
+.. [1] Bangham, Harvey, Ling and Aldridge (1996), Morphological scale-space preserving transforms in
+   many dimensions. Journal of Electronic Imaging 5, 283-299.
+.. [2] Southam and Harvey, Compact rotation-invariant texture classification.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,15 +24,15 @@ from ..progress import Progress, silent
 from ..threads import cached_property
 from . import sieve_kernels as kernels
 from .grid import Grid, encode_levels
-from .sieve_records import FIRST_RECORD, LANES, LEVEL, OUTSIDE, RIM, ZONE, Words
+from .sieve_records import BOUNDARY, FIRST_RECORD, LANES, LEVEL, OUTSIDE, ZONE, Words
 
 SCALES = (1, 2, 3, 5, 9, 16, 28, 48, 83, 144, 251)
 """The areas of Southam and Harvey, evenly spaced in their logarithm."""
 
 _BYTES_PER_PIXEL_AND_AXIS = 32
 _MAX_WORDS = 2**32 - 1
-_PARKING_AREA = 1024  # below it, reading every rim whole is quicker than parking any
-_LONGEST_RIM = 48
+_DEFERRAL_AREA = 1024  # below it, reading every boundary list whole is quicker than deferring any
+_LONGEST_BOUNDARY = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,7 @@ class SieveResult:
         """What each scale removed: positive if bright, negative if dark, 0 at missing pixels.
 
         ``granules[0] = image - filtered[0]`` and ``granules[i] = filtered[i - 1] - filtered[i]``.
+        These are Southam and Harvey's granule images ``G_n``, signed so that they add up.
         Integers of up to 32 bits give the signed type of twice their width, all else float64.
         """
         narrow = self.image.dtype.kind in "biu" and self.image.itemsize <= 4
@@ -165,23 +177,25 @@ class _Zones:
 
         self.offsets = tuple(offsets.tolist())
         self.turn = 0
-        self.longest_rim = _LONGEST_RIM if last_area >= _PARKING_AREA else None
+        self.longest_boundary = _LONGEST_BOUNDARY if last_area >= _DEFERRAL_AREA else None
         self.record_of = np.zeros(grid.size, np.uint32)
         self.queue = np.zeros((2 * last_area + 2, LANES + 1), np.uint32)
         self.arena = np.array([FIRST_RECORD], np.uint32)
-        self._reserve(len(seeds) * (RIM + 3 * len(offsets)) + grid.size * len(offsets))
+        self._reserve(len(seeds) * (BOUNDARY + 3 * len(offsets)) + grid.size * len(offsets))
         kernels.plant(*self._arrays(), seeds, sides)
 
     def sieve_to(self, area: int) -> None:
         """Level all extrema of up to `area` pixels."""
         stop = 2 * area + 2
-        rim_size = len(self.offsets) * (stop + kernels.FLOOD_MARGIN + 1)
-        found, stack = np.empty((2, rim_size), np.uint32)
-        headroom = 8 * rim_size + 2 * RIM  # a record may move twice in a turn, and park its rim
+        boundary_size = len(self.offsets) * (stop + kernels.FLOOD_MARGIN + 1)
+        found, stack = np.empty((2, boundary_size), np.uint32)
+        headroom = (
+            8 * boundary_size + 2 * BOUNDARY
+        )  # a record may move twice in a turn, and defer its boundary list
         while self.turn < stop:
             self._reserve(headroom)
             self.turn = kernels.take_turns(
-                *self._arrays(), (self.turn, stop), headroom, self.longest_rim, found, stack
+                *self._arrays(), (self.turn, stop), headroom, self.longest_boundary, found, stack
             )
 
     def _arrays(self) -> tuple[Words, kernels.Offsets, Words, Words, Words]:

@@ -1,8 +1,9 @@
 """The kernels of the sieve; `sieve_records.py` describes their data.
 
 The sieve makes no new extrema: each one grows from one in the image. So each of those is followed
-as a zone that, on its turn, moves to the nearest level on its rim and floods what it finds there.
-A zone dies when it has neighbours on both sides, or when another floods it and carries on for both.
+as a zone that, on its turn, moves to the nearest level on its boundary list and floods what it
+finds there. A zone dies when it has neighbours on both sides, or when another floods it and carries
+on for both.
 """
 
 from typing import Any
@@ -11,25 +12,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import inline, int64, kernel, prefetch, uint8, uint32
-from .sieve_parking import park, raise_alarms, unpark
+from .sieve_deferral import defer, raise_invalidation, recall
 from .sieve_records import (
     AREA,
+    BOUNDARY,
     CAPACITY,
     COUNT,
+    DEFERRED,
     LEVEL,
     OUTSIDE,
     OWNER,
-    PARKED,
-    RIM,
     WAITING,
     ZONE,
     Words,
     allocate,
     dequeue,
     enqueue,
-    extend_rim,
+    extend_boundary,
     level_at,
-    read_rim,
+    read_boundary,
 )
 
 Offsets = tuple[int, ...]
@@ -66,10 +67,10 @@ def plant(
 ) -> None:
     """Make each seed a live zone of one pixel."""
     for seed in seeds:
-        record = record_of[seed] = allocate(arena, RIM + 3 * len(offsets))
+        record = record_of[seed] = allocate(arena, BOUNDARY + 3 * len(offsets))
         count = 0
         for offset in offsets:
-            arena[uint32(record + RIM + count)] = seed + offset
+            arena[uint32(record + BOUNDARY + count)] = seed + offset
             count += cells[uint32(seed + offset), ZONE] != OUTSIDE
         arena[uint32(record + OWNER)], arena[uint32(record + AREA)] = seed, 1
         arena[uint32(record + COUNT)], arena[uint32(record + CAPACITY)] = count, 3 * len(offsets)
@@ -77,12 +78,12 @@ def plant(
 
 
 @inline
-def _split_rim(arena: Words, record: int, levels: Words, level: int, stack: Words) -> int:
-    """Move the rim's pixels at `level` onto the stack, and return their number."""
-    rim, count = record + RIM, int64(arena[uint32(record + COUNT)])
+def _split_boundary(arena: Words, record: int, levels: Words, level: int, stack: Words) -> int:
+    """Move the boundary list's pixels at `level` onto the stack, and return their number."""
+    start, count = record + BOUNDARY, int64(arena[uint32(record + COUNT)])
     kept = 0
     for i in range(count):  # writing both ways is quicker than a branch that cannot be predicted
-        arena[uint32(rim + kept)] = stack[uint32(i - kept)] = arena[uint32(rim + i)]
+        arena[uint32(start + kept)] = stack[uint32(i - kept)] = arena[uint32(start + i)]
         kept += levels[i] != level
     arena[uint32(record + COUNT)] = kept
     return count - kept
@@ -97,7 +98,7 @@ def take_turns(
     queue: Words,
     turns: tuple[int, int],
     headroom: int,
-    longest_rim: int | None,
+    longest_boundary: int | None,
     found: Words,
     stack: Words,
 ) -> int:
@@ -105,7 +106,7 @@ def take_turns(
 
     It stops early if fewer than `headroom` words of the arena are free. A record's area is never
     more than its zone's true one, so no turn comes late. If it is less, the rest of the zone is on
-    the rim at the zone's own level: the move is then no move, and the flood catches up.
+    the boundary list at the zone's own level: the move is then no move, and the flood catches up.
     """
     for turn in range(*turns):
         flip = uint32(-(turn & 1))
@@ -116,18 +117,18 @@ def take_turns(
             zone = arena[uint32(record + OWNER)]
             if not record_of[zone]:
                 continue
-            if longest_rim is not None:
-                record = unpark(cells, arena, record_of, record, flip, found)
-            level = uint32(read_rim(cells, arena, record, flip, found) ^ flip)
-            if longest_rim is not None:
-                raise_alarms(cells, arena, record_of, record, level ^ ~flip)
-            depth = _split_rim(arena, record, found, level, stack)
+            if longest_boundary is not None:
+                record = recall(cells, arena, record_of, record, flip, found)
+            level = uint32(read_boundary(cells, arena, record, flip, found) ^ flip)
+            if longest_boundary is not None:
+                raise_invalidation(cells, arena, record_of, record, level ^ ~flip)
+            depth = _split_boundary(arena, record, found, level, stack)
             if not depth:
                 continue
             cells[zone, LEVEL] = cells[OUTSIDE, LEVEL] = level  # so the outside is on neither side
 
-            has_rim = (arena[uint32(record + COUNT)] | arena[uint32(record + PARKED)]) != 0
-            below, above = has_rim & (flip == 0), has_rim & (flip != 0)
+            has_boundary = (arena[uint32(record + COUNT)] | arena[uint32(record + DEFERRED)]) != 0
+            below, above = has_boundary & (flip == 0), has_boundary & (flip != 0)
             area, count = int64(arena[uint32(record + AREA)]), 0
             while depth and not (below & above) and area < turn + FLOOD_MARGIN:
                 depth -= 1
@@ -152,11 +153,11 @@ def take_turns(
                 continue
             for i in range(depth):
                 found[uint32(count + i)] = stack[i]
-            record = extend_rim(arena, record_of, record, found, count + depth)
+            record = extend_boundary(arena, record_of, record, found, count + depth)
             arena[uint32(record + AREA)] = area
             enqueue(queue, arena, uint32(due), record)
-            if longest_rim is not None:
-                park(cells, arena, record_of, record, uint32(-(due & 1)), longest_rim)
+            if longest_boundary is not None:
+                defer(cells, arena, record_of, record, uint32(-(due & 1)), longest_boundary)
     return turns[1]
 
 

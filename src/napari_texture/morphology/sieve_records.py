@@ -5,8 +5,8 @@
 and the missing pixels are the zone `OUTSIDE`.
 
 A zone that may be an extremum is *live*, and ``record_of[zone]`` is its record in ``arena``; for
-any other zone it is 0. A record is a header and then the zone's *rim*, the pixels next to it, some
-more than once. ``arena[0]`` is the first free word.
+any other zone it is 0. A record is a header and then the zone's *boundary list*, the pixels next to
+it, some more than once. ``arena[0]`` is the first free word.
 
 A live zone waits in ``queue`` for its *turn*: twice its area, plus 1 if it is a minimum. The
 *nearness* of a level to a zone is ``level ^ flip``, where `flip` is 0 for a maximum and all ones
@@ -23,7 +23,7 @@ Words = NDArray[np.uint32]
 ZONE, LEVEL = range(2)
 OUTSIDE = 0
 
-OWNER, NEXT, AREA, COUNT, CAPACITY, PARKED, ALARM, SEEN_BY, RIM = range(9)
+OWNER, NEXT, AREA, COUNT, CAPACITY, DEFERRED, INVALIDATION, SEEN_BY, BOUNDARY = range(9)
 FIRST_RECORD = 32  # the words before it stay 0, so that "no record" reads as an empty one
 
 # A turn's records are dealt onto several linked lists, so that their cache misses overlap.
@@ -46,28 +46,28 @@ def level_at(cells: Words, pixel: int) -> int:
 
 
 @inline
-def read_rim(cells: Words, arena: Words, record: int, flip: int, levels: Words) -> int:
-    """Copy the levels on a rim, and return their greatest nearness."""
+def read_boundary(cells: Words, arena: Words, record: int, flip: int, levels: Words) -> int:
+    """Copy the levels on a boundary list, and return their greatest nearness."""
     nearness = uint32(0)
     for i in range(int64(arena[uint32(record + COUNT)])):
-        levels[i] = level = level_at(cells, arena[uint32(record + RIM + i)])
+        levels[i] = level = level_at(cells, arena[uint32(record + BOUNDARY + i)])
         nearness = max(nearness, uint32(level ^ flip))
     return nearness
 
 
 @inline
-def extend_rim(arena: Words, record_of: Words, record: int, pixels: Words, count: int) -> int:
-    """Add the first `count` pixels to a rim, and return the record, which may have moved."""
+def extend_boundary(arena: Words, record_of: Words, record: int, pixels: Words, count: int) -> int:
+    """Append the first `count` pixels, and return the record, which may have moved."""
     used = arena[uint32(record + COUNT)]
     if used + count > arena[uint32(record + CAPACITY)]:
         capacity = 2 * (used + count)
-        moved = allocate(arena, RIM + capacity)
-        for i in range(RIM + used):
+        moved = allocate(arena, BOUNDARY + capacity)
+        for i in range(BOUNDARY + used):
             arena[uint32(moved + i)] = arena[uint32(record + i)]
         record = record_of[arena[uint32(moved + OWNER)]] = moved
         arena[uint32(record + CAPACITY)] = capacity
     for i in range(count):
-        arena[uint32(record + RIM + used + i)] = pixels[i]
+        arena[uint32(record + BOUNDARY + used + i)] = pixels[i]
     arena[uint32(record + COUNT)] = used + count
     return record
 
@@ -93,6 +93,6 @@ def dequeue(queue: Words, arena: Words, turn: int, cells: Words, record_of: Word
     soon = queue[turn, uint32((lane - 3) & (LANES - 1))]
     prefetch(record_of, arena[uint32(soon + OWNER)])
     for eighth in range(8):
-        pixel = arena[uint32(soon + RIM + (eighth * arena[uint32(soon + COUNT)] >> 3))]
+        pixel = arena[uint32(soon + BOUNDARY + (eighth * arena[uint32(soon + COUNT)] >> 3))]
         prefetch(cells, 2 * pixel)
     return record

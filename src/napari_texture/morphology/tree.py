@@ -1,4 +1,11 @@
-"""The tree of shapes, built on the pixel grid itself, without interpolation.
+"""The tree of shapes: an image as the nesting of its level lines.
+
+A *shape* is a connected component of an upper or lower level set, with its holes filled. Two shapes
+are disjoint or nested, so they form a tree, the topographic map, from which the image can be
+rebuilt and which no increasing change of contrast alters [1]_. Its shapes describe textures [2]_,
+outline particles, and can be removed without moving an edge.
+
+It is built on the pixel grid itself, without interpolation:
 
 1. Sort the pixels by level, breaking ties by position.
 2. Sweep downwards and upwards, following the components of ``u >= t`` and of ``u <= t``.
@@ -9,6 +16,13 @@
 4. Number the shapes by corner.
 
 Steps 2 and 3 run on a thread a polarity.
+
+References
+----------
+.. [1] Monasse and Guichard (2000), Fast computation of a contrast invariant image representation.
+   IEEE Transactions on Image Processing 9, 860-872.
+.. [2] Xia, Delon and Gousseau (2010), Shape-based invariant texture indexing. International Journal
+   of Computer Vision.
 """
 
 from dataclasses import dataclass

@@ -79,6 +79,7 @@ def find_links(
 
 @inline
 def _find(components: Indices, component: int) -> int:
+    """Return a component's root in the union-find forest, splitting the path on the way."""
     parent = components[component, _ROOT]
     grandparent = components[parent, _ROOT]
     while grandparent != parent:
@@ -90,6 +91,7 @@ def _find(components: Indices, component: int) -> int:
 
 @inline
 def _join(components: Indices, successor: Links, rank: int, one: int, other: int) -> int:
+    """Unite two roots. The older stays the root, and keeps the earlier corner of the two."""
     if one != other:
         successor[components[other, _NEWEST]] = rank
         one, other = min(one, other), max(one, other)

@@ -15,7 +15,7 @@ from ..threads import cached_property
 from .thickness import Vectors, boundary_offsets
 
 
-class Pieces:
+class Components:
     """The connected components of equal, non-zero value. Arrays have an entry each, after 0's.
 
     Attributes
