@@ -123,6 +123,14 @@ def test_a_scale_bar_goes_with_its_label(name, ink, quality):
     assert found.mask().mean() > 0.98
 
 
+def test_a_scale_bar_on_a_specimen_that_is_as_bright():
+    image = np.clip(SPECIMENS["gravel"] * 1.4, 0, 255).astype(np.uint8)
+    image[360:366, 260:360] = 255
+    found = find_specimen(image)
+    assert not found.mask()[360:366, 260:360].any()
+    assert found.mask().mean() > 0.95
+
+
 GRAVEL = SPECIMENS["gravel"]
 ALL_SPECIMEN = {
     "blank": np.zeros((SIDE, SIDE)),
@@ -139,6 +147,9 @@ ALL_SPECIMEN = {
     "clean discs on two grounds": 100 * DISCS + 50 * (Y > 335),
     "a clean square": np.pad(np.ones((300, 300)), 20),
     "a clean rod": np.pad(np.ones((6, 100)), ((350, 28), (142, 142))),
+    "a blurred rod": ndimage.gaussian_filter(
+        np.pad(np.ones((14, 160)), ((340, 30), (112, 112))), 1
+    ),
     "clean stripes": Y // 16 % 2,
     "noisy stripes": Y // 16 % 2 * 100 + NOISE,
     "a chequerboard": (Y // 16 + X // 16) % 2,

@@ -9,6 +9,7 @@ Each side is examined as a *strip*, whose lines are counted from that side inwar
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _SAMPLES = 128  # pixels of a line that stand for it
 _DEEPEST_BAR, _DEEPEST_FRAME = 0.3, 0.2  # of the image's side
 _THINNEST_BAR = 8  # pixels
 _JPEG_BLOCK = 8  # pixels; an edge rings this far
-_SAME, _ALIKE = 0.02, 0.12  # of the contrast of the ink
+_EXACT, _SAME, _ALIKE = 0.001, 0.02, 0.12  # of the contrast of the ink
 _NOISY = 6  # distinct values, of which a drawing has fewer
 _LETTERS = 8  # strokes that one line of a text crosses at least
 _SHORTEST_SCALE_BAR = 24  # pixels
@@ -289,21 +290,26 @@ def _run_lengths(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
 def _scale_bars(strip: _Strip) -> list[tuple[Window, ...]]:
     """Return each long, solid, black or white rectangle on a noisy ground, with its label."""
     shortest = max(_SHORTEST_SCALE_BAR, len(strip.along) // 40)
-    sample, bars = strip.every(shortest // 4), []
+    sample = strip.every(shortest // 4)
     low, high = sample.min(), sample.max()
-    for value in (low, high):
-        tolerance = _ALIKE * (high - low)
-        offset = np.abs(sample - value)
+    # Only its exact value tells a bar from a specimen as bright, but JPEG does not keep that.
+    for ink, tolerance in product(
+        (low, high), (high - low) * np.array([_EXACT, _ALIKE], low.dtype)
+    ):
+        offset = np.abs(sample - ink)
         edge = (offset[1:] < tolerance) & (offset[:-1] > 2 * tolerance)
         if not (edge[:, 3:] & edge[:, 2:-1] & edge[:, 1:-2] & edge[:, :-3]).any():
             continue
-        offset = np.abs(strip.every(1) - value) / tolerance
-        marks, _ = ndimage.label(offset < 1.5)
-        for box in ndimage.find_objects(marks):
-            if box[1].stop - box[1].start >= shortest and _is_scale_bar(offset, box):
-                boxes = [box, *_label_of(box, marks, offset)]
-                bars.append(tuple(_in_image(strip, box) for box in boxes))
-    return bars
+        offset = np.abs(strip.every(1) - ink) / tolerance
+        lines = ndimage.grey_opening(offset < 1.5, (1, shortest | 1))
+        boxes = ndimage.find_objects(ndimage.label(lines)[0])
+        if bars := [box for box in boxes if _is_scale_bar(offset, box)]:
+            offset *= tolerance / (_ALIKE * (high - low))  # letters have soft edges
+            return [
+                tuple(_in_image(strip, box) for box in (bar, *_label_of(bar, offset)))
+                for bar in bars
+            ]
+    return []
 
 
 def _is_scale_bar(offset: Lines, box: Window) -> bool:
@@ -317,12 +323,13 @@ def _is_scale_bar(offset: Lines, box: Window) -> bool:
         np.mean(inside < 1.5) > 0.95
         and np.mean(inside <= _SAME / _ALIKE) > 1 / 3
         and np.mean(beside > 2) > 0.75
-        and _is_noisy(beside)
+        and np.mean(np.diff(beside) != 0) > 1 / 4  # a blurred, clean rod has no such noise
     )
 
 
-def _label_of(bar: Window, marks: NDArray[Any], offset: Lines) -> list[Window]:
+def _label_of(bar: Window, offset: Lines) -> list[Window]:
     """Return the box of the marks in the bar's ink that lie wholly near it, if there are any."""
+    marks, _ = ndimage.label(offset < 1.5)
     thickness, length = marks[bar].shape
     near = _grown(bar, max(5 * thickness, length // 4, _SHORTEST_SCALE_BAR), length // 4)
     local = marks[near]

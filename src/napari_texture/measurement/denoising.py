@@ -1,7 +1,7 @@
 """Smoothing an image no more than its noise needs, and telling its edges from that noise."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -177,10 +177,10 @@ def _white_noise(grey: NDArray[Any], known: Known) -> float:
 
 def without_hot_pixels(grey: NDArray[Any], known: Known) -> NDArray[Any]:
     """Clip each pixel to the range of its neighbours."""
-    around = np.ones((3,) * grey.ndim, bool)
-    around[(1,) * grey.ndim] = False
-    low = ndimage.minimum_filter(grey, footprint=around, mode="mirror")
-    clipped = np.clip(grey, low, ndimage.maximum_filter(grey, footprint=around, mode="mirror"))
+    framed = np.pad(grey, 1, "reflect")
+    shifts = [shift for shift in np.ndindex((3,) * grey.ndim) if set(shift) != {1}]
+    around = [framed[tuple(map(slice, shift, np.add(shift, grey.shape)))] for shift in shifts]
+    clipped = np.clip(grey, reduce(np.minimum, around), reduce(np.maximum, around))
     return clipped if known is None else clipped * known
 
 

@@ -43,7 +43,7 @@ def prune(parent: Parents, keep: NDArray[np.bool_]) -> tuple[Parents, Parents]:
 
 @kernel
 def _add_to_parents(parent: Parents, totals: NDArray[np.float64]) -> None:
-    """Go from the last shape to the first, so that each total is complete before it is passed up."""
+    """Go from the last shape back, so that each total is complete before it is passed up."""
     for shape in range(len(parent) - 1, 0, -1):
         for column in range(totals.shape[1]):
             totals[parent[shape], column] += totals[shape, column]
