@@ -9,7 +9,7 @@ from skimage import data
 from benchmarks.discs import discs
 from napari_texture.batch import ImageFile, Reading, Workers
 from napari_texture.batch.tiled_measuring import measure_in_tiles
-from napari_texture.measurement import measure_classes, montage
+from napari_texture.measurement import measure_classes, montage, wide_regions
 from napari_texture.progress import silent
 from napari_texture.units import PixelSize
 
@@ -43,7 +43,9 @@ def test_pieces_that_meet_only_across_the_corner_of_four_tiles_are_one():
         assert both(labels, side=8, spacing=(1, 1))[0]["count"].tolist() == [1]
 
 
-def test_regions_wider_than_the_margin():
+@pytest.mark.parametrize("cells", [10**5, 10**6])
+def test_regions_wider_than_the_margin(cells, monkeypatch):
+    monkeypatch.setattr(wide_regions, "_MOST_CELLS", cells)
     labels = 1 + (np.hypot(*np.indices((1000, 900)) - 200.0) < 150)
     tiled, whole = both(labels, side=500, spacing=(1, 1))
     assert_allclose(tiled["mean_width"], whole["mean_width"], rtol=0.01)

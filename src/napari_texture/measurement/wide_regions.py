@@ -17,8 +17,7 @@ from .components import Components
 from .placement import Placement
 from .thickness import length, local_thickness
 
-_FINEST_CELL = 3  # in the shortest side of a pixel
-_MOST_CELLS = 2**22
+_MOST_CELLS = 2**21
 
 
 class WideRegions(NamedTuple):
@@ -90,5 +89,5 @@ def mean_thickness(
 
 def _grid_shape(shape: tuple[int, ...], spacing: tuple[float, ...]) -> tuple[int, ...]:
     extent = np.multiply(shape, spacing)
-    cell = max(_FINEST_CELL * min(spacing), (extent.prod() / _MOST_CELLS) ** (1 / len(shape)))
+    cell = (extent.prod() / _MOST_CELLS) ** (1 / len(shape))
     return tuple(np.minimum(np.ceil(extent / cell), shape).astype(int).tolist())
