@@ -14,7 +14,7 @@ from napari_texture import samples
 
 FOLDER = Path(__file__).with_name("pictures")
 WINDOW = (1040, 680)
-DOCK_WIDTH = 380
+DOCK_WIDTH = 400
 
 
 def settle(widget):

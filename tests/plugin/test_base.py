@@ -240,7 +240,7 @@ def test_interrupted_work_is_never_shown(echo, viewer, finish, qtbot, event):
 
 def test_a_problem_in_the_work_lands_in_the_hint_as_plain_text(echo, finish):
     def work(progress):
-        raise ValueError("<b>Do this.</b>")
+        raise ValueError("<b>Do this.</b> (In Python, pass channel_axis.)")
 
     echo.tool.run(work, print)
     finish(echo)

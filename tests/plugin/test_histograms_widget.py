@@ -119,7 +119,7 @@ def test_plots_and_numbers_are_saved(viewer, widget, plot, tmp_path, monkeypatch
         button.click()
     picture = imageio.imread(tmp_path / "figure.png")
     assert np.median(picture) > 200
-    assert (picture[..., :3] == (0xE6, 0x9F, 0x00)).all(axis=-1).sum() > 1000
+    assert (picture[..., :3] == (0xFF, 0x2D, 0x2D)).all(axis=-1).sum() > 1000
     words = "".join(ElementTree.parse(tmp_path / "figure.svg").getroot().itertext())
     assert "Elongation" in words
     assert "Granule skewness" in words

@@ -238,7 +238,7 @@ def test_a_folder_is_measured_and_checked_as_segment_is_set(viewer, dock, filled
     assert viewer.layers[-1].name == f"{opened.name} saved labels"
     assert "no segmentation" in click(page.check_button, tmp_path / "in" / "a.tif")
     (tmp_path / "in" / "a.tif").unlink()
-    assert "or its image" in click(page.check_button, tmp_path / "out" / "a.tif")
+    assert "no longer there" in click(page.check_button, tmp_path / "out" / "a.tif")
 
 
 def test_answers_go_when_their_regions_change(viewer, filled, click):

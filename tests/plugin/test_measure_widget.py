@@ -211,3 +211,33 @@ def test_other_widgets_follow_an_image_chosen_in_the_list(widget, viewer, dock):
     widget.image.value = viewer.layers["a"]
     widget.image.activated.emit(widget.image.currentIndex())
     assert other.layer is widget.layer is viewer.layers["a"]
+
+
+def test_the_view_words_its_headers_and_units_but_the_table_keeps_them(widget):
+    columns = {"volume (nm³)": [3.5e9], "area (nm²)": [2e7], "centroid-0 (nm)": [1.0]}
+    widget.view.set_table(table := pd.DataFrame(columns | {"centroid-1 (nm)": [2.0]}))
+    model = widget.view.model()
+    shown = {
+        model.headerData(k, Qt.Orientation.Horizontal): model.index(0, k).data() for k in range(4)
+    }
+    assert shown == {
+        "volume\n(µm³)": "3.5",
+        "area\n(µm²)": "20",
+        "centroid y\n(nm)": "1",
+        "centroid x\n(nm)": "2",
+    }
+    assert table["volume (nm³)"].item() == 3.5e9
+
+
+def test_classes_are_counted_once_over_planes(widget, viewer, measure):
+    viewer.add_image(np.stack([IMAGE] * 5))
+    widget.picker.extent.value, widget.regions.value = Extent.PLANES, viewer.layers["classes"]
+    measure("classes")
+    assert widget.hint.text().startswith("Classes measured in 5 images: 2.")
+
+
+def test_a_table_goes_with_its_channel(widget, viewer, measure):
+    viewer.add_image(np.dstack([IMAGE] * 3), rgb=True)
+    measure("particles")
+    widget.picker.channels.value = list(widget.picker.channels.entries)[1]
+    assert widget.view.isHidden()

@@ -11,10 +11,12 @@ from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (
     QApplication,
     QCheckBox,
+    QDockWidget,
     QFrame,
     QLineEdit,
     QPushButton,
     QScrollArea,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
@@ -211,6 +213,16 @@ class TextureWidget(View):
             for view in (self, *self.findChildren(View)):
                 view.set_open(self._is_open)
         super().changeEvent(event)
+
+    def showEvent(self, event: Any) -> None:
+        """Take the plugin's name off the dock's tab, of which six must fit side by side."""
+        super().showEvent(event)
+        if isinstance(dock := self.parent(), QDockWidget):
+            dock.setWindowTitle(dock.windowTitle().removesuffix(" (napari-texture)"))
+            for bar in self.viewer.window._qt_window.findChildren(QTabBar):
+                if dock.windowTitle() in map(bar.tabText, range(bar.count())):
+                    bar.setElideMode(Qt.TextElideMode.ElideNone)
+                    bar.setStyleSheet("QTabBar::tab { padding: 3px; font-size: 12px }")
 
     def _lay_out(self) -> None:
         self._folded = cast(QVBoxLayout, self.options.content().layout())

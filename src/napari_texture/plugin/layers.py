@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, ref
 
@@ -206,6 +207,11 @@ def name_table(names: Mapping[int, str], others: pd.DataFrame | None = None) -> 
 def facts(layer: Layer) -> dict[str, Any]:
     """Return what a layer's file states beyond the pixels; empty if it has none."""
     return layer.metadata.get(FILE, {})
+
+
+def is_from(layer: Layer, path: str | Path) -> bool:
+    """Return whether a layer was read from this file."""
+    return bool(layer.source.path) and Path(layer.source.path).resolve() == Path(path).resolve()
 
 
 def axis_named(layer: Layer, letter: str) -> int | None:

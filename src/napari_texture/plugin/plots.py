@@ -17,7 +17,8 @@ from qtpy.QtWidgets import QWidget
 from ..atomic import atomic_path
 from .dialogs import ask_where_to_save
 
-BRIGHT, DARK = "#e69f00", "#3d9be0"  # told apart on both themes and by colour-blind eyes
+# Told apart on both themes, by colour-blind eyes, and from the tints of the first classes.
+BRIGHT, DARK = "#ff2d2d", "#2962ff"
 _PNG_ZOOM = 2  # lines keep their width in pixels, so more would make them faint
 _FONT_SIZE = 11  # pixels
 

@@ -79,9 +79,8 @@ def adopt(viewer: ViewerModel, layer: Layer) -> None:
 
 def lay_on_its_image(viewer: ViewerModel, layer: Labels) -> None:
     """Put a label file exactly on the image that it was made of, if that is open."""
-    source = layers.facts(layer).get("source")
     for image in filter(layers.is_users_image, viewer.layers):
-        if source and image.source.path and Path(image.source.path).resolve() == Path(source):
+        if layers.is_from(image, layers.facts(layer)["source"]):
             full, own = layers.level_shape(image, 0), layers.level_shape(layer, 0)
             channels = layers.axis_named(image, "C")
             shape = tuple(1 if axis == channels else length for axis, length in enumerate(full))

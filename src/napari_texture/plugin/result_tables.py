@@ -14,7 +14,7 @@ from .layers import axis_named
 from .pixel_size import time_step
 from .source import Source
 
-_OBJECTS = "#ff1744"
+_OBJECTS = "#ff00ff"
 
 
 def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from .controls import plain
 
 _ROWS_TO_FIT = 50  # that set the columns' widths, with each column's extremes
 _PADDING = 12  # pixels around a cell's text
+_LARGER = {"nm": "µm", "µm": "mm", "mm": "m"}
 _FONT_SIZE = 11  # pixels
 
 
@@ -27,6 +28,7 @@ class TableView(QTableView):
         self.setItemDelegate(_WholeOrNothing(self))
         self.setStyleSheet(f"QTableView, QHeaderView {{ font-size: {_FONT_SIZE}px }}")
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setCornerButtonEnabled(False)
         self._top = cast(QHeaderView, self.horizontalHeader())
         self._side = cast(QHeaderView, self.verticalHeader())
@@ -42,7 +44,7 @@ class TableView(QTableView):
     def set_table(self, table: pd.DataFrame, *, headers_from: str | None = None) -> None:
         """Show a table. A few long rows read better sideways, named by a column: `headers_from`."""
         self.table, sideways = table, headers_from is not None
-        shown = table.rename(columns=_centroid_names(table))
+        shown = _readable(table)
         shown = shown.astype(object).set_index(headers_from).T if sideways else shown
         self.setSortingEnabled(False)
         self._model.show(shown, named_rows=sideways)
@@ -110,7 +112,7 @@ class _Model(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         if not on_top:  # the dock is narrow, and the tooltip has the rest
-            return text.replace("_", " ").replace("° from horizontal", "°")
+            return re.sub(r"° from [^)]*", "°", text).replace("_", " ")
         if self._named_rows:
             return text.replace(" ", "\n", 1)
         return text.replace("_", " ").replace(" (", "\n(")
@@ -132,11 +134,19 @@ def _widest(column: pd.Series) -> list[Any]:
     return [*values, *column.drop_duplicates().iloc[:_ROWS_TO_FIT]]
 
 
-def _centroid_names(table: pd.DataFrame) -> dict[str, str]:
-    """Call ``centroid-0`` and the rest by their axes."""
-    names = [name for name in table.columns if name.startswith("centroid-")]
-    axes = zip(names[::-1], "xyz", strict=False)
-    return {name: re.sub(r"-\d+", f" {axis}", name) for name, axis in axes}
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    """Call axes x, y and z, and put areas and volumes of many digits into a larger unit."""
+    table, names = table.copy(deep=False), {}
+    for name in table.columns:
+        if match := re.fullmatch(r"(centroid|\w+_direction)-(\d)(.*)", name):
+            ndim = sum(other.startswith(f"{match[1]}-") for other in table.columns)
+            names[name] = f"{match[1]} {'tzyx'[int(match[2]) - ndim]}{match[3]}"
+        elif (match := re.fullmatch(r"(.*)\((nm|µm|mm)([²³])\)", name)) and table[
+            name
+        ].max() >= 1e7:
+            table[name] = table[name] / 1000 ** "²³".index(match[3]) / 1e6
+            names[name] = f"{match[1]}({_LARGER[match[2]]}{match[3]})"
+    return table.rename(columns=names)
 
 
 def _text(value: Any) -> str:
@@ -145,5 +155,5 @@ def _text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1e4 <= abs(float(value)) < 1e7 else f"{value:.4g}"
+        return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e7 else f"{value:.4g}"
     return str(value)

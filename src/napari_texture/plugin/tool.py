@@ -1,5 +1,6 @@
 """One widget's part of the workspace: its settings, its work, its hint and its results."""
 
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,7 @@ from .values import Selection, Value
 from .workspace import Workspace
 
 _USERS_PROBLEMS = (ValueError, TypeError, OSError, MemoryError)
+_FOR_PROGRAMMERS = re.compile(r" \((In Python|--)[^()]*\)")  # an aside that names arguments
 
 
 class Tool(QObject):
@@ -151,7 +153,7 @@ class Tool(QObject):
             self._explain(error)
 
     def _explain(self, error: Exception) -> None:
-        self.say(str(error) or type(error).__name__, problem=True)
+        self.say(_FOR_PROGRAMMERS.sub("", str(error)) or type(error).__name__, problem=True)
         if not isinstance(error, _USERS_PROBLEMS):
             notification_manager.receive_error(type(error), error, error.__traceback__)
 
@@ -164,7 +166,7 @@ class Tool(QObject):
     def _stop_work_on(self, layer: Layer, event: str) -> None:
         if event in ("removed", "data") and any(layer in job.layers for job in self.runner.jobs):
             self.runner.drop(lambda job: layer in job.layers)
-            if layer is self.layer or not isinstance(layer, layers.Image):
+            if layer is self.layer or not layers.is_users_image(layer):
                 self.say(f"Stopped, as “{layer.name}” was removed or changed.")
 
     def _check_source(self) -> None:
@@ -204,6 +206,7 @@ class Result(Value):
         self._tool, self._button = tool, button
         self._snapshot: Snapshot | None = None
         tool.source_changed.connect(self._check_source)
+        tool.picker.channels.changed.connect(self._take_back)
         tool.workspace.scene.edited.connect(self._check_layer)
 
     def publish(self, value: Any, snapshot: Snapshot) -> None:
@@ -213,6 +216,8 @@ class Result(Value):
             self._check_layer(layer)
 
     def _take_back(self, cause: str = "") -> None:
+        if self._snapshot is None:
+            return
         self._snapshot, self.value, self._tool.script.value = None, None, ""
         self._tool.hint.value = None
         if cause:

@@ -10,7 +10,6 @@ from weakref import WeakSet
 
 import napari
 from napari.layers import Layer
-from packaging.version import Version
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QOpenGLWidget, QWidget
 
@@ -26,7 +25,7 @@ from .values import Value
 
 AnyTool = TypeVar("AnyTool")
 
-OLDEST_NAPARI = "0.7"
+_OLDEST_NAPARI = "0.7"
 _PAINTING_EXTENTS = (Extent.PLANES, Extent.PLANE, Extent.VOLUME, Extent.VOLUMES)
 
 
@@ -98,12 +97,16 @@ class Workspace(QObject):
 
 def workspace_of(viewer: napari.Viewer) -> Workspace:
     """Return the viewer's workspace."""
-    if Version(napari.__version__).release < Version(OLDEST_NAPARI).release:
+    if _release(napari.__version__) < _release(_OLDEST_NAPARI):
         raise RuntimeError(
-            f"napari-texture needs napari {OLDEST_NAPARI} or later, and this is "
+            f"napari-texture needs napari {_OLDEST_NAPARI} or later, and this is "
             f"{napari.__version__}. Upgrade it with: pip install --upgrade napari"
         )
     # napari's proxy wraps each layer anew, and layers are told apart by identity here.
     viewer = getattr(viewer, "__wrapped__", viewer)
     window = viewer.window._qt_window  # napari has no public signal for the window's closing
     return window.findChild(Workspace) or Workspace(viewer, window)
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in version.split(".")[:2]]

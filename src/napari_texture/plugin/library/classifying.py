@@ -133,7 +133,7 @@ class ClassifyPage(View):
                 Points,
                 np.array([source.points(answer.centre, answer.number) for answer in answers]),
                 features={"texture": [answer.match.label or "unknown" for answer in answers]},
-                text={"string": "{texture}", "color": "white", "size": 14},
+                text={"string": "{texture}", "color": "yellow", "size": 14},
                 face_color="transparent",
                 border_color="transparent",
             )

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from napari.layers import Layer
-from napari.layers._source import layer_source
 from qtpy.QtGui import QFontDatabase
 from qtpy.QtWidgets import QPlainTextEdit
 
@@ -18,7 +16,6 @@ from .. import layers
 from ..base import View
 from ..controls import note, row
 from ..dialogs import ask_for_folder, ask_what_to_open, ask_where_to_save
-from ..reader import LayerData, read_layers
 from ..tool import Tool
 
 _ABOUT = "Use the library on every image in a folder. A run that was stopped resumes."
@@ -68,22 +65,34 @@ class FolderPage(View):
 
     def segment(self) -> None:
         """Ask for two folders, and segment the one into the other."""
-        options = self.workspace.options.value.keywords | {"library": self._library()}
+        options = self._segment_options()
         folder = ask_for_folder(self, "Choose the folder of images to segment")
         out = folder and ask_for_folder(self, "Choose a folder for the segmentations")
         self._run("Segmenting", batch.segment_files, folder, out, **options)
 
     def measure(self) -> None:
         """Ask for a folder and a table, and measure the one's classes into the other."""
-        options = self.workspace.options.value.keywords | {"library": self._library()}
+        options = self._segment_options()
         folder = ask_for_folder(self, "Choose the folder of images to measure")
         out = folder and ask_where_to_save(self, "Save the table", folder.name, csv="Table")
         self._run("Measuring", batch.measure_files, folder, out, **options)
 
     def check(self) -> None:
         """Ask for labels that a run wrote, and show them on their image."""
-        if path := ask_what_to_open(self, "Open a segmentation", tif="TIFF"):
-            self.tool.run(lambda _: _read_with_image(path), self._show_saved, text="Opening")
+        if not (path := ask_what_to_open(self, "Open a segmentation", tif="TIFF")):
+            return
+        if not (recorded := read_record(path).get("source")):
+            raise ValueError(f"{path.name} is no segmentation from a folder. Choose one that is.")
+        if not (source := (path.parent / recorded).resolve()).exists():
+            raise ValueError(f"{path.name} was made of {source}, which is no longer there.")
+        viewer, scene = self.viewer, self.workspace.scene
+        shown = [image for image in scene.image.entries if layers.is_from(image, source)]
+        image, *_ = shown or viewer.open(source, plugin="napari-texture")
+        (layer,) = viewer.open(path, plugin="napari-texture", name=f"{image.name} saved labels")
+        layers.uncover(viewer, image, from_results=True)
+        viewer.layers.selection.active = image
+        scene.settle()
+        self.tool.say(f"Select “{layer.name}”, and point at a region to read its class.")
 
     def _show_outcome(self) -> None:
         if self._outcome.value is None:
@@ -107,24 +116,19 @@ class FolderPage(View):
                 text=text,
             )
 
-    def _show_saved(self, read: tuple[Path, list[LayerData], LayerData]) -> None:
-        (path, channels, labels), viewer = read, self.viewer
-        paths = {each: each.source.path for each in self.workspace.scene.image.entries}
-        image = next((k for k, own in paths.items() if own and Path(own).resolve() == path), None)
-        if image is None:
-            with layer_source(path=str(path), reader_plugin="napari-texture"):
-                image, *_ = [viewer.add_layer(Layer.create(*channel)) for channel in channels]
-        layer = viewer.add_layer(Layer.create(*labels))
-        layer.name = f"{image.name} saved labels"
-        layers.uncover(viewer, image, from_results=True)
-        viewer.layers.selection.active = image
-        self.workspace.scene.settle()
-        self.tool.say(f"Select “{layer.name}”, and point at a region to read its class.")
-
     def _library(self) -> Library:
         if not len(self.shared.library):
             raise ValueError("The library is empty. Add examples, or open a library.")
         return self.shared.library.copy()
+
+    def _segment_options(self) -> dict[str, Any]:
+        library, options = self._library(), self.workspace.options.value
+        if len(library.classes) == 1 and not options.leave_unknown:
+            raise ValueError(
+                "The library has one class. Add another, or go to Segment, learn from the "
+                "library, and tick “Leave unknown textures blank”."
+            )
+        return options.keywords | {"library": library}
 
     def _tell_options(self) -> None:
         options = ", ".join(
@@ -132,17 +136,6 @@ class FolderPage(View):
             for name, value in self.workspace.options.value.keywords.items()
         )
         self.about.setText(f"{_ABOUT} As set in Segment: {options}." if options else _ABOUT)
-
-
-def _read_with_image(path: Path) -> tuple[Path, list[LayerData], LayerData]:
-    """Return the path and the layers of a segmentation's image, and its own layer."""
-    if not (source := read_record(path).get("source")):
-        raise ValueError(f"{path.name} is no segmentation from a folder. Choose one that is.")
-    image = (path.parent / source).resolve()
-    try:
-        return image, read_layers(image), read_layers(path)[0]
-    except ValueError as error:
-        raise ValueError(f"{path.name} or its image cannot be opened. {error}") from error
 
 
 def reading_for(library: Library) -> batch.Reading:

@@ -34,7 +34,7 @@ _WITH_PARTICLES = ("particles", "classes", "pieces")
 _ROW_NAMES, _FEW_ROWS = {"Summary": "polarity", "Classes": "class"}, 12
 _MOST_CLASSES, _QUICK_TO_READ = 255, 2**25
 _ROWS_IN_SIGHT = 14
-_WIDTH = 60  # characters: room for three classes side by side
+_WIDTH = 64  # characters: room for three classes side by side
 _SPREADSHEET_ROWS = 2**20 - 1
 
 
@@ -228,6 +228,8 @@ def _summary(result: _Result) -> str:
     source, table = result.source, result.tables[result.kind.capitalize()]
     count = table["label"].nunique() if result.kind == "classes" else len(table)
     where = source.plane_text or (f" in {source.count} images" if source.count > 1 else "")
+    if result.kind == "particles" and (within := result.settings.within):
+        where = f" within “{result.settings.names.get(within, within)}”{where}"
     text = f"{result.kind.capitalize()} measured{where}: {count:,}."
     low, high = result.settings.diameters
     limits = [

@@ -148,6 +148,10 @@ class SegmentTool(Tool):
                 raise NothingToLearnError(
                     "The library is empty. Open one, or paint strokes and press Add to library."
                 )
+            if library.examples[0].ndim != len(source.axes):
+                raise ValueError(
+                    "Planes and volumes cannot be compared. Set “Work on” as for the library."
+                )
             numbers = self.classes.number(library.classes, drawing.labels)
             if len(numbers) == 1 and not options.leave_unknown:
                 raise NothingToLearnError(
@@ -159,6 +163,8 @@ class SegmentTool(Tool):
                 raise NothingToLearnError("Now click another class, and paint on its texture.")
         if way is Way.STROKES and not drawing.labels:
             raise NothingToLearnError(FIRST_STROKE)
+        if way is Way.STROKES and source.masks and not drawing.scribbles[source.mask].any():
+            raise NothingToLearnError("All strokes lie on what is left out. Paint on the specimen.")
         if way is Way.REGIONS:
             count = self.n_regions.value
             options = replace(options, n_regions=count if count > 1 else "auto")

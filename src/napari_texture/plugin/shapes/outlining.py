@@ -53,7 +53,7 @@ class OutlinesPage(ShapesPage):
         features = {name: name.replace("_", " ").capitalize() for name in PIXEL_FEATURES}
         about = "What to show of the smallest shape around each pixel"
         self.feature = self.add(self.choice("Feature", about, features))
-        self.min_area = SpinBox(label="Smallest (px)", value=10, min=1, max=10**9)
+        self.min_area = SpinBox(label="Least pixels", value=10, min=1, max=10**9)
         self.min_area.tooltip = "In the map, a smaller shape counts as part of the one around it"
         self.add(self.bind(self.min_area, "smallest"))
         self.map_button = self.add(self.button("Show map", self.map_feature))
@@ -105,7 +105,7 @@ class OutlinesPage(ShapesPage):
             self._reveal()
             call = f"nt.band_outlines(tree, {limits}, all_shapes={all_shapes})"
             self.tool.set_script(source, f"{TREE_CODE}\nresult = {call}")
-            self.tool.say("Orange shapes are bright, blue ones dark. Try other areas, or Click.")
+            self.tool.say("Red shapes are bright, blue ones dark. Try other areas, or Click.")
 
         self.tool.explore(source, work, show)
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from ...morphology import outlines
 from .. import layers
 from ..base import View
+from ..plots import BRIGHT, DARK
 from ..source import Source
 from .tool import ShapesTool
 
 FAINT, FILLED = 2, 4
 """Added to an outline's value, for a fainter line and for the tint inside."""
-
-_BRIGHT, _DARK = "#ffa500", "#00c8ff"  # more vivid than in the plots, to stand out on any grey
 
 
 class ShapesPage(View):
@@ -43,8 +42,6 @@ class ShapesPage(View):
             layer.editable = False
         if visible:
             layers.uncover(self.viewer, source.layer, from_results=True)
-            if segmentation := self.tool.find("segmentation"):
-                segmentation.visible = False  # its colours are those of the outlines
         if layer.visible != visible:
             layer.visible = visible
         return layer
@@ -52,6 +49,6 @@ class ShapesPage(View):
 
 def _outline_colours() -> DirectLabelColormap:
     colours: dict[int | None, str] = {None: "transparent", 0: "transparent"}
-    for value, colour in ((outlines.BRIGHT, _BRIGHT), (outlines.DARK, _DARK)):
+    for value, colour in ((outlines.BRIGHT, BRIGHT), (outlines.DARK, DARK)):
         colours |= {value: colour, value + FAINT: f"{colour}90", value + FILLED: f"{colour}38"}
     return DirectLabelColormap(color_dict=colours)
