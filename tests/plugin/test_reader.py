@@ -141,6 +141,15 @@ def test_a_label_file_opens_with_its_names_and_colours_on_its_image(
     assert (widget.layer, widget.regions.value) == (image, labels)
 
 
+def test_an_image_that_napari_takes_for_labels_is_explained(viewer, dock, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", GREY.astype(np.uint32))
+    widget = dock(SieveWidget)
+    viewer.open(tmp_path / "a.tif", plugin="napari")
+    assert "Texture reader" in widget.hint.text()
+    viewer.open(tmp_path / "a.tif", plugin="napari-texture")
+    np.testing.assert_array_equal(widget.tool.source().image().grey, GREY)
+
+
 def test_a_damaged_file_is_named(viewer, tmp_path):
     (tmp_path / "a.tif").write_text("notes")
     with pytest.raises(ValueError, match=r"a\.tif: It is not"):

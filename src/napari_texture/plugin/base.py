@@ -31,6 +31,7 @@ Control = TypeVar("Control", bound=QWidget | Widget)
 
 _WIDTH = 48  # characters
 _NO_IMAGE = "Open an image, or try File > Open Sample > Texture."
+_ONLY_LABELS = "Open an image. If yours came as labels, open it with the Texture reader."
 
 
 class View(QWidget):
@@ -177,6 +178,7 @@ class TextureWidget(View):
         self.watch(tool.runner.changed, self.progress.follow)
         self.listen(tool.hint.changed, self.show_hint)
         self.listen(scene.image.changed, self.show_hint)
+        self.listen(scene.listed, self.show_hint)
 
     @property
     def busy(self) -> bool:
@@ -194,7 +196,9 @@ class TextureWidget(View):
 
     def show_hint(self) -> None:
         """Show the tool's hint, or else the first."""
-        first = _NO_IMAGE if self.layer is None else self.first_hint
+        first = self.first_hint
+        if self.layer is None:  # napari takes any file of 32-bit integers for labels
+            first = _ONLY_LABELS if any(k.source.path for k in self.viewer.layers) else _NO_IMAGE
         text, is_problem = self.tool.hint.value or (first, False)
         edge = self._colours["warning" if is_problem else "current"]
         if (style := f"border-left: 3px solid {edge}; padding: 2px 4px") != self.hint.styleSheet():

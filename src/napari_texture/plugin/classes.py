@@ -319,7 +319,7 @@ class Classes(QObject):
         if not self._is_recalling and self.image in self._viewer.layers:
             self._chosen[self.image] = [ref(layer) for layer in self.drawn.values()]
         if (layer := self.strokes.value) is not None and layer not in self._saved:
-            is_stored = layer.source.path or layer.source.sample
+            is_stored = layer.source.path or layer.source.sample or layers.facts(layer)
             self._saved[layer] = strokes.checksum(layer) if is_stored else None
         self.changed.emit()
         self.painted.emit()

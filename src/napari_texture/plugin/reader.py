@@ -68,11 +68,12 @@ def adopt(viewer: ViewerModel, layer: Layer) -> None:
         pixels = _pixels(file)
         is_stack = not file.rgb and len(pixels) > 1
         axes = "C" * is_stack + file.axes
-        layer.rgb = file.rgb
-        layer.data = pixels if is_stack else np.moveaxis(pixels, 0, -1) if file.rgb else pixels[0]
-        layer.reset_contrast_limits_range()
-        layer.reset_contrast_limits()
-        show_info(f"{file.path.name} is now shown as its file states, not as it is stored.")
+        data = pixels if is_stack else np.moveaxis(pixels, 0, -1) if file.rgb else pixels[0]
+        if layer.rgb != file.rgb or not np.array_equal(layer.data, data):
+            layer.rgb, layer.data = file.rgb, data
+            layer.reset_contrast_limits_range()
+            layer.reset_contrast_limits()
+            show_info(f"{file.path.name} is now shown as its file states, not as it is stored.")
     layer.axis_labels = tuple(axes)
     layer.metadata = layer.metadata | {layers.FILE: _facts(file)}
 
@@ -186,6 +187,10 @@ def _as_labels(viewer: ViewerModel, layer: Image | Labels, file: io.ImageFile) -
         return
     data, properties, _ = _labels(file)
     looks = {name: properties[name] for name in ("colormap", "features", "opacity", "metadata")}
+    if isinstance(layer, Labels):
+        for name, value in looks.items():
+            setattr(layer, name, value)
+        return
     name, place = layer.name, viewer.layers.index(layer)
     viewer.layers.remove(layer)
     viewer.layers.insert(place, Labels(data, name=name, **looks))
