@@ -18,7 +18,7 @@ from ..plots import BRIGHT, DARK, Plots, pg
 SHAPES = ("elongation", "compactness", "scale_ratio", "contrast")
 GRANULES = ("granule_mean", "granule_deviation", "granule_skewness")
 
-_DOCK_HEIGHT = 460
+_DOCK_HEIGHT = 400
 _FIGURE_SIZE, _FIGURE_COLUMNS = (1280, 560), 4
 _LONGEST_NAME = 40  # characters
 
