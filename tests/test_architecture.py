@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -46,6 +48,15 @@ def test_no_layer_imports_a_later_one():
     own = [(path, name) for path, name in imports() if name[0] == PACKAGE.name]
     assert own
     assert not [(path, name) for path, name in own if depth(name[1]) > depth(path[0])]
+
+
+def test_no_modules_of_the_plugin_import_each_other_in_a_circle():
+    graph = defaultdict(set)
+    for path, name in imports():
+        if path[0] == "plugin":  # the last name is a module, or something in one
+            graph["/".join(path).removesuffix(".py")] |= {"/".join(name[1:]), "/".join(name[1:-1])}
+    assert "plugin/tool" in graph["plugin/base"]
+    TopologicalSorter(graph).prepare()
 
 
 def test_only_the_plugin_imports_napari_and_qt():
