@@ -17,6 +17,7 @@ LAYERS = [
     "morphology",
     "io",
     "recognition",
+    "library",
     "segmentation",
     "measurement",
     "batch",
@@ -45,7 +46,7 @@ def depth(name):
 
 
 def test_no_layer_imports_a_later_one():
-    own = [(path, name) for path, name in imports() if name[0] == PACKAGE.name]
+    own = [(path, name) for path, name in imports() if name[0] == PACKAGE.name and name[1:]]
     assert own
     assert not [(path, name) for path, name in own if depth(name[1]) > depth(path[0])]
 

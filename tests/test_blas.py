@@ -5,8 +5,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from napari_texture.blas import serial_blas
+from napari_texture.library.collection import Library
 from napari_texture.recognition import classifier, default_descriptor
-from napari_texture.recognition.library.collection import Library
 
 
 def blas_threads():

@@ -151,7 +151,7 @@ def test_the_record_of_a_segmentation(tmp_path, data):
 @pytest.fixture(scope="module")
 def members(tmp_path_factory):
     path = tmp_path_factory.mktemp("library") / "a.texlib"
-    library = nt.Library.load(Path(__file__).parent / "recognition" / "format-1.texlib")
+    library = nt.Library.load(Path(__file__).parent / "library" / "format-1.texlib")
     library.save(path, describe=False)
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}

@@ -203,6 +203,11 @@ def check_labels(labels: ArrayLike, shape: tuple[int, ...], name: str = "labels"
     return array.astype(np.uint8) if array.dtype == bool else array
 
 
+def whole(shape: tuple[int, ...]) -> Window:
+    """Return the box of a whole image."""
+    return tuple(slice(0, length) for length in shape)
+
+
 def bounding_box(mask: NDArray[np.bool_]) -> Window:
     """Return the smallest window that holds the true pixels, of which there must be some."""
     axes = set(range(mask.ndim))

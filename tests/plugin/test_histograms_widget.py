@@ -7,10 +7,10 @@ import pytest
 from qtpy.QtWidgets import QFileDialog
 from skimage import data
 
+from napari_texture.library.examples import cut_example
 from napari_texture.plugin.histograms.plots import GRANULES, SHAPES
 from napari_texture.plugin.histograms.widget import HistogramsWidget
 from napari_texture.recognition.curves import texture_curves
-from napari_texture.recognition.library.examples import cut_example
 
 BRICK, GRASS = data.brick()[:128, :128], data.grass()[:128, :128]
 IMAGE = np.hstack([BRICK, GRASS])

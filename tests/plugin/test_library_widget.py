@@ -10,12 +10,12 @@ from qtpy.QtWidgets import QMessageBox
 from skimage import data
 
 import napari_texture as nt
+from napari_texture.library.examples import cut_example
 from napari_texture.plugin.library.gallery import thumbnail
 from napari_texture.plugin.library.widget import LibraryWidget
 from napari_texture.plugin.open_library import open_library
 from napari_texture.plugin.segment.widget import SegmentWidget
 from napari_texture.plugin.workspace import workspace_of
-from napari_texture.recognition.library.examples import cut_example
 
 Button = QMessageBox.StandardButton
 TEXTURES = {name: getattr(data, name)() for name in ("brick", "grass", "gravel")}

@@ -6,9 +6,9 @@ from itertools import chain
 import pandas as pd
 
 from ..io.folders import PathLike, list_classes, printable
+from ..library import Library
+from ..library.examples import spelling
 from ..progress import Progress, portion, silent
-from ..recognition import Library
-from ..recognition.library.examples import spelling
 from .examples import add_folder
 from .recognising import classify_files
 from .records import settings_of

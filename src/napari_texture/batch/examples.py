@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..io.folders import PathLike, gather_images, list_classes, printable
+from ..library import Library
+from ..library.channels import ChannelSet
+from ..library.examples import check_name, cut_example, cut_labels
 from ..progress import Progress, in_turn, silent
-from ..recognition import Library
-from ..recognition.library.channels import ChannelSet
-from ..recognition.library.examples import check_name, cut_example, cut_labels
 from .report import Failure, Outcome, Report, attempt, counted
 from .running import LOCAL, Workers, over_files
 from .stacks import EVERY_PLANE, Reading

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..library import Library
+from ..library.channels import match_channels
 from ..progress import Progress, portion
-from ..recognition import Library
-from ..recognition.library.channels import match_channels
 from ..segmentation import Segmenter, memory_needed, train
 from ..segmentation.series import segment_alone
 from ..segmentation.windows import training_pieces

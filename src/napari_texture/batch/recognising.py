@@ -8,8 +8,9 @@ from typing import Any
 
 from ..inputs import Image
 from ..io.folders import Inputs, PathLike, gather_images
+from ..library import Library
 from ..progress import Progress, portion, silent
-from ..recognition import Library, describe
+from ..recognition import describe
 from ..recognition.default_descriptor import BYTES_PER_PIXEL
 from ..recognition.descriptors import DESCRIPTOR_VERSION
 from ..recognition.methods import check_method

@@ -13,7 +13,7 @@ from .left_out import crop_text
 from .stacks import Reading
 
 if TYPE_CHECKING:
-    from ..recognition import Library
+    from ..library import Library
 
 
 def settings_of(

@@ -9,7 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from .. import batch, recognition
+import napari_texture as nt
+
+from .. import batch
 from ..progress import portion
 from .options import LibraryFile, reading, sharing, workers
 from .terminal import conclude, explained, working
@@ -48,7 +50,7 @@ def add(
     with (
         working("Adding examples") as progress,
         shared["workers"].limited(),
-        recognition.Library.editing(path, progress=portion(progress, 0.3, 1)) as library,
+        nt.Library.editing(path, progress=portion(progress, 0.3, 1)) as library,
     ):
         classes = _by_value(names or []) if strokes else names or []
         report = batch.add_examples(
@@ -66,7 +68,7 @@ def show(path: LibraryFile) -> None:
       napari-texture library show rocks.texlib
     """
     with working("Opening") as progress:
-        library = recognition.Library.load(path, progress=progress)
+        library = nt.Library.load(path, progress=progress)
     counts = Counter(example.name for example in library.examples)
     typer.echo("label  examples  class")
     for label, name in enumerate(library.classes, 1):
@@ -115,12 +117,12 @@ def remove(path: LibraryFile, classes: Classes) -> None:
 
 
 @contextmanager
-def _changing(path: Path) -> Iterator["recognition.Library"]:
+def _changing(path: Path) -> Iterator["nt.Library"]:
     if not path.exists():
         raise ValueError(f"There is no library {path}.")
     with (
         working("Changing the library") as progress,
-        recognition.Library.editing(path, progress=progress) as library,
+        nt.Library.editing(path, progress=progress) as library,
     ):
         yield library
     show(path)

@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from .. import batch, recognition
+import napari_texture as nt
+
+from .. import batch
 from ..units import PixelSize
 from .terminal import explained
 
@@ -114,7 +116,7 @@ def how(
     if regions not in (None, "auto") and not str(regions).isdecimal():
         raise ValueError(f"--regions must be a whole number or 'auto', not {regions!r}.")
     return {
-        "library": None if library is None else recognition.Library.load(library),
+        "library": None if library is None else nt.Library.load(library),
         "strokes": strokes,
         "n_regions": regions if regions in (None, "auto") else int(str(regions)),
         "method": method,

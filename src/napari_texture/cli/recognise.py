@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from .. import batch, recognition
+import napari_texture as nt
+
+from .. import batch
 from ..recognition.methods import Method
 from .options import Images, LibraryFile, Table, reading, sharing, workers
 from .terminal import conclude, working
@@ -45,7 +47,7 @@ def classify(
     """
     with working("Classifying") as progress:
         report = batch.classify_files(
-            recognition.Library.load(library), images, out, progress=progress, **shared
+            nt.Library.load(library), images, out, progress=progress, **shared
         )
     conclude(report, out)
 
@@ -73,7 +75,7 @@ def evaluate(
     """
     with working("Evaluating") as progress:
         evaluation = batch.evaluate(
-            library if library.is_dir() else recognition.Library.load(library),
+            library if library.is_dir() else nt.Library.load(library),
             tests,
             out,
             progress=progress,

@@ -1,4 +1,4 @@
-"""Describing textures, comparing them, and naming them from a library of examples."""
+"""Describing textures, comparing them, and naming them from examples."""
 
 import lazy_loader
 

@@ -1,17 +1,20 @@
 """The papers' histograms and granule statistics, labelled for plotting."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
 from ..morphology.sieve import SCALES
-from ..progress import Progress, silent
+from ..progress import Progress, in_turn, silent
 from ..specimen import prepare_specimen
 from ..threads import together
 from .granule_statistics import granule_statistics
-from .region import crop_to_valid, quantised
+from .region import crop_to_valid, labelled_regions, quantised
 from .shape_histograms import RANGES, shape_histograms
 
 _HISTOGRAMS = {
@@ -56,6 +59,13 @@ class Curve:
         return np.sqrt(low * high) if self.log_x else (low + high) / 2
 
 
+Curves = dict[str, Curve]
+
+
+class _Examples(Protocol):
+    def images_of(self, name: str) -> list[Image]: ...
+
+
 def texture_curves(
     image: ArrayLike | Image,
     *,
@@ -65,7 +75,7 @@ def texture_curves(
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
     progress: Progress = silent,
-) -> dict[str, Curve]:
+) -> Curves:
     """Return the numbers of the ``si+cth`` and ``sieve`` descriptors as seven plots.
 
     The parameters are those of `describe`. The contrast histogram is split by the polarity of the
@@ -97,3 +107,60 @@ def texture_curves(
     for (name, (title, y_label)), values in zip(_STATISTICS.items(), statistics, strict=True):
         curves[name] = Curve(title, size, y_label, np.array(SCALES, float), {"all": values}, True)
     return curves
+
+
+def region_curves(
+    image: ArrayLike | Image,
+    labels: ArrayLike,
+    *,
+    channel_axis: ChannelAxis = UNSTATED,
+    rgb: bool | None = None,
+    spacing: Spacing = None,
+    progress: Progress = silent,
+) -> dict[int, Curves]:
+    """Return the `texture_curves` of each label above 0.
+
+    Examples
+    --------
+    >>> from skimage.data import gravel
+    >>> list(region_curves(gravel(), 1 + np.tri(512)))
+    [1, 2]
+    """
+    prepared = prepare_specimen(image, channel_axis=channel_axis, rgb=rgb, spacing=spacing)
+    regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
+    images = [region.of(prepared) for region in regions.values()]
+    return dict(zip(regions, _curves_of(images, progress), strict=True))
+
+
+def class_curves(library: _Examples, name: str, progress: Progress = silent) -> Curves:
+    """Return the mean `texture_curves` of the examples of a class in a `Library`."""
+    return mean_curves(_curves_of(library.images_of(name), progress))
+
+
+def mean_curves(several: Sequence[Curves]) -> Curves:
+    """Return the mean of several images' curves."""
+
+    def mean(key: str, kind: str) -> np.ndarray:
+        return np.mean([curves[key].series[kind] for curves in several], axis=0)
+
+    return {
+        key: replace(curve, series={kind: mean(key, kind) for kind in curve.series})
+        for key, curve in several[0].items()
+    }
+
+
+def curves_table(named: Iterable[tuple[str, Curves]]) -> pd.DataFrame:
+    """Return pairs of a name and its curves as one table, with a row for each plotted value."""
+    rows = [
+        (name, curve.title, kind, curve.x_label, start, stop, curve.y_label, value)
+        for name, curves in named
+        for curve in curves.values()
+        for kind, values in curve.series.items()
+        for start, stop, value in zip(curve.edges[:-1], curve.edges[1:], values, strict=True)
+    ]
+    columns = ["texture", "plot", "polarity", "bins of", "from", "to", "quantity", "value"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _curves_of(images: list[Image], progress: Progress) -> list[Curves]:
+    return [texture_curves(image, progress=share) for image, share in in_turn(images, progress)]

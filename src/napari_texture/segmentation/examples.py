@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image
+from ..inputs import Image, whole
 from ..intensity import IntensityRange
+from ..library.examples import Example
 from ..progress import Progress
-from ..recognition.library.crops import whole
-from ..recognition.library.examples import Example
 from ..threads import thread_map
 from .calibration import Calibration
 from .classifier import FEW_STROKES, Samples
@@ -25,7 +24,7 @@ from .strokes import WELL_COVERED
 from .views import View, ranges_of
 
 if TYPE_CHECKING:
-    from ..recognition.library.collection import Library
+    from ..library.collection import Library
 
 KnownSpacing = tuple[float, ...] | None  # None if it is not known
 

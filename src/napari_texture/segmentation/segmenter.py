@@ -20,7 +20,7 @@ from .strokes import Strokes
 from .training import RegionCount, Task, fit_model, pixel_size, warn
 
 if TYPE_CHECKING:
-    from ..recognition.library.collection import Library
+    from ..library.collection import Library
 
 Method = Literal["learned", "paper"]
 

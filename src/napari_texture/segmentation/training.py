@@ -30,7 +30,7 @@ from .strokes import MOST_CLASSES, NONE, Classes, Strokes
 from .views import PLAIN_VIEWS, VIEWS
 
 if TYPE_CHECKING:
-    from ..recognition.library.collection import Library
+    from ..library.collection import Library
 
 RegionCount = int | Literal["auto"] | None
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..inputs import Image
 from ..intensity import IntensityRange
-from ..recognition.library.examples import Example
+from ..library.examples import Example
 from .calibration import Calibration
 
 Ranges = tuple[IntensityRange, ...]  # of the grey image, and then of each channel

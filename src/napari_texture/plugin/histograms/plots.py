@@ -12,7 +12,7 @@ from napari import Viewer
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 
-from ...recognition.library.curves import Curves
+from ...recognition.curves import Curves
 from ..plots import BRIGHT, DARK, Plots, pg
 
 SHAPES = ("elongation", "compactness", "scale_ratio", "contrast")

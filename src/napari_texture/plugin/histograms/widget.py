@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
 from ...progress import Progress, in_turn, portion
-from ...recognition.curves import texture_curves
-from ...recognition.library.curves import (
+from ...recognition.curves import (
     Curves,
     class_curves,
     curves_table,
     mean_curves,
     region_curves,
+    texture_curves,
 )
 from ...spreadsheet import write_csv
 from ..base import TextureWidget

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from ...library.collection import Library
+from ...library.matching import Match
 from ...progress import Progress, in_turn
-from ...recognition.library.collection import Library
-from ...recognition.library.crops import labelled_regions
-from ...recognition.library.matching import Match
+from ...recognition.region import labelled_regions
 from ...spreadsheet import write_csv
 from .. import layers
 from ..base import View

@@ -12,7 +12,7 @@ from qtpy.QtWidgets import QComboBox, QInputDialog, QLineEdit, QListWidget, QLis
 
 from ... import batch
 from ...batch.report import counted
-from ...recognition.library.examples import Example
+from ...library.examples import Example
 from ..base import View
 from ..controls import Labelled, plain, row
 from ..dialogs import ask_for_folder, confirm

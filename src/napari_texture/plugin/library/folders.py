@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QPlainTextEdit
 
 from ... import batch
 from ...io import read_record
-from ...recognition.library.collection import Library
+from ...library.collection import Library
 from .. import layers
 from ..base import View
 from ..controls import note, row

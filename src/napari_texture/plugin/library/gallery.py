@@ -10,10 +10,9 @@ from qtpy.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
 from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import QListView
 
-from ...inputs import prepare
+from ...inputs import prepare, whole
 from ...intensity import IntensityRange
-from ...recognition.library.crops import whole
-from ...recognition.library.examples import Example
+from ...library.examples import Example
 from ..controls import plain
 
 _SIDE = 56  # of a picture on the screen

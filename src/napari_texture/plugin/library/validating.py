@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
-from ...recognition.library.validation import Validation
+from ...library.evaluation import Validation
 from ...spreadsheet import write_csv
 from ..base import View
 from ..controls import note, plain, row

@@ -7,7 +7,7 @@ from napari import Viewer
 from qtpy.QtWidgets import QTabWidget
 
 from ...batch.report import counted
-from ...recognition.library.collection import Library
+from ...library.collection import Library
 from ..base import TextureWidget
 from ..controls import note, row
 from .classifying import ClassifyPage

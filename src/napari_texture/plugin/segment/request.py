@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from skimage.util import map_array
 
 from ...inputs import Image
+from ...library.collection import Library
+from ...library.examples import fingerprint
 from ...memory import require_memory
 from ...progress import Progress
-from ...recognition.library.collection import Library
-from ...recognition.library.examples import fingerprint
 from ...segmentation import Segmenter
 from ...segmentation.series import segment_each
 from ...units import canonical_unit, convert

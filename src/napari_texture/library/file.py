@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError, model_validator
 
-from ...atomic import atomic_path
-from ...inputs import Image, Spacing, prepare
-from ...intensity import IntensityRange
-from ...memory import require_memory
-from ...progress import Progress, in_turn
-from ...units import canonical_unit
+from ..atomic import atomic_path
+from ..inputs import Image, Spacing, prepare
+from ..intensity import IntensityRange
+from ..memory import require_memory
+from ..progress import Progress, in_turn
+from ..units import canonical_unit
 from .examples import Crop, Example, check_name, fingerprint
 
 FORMAT, VERSION = "napari-texture library", 1
@@ -149,7 +149,7 @@ class _Writer:
         known = {i: crop.descriptor for i, crop in enumerate(crops) if crop.descriptor is not None}
         if not known:
             return None
-        from ..descriptors import DESCRIPTOR_VERSION
+        from ..recognition.descriptors import DESCRIPTOR_VERSION
 
         self._write(_DESCRIPTORS, np.stack(list(known.values())))
         return {"method": DESCRIPTOR_VERSION, "crops": list(known)}
@@ -241,8 +241,8 @@ class _Reader:
         )
 
     def descriptors(self, cached: Any, crops: list[Crop]) -> None:
-        from ..descriptors import DESCRIPTOR_VERSION
-        from ..layout import LENGTH
+        from ..recognition.descriptors import DESCRIPTOR_VERSION
+        from ..recognition.layout import LENGTH
 
         if cached["method"] == DESCRIPTOR_VERSION:
             described = [crops[index] for index in cached["crops"]]

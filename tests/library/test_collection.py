@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from skimage import data
 
-from napari_texture.recognition.library import validation as library_validation
-from napari_texture.recognition.library.collection import Library
+from napari_texture.library import evaluation as library_validation
+from napari_texture.library.collection import Library
 
 NAMES = ["gravel", "brick", "grass"]
 TEXTURES = {name: getattr(data, name)() for name in NAMES}

@@ -3,7 +3,7 @@ import pytest
 
 from napari_texture.inputs import prepare
 from napari_texture.intensity import IntensityRange
-from napari_texture.recognition.library.examples import cut_example, cut_labels
+from napari_texture.library.examples import cut_example, cut_labels
 
 
 def noise(*shape, dtype=np.uint8):

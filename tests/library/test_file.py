@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from napari_texture.library.collection import Library
 from napari_texture.recognition import descriptors
-from napari_texture.recognition.library.collection import Library
 
 FORMAT_1 = Path(__file__).with_name("format-1.texlib")
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...blas import serial_blas
-from ...progress import Progress
-from ...threads import thread_map
+from ..blas import serial_blas
+from ..progress import Progress
+from ..threads import thread_map
 from .examples import Example
 
 
@@ -70,7 +70,7 @@ class Matcher:
     """A classifier fitted to examples. Each crop is a sample of its example's class."""
 
     def __init__(self, examples: Sequence[Example], groups: NDArray[np.integer]) -> None:
-        from ..classifier import TextureClassifier
+        from ..recognition.classifier import TextureClassifier
 
         counts = [len(example.crops) for example in examples]
         self._examples = examples

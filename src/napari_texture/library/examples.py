@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from ...intensity import IntensityRange
-from ...specimen import prepare_specimen
-from ...threads import cached_property
-from ...units import canonical_unit, convert
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare, whole
+from ..intensity import IntensityRange
+from ..recognition.region import Region, labelled_regions
+from ..specimen import prepare_specimen
+from ..threads import cached_property
+from ..units import canonical_unit, convert
 from .channels import ChannelSet, channel_order, match_channels
-from .crops import Region, labelled_regions, plan_crops, whole
+from .crops import plan_crops
 
 
 @dataclass(eq=False)
@@ -55,7 +56,7 @@ class Crop:
     def describe(self) -> NDArray[np.float32]:
         """Return the default descriptor, which is computed once."""
         if self.descriptor is None:
-            from ..descriptors import describe
+            from ..recognition.descriptors import describe
 
             self.descriptor = describe(self.image, mask=self.mask)
         return self.descriptor

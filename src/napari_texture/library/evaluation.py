@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...progress import Progress, portion
+from ..progress import Progress, portion
 from .examples import Example
 from .matching import Matcher, describe_examples, source_groups
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-from ...atomic import locked
-from ...inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from ...progress import Progress, in_turn, portion, silent
-from ...specimen import prepare_specimen
+from ..atomic import locked
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..progress import Progress, in_turn, portion, silent
+from ..recognition.region import labelled_regions
+from ..specimen import prepare_specimen
 from .channels import ChannelSet, match_channels
-from .crops import labelled_regions
 from .examples import Example, check_name, cut_example, cut_labels, fingerprint, spelling
 from .file import read_library, write_library
 from .matching import Match, Matcher, describe_examples, source_groups
 
 if TYPE_CHECKING:
-    from .validation import Validation
+    from .evaluation import Validation
 
 
 @dataclass
@@ -104,6 +104,10 @@ class Library:
         """Return the examples of these classes."""
         chosen = self._existing(names)
         return [example for example in self.examples if example.name in chosen]
+
+    def images_of(self, name: str) -> list[Image]:
+        """Return the crops of a class's examples, with all but the texture masked out."""
+        return [prepare(c.image, mask=c.mask) for e in self.examples_of(name) for c in e.crops]
 
     def match_channels(self, image: Image) -> Image:
         """Return a prepared image with the examples' channels, in their order.
@@ -244,7 +248,7 @@ class Library:
         progress: Progress = silent,
     ) -> Match:
         """Say which texture an image, or its region `mask`, shows. Options are as for `add`."""
-        from ..descriptors import describe
+        from ..recognition.descriptors import describe
 
         prepared = self._query(
             image, mask=mask, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
@@ -264,7 +268,7 @@ class Library:
         progress: Progress = silent,
     ) -> dict[int, Match]:
         """Return the match of each label above 0. A label that covers only NaN is left out."""
-        from ..descriptors import describe
+        from ..recognition.descriptors import describe
 
         prepared = self._query(
             image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
@@ -279,7 +283,7 @@ class Library:
 
     def validate(self, progress: Progress = silent) -> "Validation":
         """Test the library on its own examples, leaving out one source image at a time."""
-        from .validation import validate
+        from .evaluation import validate
 
         contents = self._filled()
         return validate(list(contents.classes), contents.examples, progress)

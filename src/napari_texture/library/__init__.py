@@ -1,0 +1,5 @@
+"""Libraries: named examples kept as pixels, their file, and how well they classify."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

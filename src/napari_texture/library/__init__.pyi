@@ -1,0 +1,5 @@
+from .collection import Library as Library
+from .evaluation import Validation as Validation
+from .examples import Example as Example
+from .matching import Match as Match
+from .matching import Neighbour as Neighbour

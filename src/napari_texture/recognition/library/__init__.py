@@ -1,1 +1,0 @@
-"""The library: its examples, its file, and matching images against it."""
