@@ -29,7 +29,7 @@ from .placement import Placement, margin_width
 from .shading import Shading, fit_shading
 from .smoothing import GreyScale, Known, smooth
 
-_MIN_PIXELS = 9
+MIN_PIXELS = 9
 _THRESHOLD = 8  # grey levels are rounded so that the faintest edge is a step of this many
 _OPEN_SHARE = 0.2  # of an outline, that may be faint
 
@@ -110,7 +110,7 @@ class ParticleFinder(NamedTuple):
 
         chosen &= ~is_cut & (diameter <= max_diameter)
         if min_diameter is None:
-            chosen &= attributes.pixel_count >= _MIN_PIXELS
+            chosen &= attributes.pixel_count >= MIN_PIXELS
         else:
             chosen &= diameter >= min_diameter
         chosen &= _steep_all_round(levels, boundaries, chosen)

@@ -70,9 +70,12 @@ def adopt(viewer: ViewerModel, layer: Layer) -> None:
         axes = "C" * is_stack + file.axes
         data = pixels if is_stack else np.moveaxis(pixels, 0, -1) if file.rgb else pixels[0]
         if layer.rgb != file.rgb or not np.array_equal(layer.data, data):
+            place = viewer.layers.index(layer)
+            viewer.layers.remove(layer)  # its canvas and controls were made for the old axes
             layer.rgb, layer.data = file.rgb, data
             layer.reset_contrast_limits_range()
             layer.reset_contrast_limits()
+            viewer.layers.insert(place, layer)
             show_info(f"{file.path.name} is now shown as its file states, not as it is stored.")
     layer.axis_labels = tuple(axes)
     layer.metadata = layer.metadata | {layers.FILE: _facts(file)}

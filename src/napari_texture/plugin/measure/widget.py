@@ -9,7 +9,7 @@ from napari import Viewer
 from napari.layers import Labels, Layer, Shapes
 from numpy.typing import NDArray
 
-from ...measurement.particles import _MIN_PIXELS as MIN_PIXELS
+from ...measurement.particles import MIN_PIXELS
 from ...morphology.table import equivalent_diameter
 from ...progress import Progress
 from ...spreadsheet import write_csv
