@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from .inputs import UNSTATED, ChannelAxis, Image, Window, bounding_box, prepare
+from .inputs import UNSTATED, ChannelAxis, Image, Window, bounding_box, prepare, whole
 
 Lines = NDArray[np.floating[Any]]
 
@@ -70,6 +70,16 @@ class Specimen:
             plane &= ~within(overlay)
         return np.broadcast_to(plane, [len(at) for at in places]).copy()
 
+    def narrowed(self, box: Window, reason: str) -> "Specimen":
+        """Return what lies within `box`. If that cuts any off, `reason` joins `left_out`."""
+        common = tuple(
+            slice(max(own.start, span.start), min(own.stop, span.stop))
+            for own, span in zip(self.box, box, strict=True)
+        )
+        if common == self.box:
+            return self
+        return replace(self, box=common, left_out=tuple(dict.fromkeys((*self.left_out, reason))))
+
 
 def find_specimen(
     image: ArrayLike | Image, *, channel_axis: ChannelAxis = UNSTATED, rgb: bool | None = None
@@ -98,20 +108,25 @@ def prepare_specimen(image: ArrayLike | Image, **reading: Any) -> Image:
     return replace(checked, masked=True)
 
 
-def scan_specimen(read: Callable[[Window], Image], shape: tuple[int, ...]) -> Specimen:
+def scan_specimen(
+    read: Callable[[Window], Image], shape: tuple[int, ...], data_bar: int = 0
+) -> Specimen:
     """Return `find_specimen` of an image of any size, of which `read` returns a window.
 
     Only strips along the sides are read. The first, middle and last planes of a volume must agree.
+    `data_bar` is the number of rows at the bottom that the file states to be one.
     """
-    whole = Specimen(shape, tuple(slice(0, length) for length in shape[-2:]))
-    if len(shape) < 2 or min(shape[-2:]) < _SMALLEST_IMAGE:
-        return whole
+    stated = Specimen(shape, whole(shape[-2:]))
+    if data_bar:
+        stated = stated.narrowed(_BOTTOM.move_in(stated.box, data_bar), "data bar")
+    if len(shape) < 2 or min(shape[-2] - data_bar, shape[-1]) < _SMALLEST_IMAGE:
+        return stated
     found = []
     for place in sorted({tuple((n - 1) * half // 2 for n in shape[:-2]) for half in range(3)}):
         with np.errstate(invalid="ignore", over="ignore"):  # NaN passes no test
-            found.append(_Plane(read, place).scan(whole))
-        if not found[-1].left_out or found[-1] != found[0]:
-            return whole
+            found.append(_Plane(read, place).scan(stated))
+        if found[-1] == stated or found[-1] != found[0]:
+            return stated
     return found[0]
 
 
@@ -156,8 +171,7 @@ class _Plane:
         """Take off the bars, the frame, the bars within that frame, and then a scale bar."""
         specimen, barred = self._without_bars(specimen)
         if box := self._within_frame(specimen.box, barred):
-            specimen = replace(specimen, box=box, left_out=(*specimen.left_out, "frame"))
-            specimen, _ = self._without_bars(specimen)
+            specimen, _ = self._without_bars(specimen.narrowed(box, "frame"))
         bars = [bar for s in (_TOP, _BOTTOM) for bar in _scale_bars(self._strip(specimen.box, s))]
         if len(bars) == 1:  # several are a pattern
             return replace(specimen, overlays=bars[0], left_out=(*specimen.left_out, "scale bar"))
@@ -167,9 +181,7 @@ class _Plane:
         depths = {side: _bar_depth(self._strip(specimen.box, side)) for side in (_TOP, _BOTTOM)}
         barred = {side for side, depth in depths.items() if depth}
         for side in barred:
-            left_out = tuple(dict.fromkeys((*specimen.left_out, "data bar")))
-            box = side.move_in(specimen.box, depths[side])
-            specimen = replace(specimen, box=box, left_out=left_out)
+            specimen = specimen.narrowed(side.move_in(specimen.box, depths[side]), "data bar")
         return specimen, barred
 
     def _within_frame(self, box: Window, barred: set[_Side]) -> Window | None:

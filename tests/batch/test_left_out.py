@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import napari_texture as nt
 from napari_texture import batch
-from napari_texture.batch.stacks import EVERY_PLANE, Reading
+from napari_texture.io.stacks import EVERY_PLANE, Reading
 from tests.batch.material import library, pair, save
 from tests.io.material import save_fei
 

@@ -1,7 +1,8 @@
+from .collecting import add_examples as add_examples
+from .collecting import add_folder as add_folder
 from .evaluation import evaluate as evaluate
-from .examples import add_examples as add_examples
-from .examples import add_folder as add_folder
 from .files import ImageFile as ImageFile
+from .files import Reading as Reading
 from .files import list_classes as list_classes
 from .files import list_images as list_images
 from .files import open_image as open_image
@@ -13,4 +14,3 @@ from .report import Failure as Failure
 from .report import Report as Report
 from .running import Workers as Workers
 from .segmenting import segment_files as segment_files
-from .stacks import Reading as Reading

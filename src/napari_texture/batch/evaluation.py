@@ -6,15 +6,15 @@ from itertools import chain
 import pandas as pd
 
 from ..io.folders import PathLike, list_classes, printable
+from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Library
 from ..library.examples import spelling
 from ..progress import Progress, portion, silent
-from .examples import add_folder
+from .collecting import add_folder
 from .recognising import classify_files
 from .records import settings_of
 from .report import Report
 from .running import LOCAL, Workers
-from .stacks import EVERY_PLANE, Reading
 from .tables import Journal
 
 

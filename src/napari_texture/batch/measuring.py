@@ -14,6 +14,7 @@ from typing import Any
 from ..io.folders import Inputs, PathLike, gather_images
 from ..io.image_file import ImageFile
 from ..io.reading import open_image, open_labels, read_pixel_size, read_record
+from ..io.stacks import EVERY_PLANE, Reading, Stack
 from ..measurement import measure_classes, with_units
 from ..measurement.placement import tile_margin
 from ..progress import Progress, in_turn, portion, silent
@@ -23,7 +24,6 @@ from .records import content_digest, digest, settings_of
 from .report import Outcome, Report
 from .running import LOCAL, Workers, over_files, reserve_memory
 from .segmenting import without_outputs
-from .stacks import EVERY_PLANE, Reading, Stack
 from .tables import Journal
 from .tiled_measuring import BYTES_PER_PIXEL, measure_in_tiles
 from .tiles import tile_side

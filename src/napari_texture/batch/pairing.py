@@ -7,9 +7,9 @@ from ..io.folders import list_images
 from ..io.image_file import ImageFile
 from ..io.ome_zarr import list_label_images
 from ..io.reading import is_zarr
+from ..io.stacks import Reading
 from .outputs import outputs_in, source_name
 from .records import content_digest
-from .stacks import Reading
 
 
 def pair(images: list[Path], labels: Path) -> list[Path | None]:

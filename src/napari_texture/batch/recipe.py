@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..io.stacks import Reading, Stack
 from ..library import Library
 from ..library.channels import match_channels
 from ..progress import Progress, portion
@@ -16,7 +17,6 @@ from ..segmentation.series import segment_alone
 from ..segmentation.windows import training_pieces
 from .records import content_digest, digest, settings_of
 from .running import Workers, reserve_memory
-from .stacks import Reading, Stack
 from .tiles import Tile, TileStore, cut_tiles, tile_shape, tile_side
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..inputs import Image
 from ..io.folders import Inputs, PathLike, gather_images
+from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Library
 from ..progress import Progress, portion, silent
 from ..recognition import describe
@@ -17,7 +18,6 @@ from ..recognition.methods import check_method
 from .records import settings_of
 from .report import Outcome, Report
 from .running import LOCAL, Workers, over_files, reserve_memory
-from .stacks import EVERY_PLANE, Reading
 from .tables import Journal
 
 
@@ -70,7 +70,7 @@ def classify_files(
 
 
 def _tabulate(
-    row_of: Callable[[Image], dict[str, Any]],
+    row_of: Callable[[Image, Progress], dict[str, Any]],
     reading: Reading,
     journal: Journal,
     path: Path,
@@ -87,11 +87,11 @@ def _tabulate(
     return journal.rows(compute, path)
 
 
-def _description(method: Any, image: Image) -> dict[str, Any]:
+def _description(method: Any, image: Image, _: Progress) -> dict[str, Any]:
     return {"feature": describe(image, method)}
 
 
-def _classification(library: Library, image: Image) -> dict[str, Any]:
+def _classification(library: Library, image: Image, _: Progress) -> dict[str, Any]:
     match = library.classify(image)
     return {
         "label": match.label,

@@ -7,10 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..io.image_file import reading as decoding
+from ..io.image_file import decoding
+from ..io.left_out import crop_text
 from ..io.reading import companion_files
-from .left_out import crop_text
-from .stacks import Reading
+from ..io.stacks import Reading
 
 if TYPE_CHECKING:
     from ..library import Library

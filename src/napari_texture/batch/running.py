@@ -1,7 +1,7 @@
-"""Running independent tasks with Dask, on local threads or on a cluster."""
+"""Running independent tasks on local threads or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -114,8 +114,6 @@ class _Tally:
 
 
 def _on_threads(work: Work, items: Sequence[Any], progress: Progress) -> list[Any]:
-    from dask.threaded import get
-
     tally = _Tally(len(items), progress)
     side_by_side = min(thread_count(), len(items))
     threads_each = thread_count() // side_by_side
@@ -128,10 +126,15 @@ def _on_threads(work: Work, items: Sequence[Any], progress: Progress) -> list[An
         report(0 if result is None else 1)
         return result
 
-    graph = {("task", number): (partial(run, number),) for number in range(len(items))}
     with threadpool_limits(threads_each), ThreadPoolExecutor(side_by_side) as pool:
         try:
-            return list(get(graph, list(graph), pool=pool))
+            futures = [pool.submit(run, number) for number in range(len(items))]
+            pending = set(futures)
+            while pending:  # on Windows, Ctrl+C cannot end a wait that has no time limit
+                done, pending = wait(pending, 0.2, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
+            return [future.result() for future in futures]
         except BaseException as error:
             tally.stop = tally.stop or error
     raise tally.stop

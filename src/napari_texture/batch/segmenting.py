@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..io.folders import Inputs, Listing, PathLike, gather_images
+from ..io.left_out import as_record
 from ..io.ome_zarr import check_zarr_axes
 from ..io.reading import open_image, read_record
+from ..io.stacks import EVERY_PLANE, Reading
 from ..io.writing import write_labels
 from ..progress import Progress, portion, silent
-from .left_out import as_record
 from .outputs import SUFFIXES, assign_outputs, claimed, source_name
 from .recipe import Recipe
 from .records import content_digest, digest
 from .report import Outcome, Report
 from .running import LOCAL, Workers, over_files
-from .stacks import EVERY_PLANE, Reading
 
 
 def segment_files(

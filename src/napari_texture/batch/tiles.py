@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Window
-from .stacks import Stack
+from ..io.stacks import Stack
 
 _LARGEST_WHOLE = 4096**2  # pixels; a fixed limit gives the same result on every machine
 _TILE_PIXELS = 2048**2
@@ -104,7 +104,7 @@ def cut_tiles(
     ]
     return [
         Tile(number, *zip(*slices, strict=True))
-        for number in range(len(stack.positions))
+        for number in range(len(stack))
         for slices in product(*along_axes)
     ]
 
@@ -134,7 +134,7 @@ class TileStore:
                 folder, shape=stack.result_shape, dtype=dtype, shards=shard, chunks=chunk
             )
         array = zarr.open_array(folder, mode="r+").with_config({"write_empty_chunks": True})
-        return cls(folder, array, stack.positions if len(stack.positions) > 1 else [()])
+        return cls(folder, array, stack.positions if len(stack) > 1 else [()])
 
     def __contains__(self, tile: Tile) -> bool:
         corner = (*self.positions[tile.image], *(axis.start for axis in tile.core))

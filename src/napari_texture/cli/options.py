@@ -63,7 +63,7 @@ def reading(
     ] = False,
 ) -> "batch.Reading":
     """Gather the options that say how to read the images."""
-    from ..batch.left_out import parse_crop
+    from ..io.left_out import parse_crop
 
     return batch.Reading(
         plane=plane,

@@ -8,4 +8,5 @@ from .reading import open_image as open_image
 from .reading import open_labels as open_labels
 from .reading import read_pixel_size as read_pixel_size
 from .reading import read_record as read_record
+from .stacks import Reading as Reading
 from .writing import write_labels as write_labels

@@ -187,7 +187,7 @@ class ImageFile:
         order = [p for p in range(len(self.stored_axes)) if p not in chosen]
         n_others = len(order)
         order += [p for p, part in chosen.items() if isinstance(part, slice)]
-        with reading():
+        with decoding():
             key = tuple(chosen.get(p, slice(None)) for p in range(len(self.stored_axes)))
             values = np.asarray(self.stored[key]).transpose(np.argsort(np.argsort(order)))
         return self._converted(values.reshape(self.n_samples, *values.shape[n_others:]))
@@ -242,7 +242,7 @@ def check_alike(series: Iterable[dict[str, Any]]) -> None:
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def decoding() -> Iterator[None]:
     """Turn whatever a decoder raises on a damaged file into a ValueError."""
     try:
         yield

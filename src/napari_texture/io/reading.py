@@ -9,7 +9,7 @@ from typing import Any
 import tifffile
 
 from ..units import PixelSize
-from .image_file import ImageFile, UnreadableError, choose_series, reading
+from .image_file import ImageFile, UnreadableError, choose_series, decoding
 from .instruments import READERS, open_instrument_file
 from .ome_zarr import open_zarr
 from .pictures import open_picture
@@ -39,7 +39,7 @@ def open_image(path: PathLike, series: int | None = None) -> ImageFile:
         If the file is missing, damaged or no image. The message gives the cause.
     """
     path = Path(path)
-    with reading():
+    with decoding():
         if is_zarr(path):
             return open_zarr(path, series)
         if not (signature := _signature(path)):
@@ -64,7 +64,7 @@ def read_pixel_size(path: PathLike, series: int | None = None) -> PixelSize | No
     No pixels are read.
     """
     path = Path(path)
-    with suppress(UnreadableError), reading():
+    with suppress(UnreadableError), decoding():
         if is_zarr(path) or path.suffix.lower() in READERS or _is_tiff(path):
             return open_image(path, series).pixel_size
     return None
@@ -75,7 +75,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
     The result is empty for any other file. No pixels are read.
     """
-    with suppress(UnreadableError), reading():
+    with suppress(UnreadableError), decoding():
         if is_zarr(path):
             record = open_zarr(path).record
             return record if "source" in record else {}
@@ -86,7 +86,7 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def companion_files(path: Path) -> list[Path]:
     """Return the other files that an image is stored in, as an OME-TIFF may be."""
-    with suppress(UnreadableError), reading(), tifffile.TiffFile(path) as tiff:
+    with suppress(UnreadableError), decoding(), tifffile.TiffFile(path) as tiff:
         return other_parts(tiff, path)
     return []
 

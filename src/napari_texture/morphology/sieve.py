@@ -23,7 +23,7 @@ from ..memory import TooLargeError, require_memory
 from ..progress import Progress, silent
 from ..threads import cached_property
 from . import sieve_kernels as kernels
-from .grid import Grid, encode_levels
+from .framing import FramedGrid, encode_levels
 from .sieve_records import BOUNDARY, FIRST_RECORD, LANES, LEVEL, OUTSIDE, ZONE, Words
 
 SCALES = (1, 2, 3, 5, 9, 16, 28, 48, 83, 144, 251)
@@ -134,7 +134,7 @@ def sieve(
         raise ValueError(f'kind must be "M" or "N", not {kind!r}.')
     scales = check_scales(scales)
     checked = prepare(image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask)
-    grid, valid = Grid(checked.shape), checked.valid
+    grid, valid = FramedGrid(checked.shape), checked.valid
     output_bytes = (len(scales) + 1) * checked.channels.itemsize
     require_memory(
         (_BYTES_PER_PIXEL_AND_AXIS * len(grid.shape) + output_bytes) * grid.size, "The sieve"
@@ -159,7 +159,7 @@ class _Zones:
     """The arrays of a sieve in progress, which `sieve_records.py` describes."""
 
     def __init__(
-        self, grid: Grid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, last_area: int
+        self, grid: FramedGrid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, last_area: int
     ) -> None:
         self.cells = np.zeros((grid.size, 2), np.uint32)
         zone = self.cells[:, ZONE]

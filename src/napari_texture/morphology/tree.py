@@ -39,7 +39,7 @@ from ..memory import require_memory
 from ..threads import limit_threads, spans, thread_map
 from . import tree_kernels as kernels
 from .accumulate import Parents, nearest_kept, prune
-from .grid import Grid, encode_levels
+from .framing import FramedGrid, encode_levels
 from .tree_kernels import Indices
 
 _BYTES_PER_PIXEL = 48
@@ -126,7 +126,7 @@ def tree_of_shapes(
 
 def framed_tree(checked: Image, frame: float | None = None) -> ShapeTree:
     """Return the tree of an image in a `frame` of a given level, such as a larger image has."""
-    grid = Grid((1,) * (2 - len(checked.shape)) + checked.shape)
+    grid = FramedGrid((1,) * (2 - len(checked.shape)) + checked.shape)
     valid = None if checked.valid is None else checked.valid.reshape(grid.shape)
     most_levels = min(grid.size, 256**checked.channels.itemsize)
     need = _BYTES_PER_PIXEL * grid.size + _BYTES_PER_LEVEL * most_levels
@@ -145,7 +145,11 @@ def framed_tree(checked: Image, frame: float | None = None) -> ShapeTree:
 
 
 def _build(
-    grid: Grid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, n_codes: int, frame_code: int
+    grid: FramedGrid,
+    codes: NDArray[Any],
+    valid: NDArray[np.bool_] | None,
+    n_codes: int,
+    frame_code: int,
 ) -> tuple[Parents, Indices, NDArray[np.int32]]:
     """Return each shape's parent and level code, and each pixel's smallest shape."""
     # One block, whose rows are used again by later steps: fresh memory is slow to touch.

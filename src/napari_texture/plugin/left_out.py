@@ -8,9 +8,8 @@ from napari.layers import Image, Labels
 from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QObject, Signal
 
-from ..batch.left_out import search
 from ..inputs import Window, prepare
-from ..specimen import Specimen
+from ..specimen import Specimen, scan_specimen
 from . import layers
 from .grid import Grid
 from .scene import Scene
@@ -86,4 +85,4 @@ def _find_specimen(channels: list[Image]) -> Specimen:
         return prepare(cuts if axis is None else cuts[0], channel_axis=axis or 0, rgb=False)
 
     is_as_in_file = tuple(facts.get("plane", ())) == shape[-2:]
-    return search(read, shape, facts["data bar"] if is_as_in_file else 0)
+    return scan_specimen(read, shape, facts["data bar"] if is_as_in_file else 0)

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image, Window, check_labels, prepare
-from ..io.image_file import ImageFile
-from ..io.reading import PathLike, open_image, open_labels
+from ..inputs import Image, Window, check_labels, prepare, whole
 from ..memory import require_memory
-from ..progress import Progress, in_turn
-from ..specimen import Specimen
+from ..planes import Planes
+from ..specimen import Specimen, scan_specimen
 from ..units import PixelSize
 from . import left_out
+from .image_file import ImageFile
+from .reading import PathLike, open_image, open_labels
 
 _READ_AT_ONCE = 2048**2  # pixels; up to here that is quicker than reading a strip at each side
 
@@ -109,7 +109,7 @@ EVERY_PLANE = Reading()
 
 
 @dataclass(frozen=True)
-class Stack:
+class Stack(Planes):
     """The planes, or volumes, of one file that are to be analysed.
 
     Attributes
@@ -117,7 +117,7 @@ class Stack:
     file : ImageFile
     positions : list of tuple of int
         Where each image lies along the file's leading axes. A plain image lies at ``()``.
-    channel : int or None
+    channel : int, str or None
     unit : str or None
         The unit of the images' spacing, if the file has a pixel size.
     box : tuple of slice
@@ -143,6 +143,9 @@ class Stack:
     match: Callable[[Image], Image] | None = None
     _specimens: dict[int, Specimen] = field(default_factory=dict, repr=False, compare=False)
 
+    def __len__(self) -> int:
+        return len(self.positions)
+
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of one image."""
@@ -155,7 +158,7 @@ class Stack:
     @property
     def result_shape(self) -> tuple[int, ...]:
         """The shape of a result that has a value for each analysed pixel."""
-        return self.shape if len(self.positions) == 1 else (*self.file.shape[:-2], *self.shape[-2:])
+        return self.shape if len(self) == 1 else (*self.file.shape[:-2], *self.shape[-2:])
 
     @property
     def pixel_size(self) -> PixelSize | None:
@@ -190,17 +193,17 @@ class Stack:
         """Return the part of one image that is analysed, in the file's own rows and columns."""
         if number not in self._specimens:
             shape = self._uncropped
-            found = Specimen(shape, left_out.crop_box(None, shape))
+            found = Specimen(shape, whole(shape[-2:]))
             if self.recorded is not None:
                 found = left_out.from_record(self.recorded, self.positions[number], shape)
             elif self.is_searched:
                 read = partial(self._of_file, number)
                 if math.prod(shape) <= _READ_AT_ONCE:
-                    read = partial(Image.crop, read(tuple(slice(0, length) for length in shape)))
-                found = left_out.search(read, shape, self.file.data_bar)
+                    read = partial(Image.crop, read(whole(shape)))
+                found = scan_specimen(read, shape, self.file.data_bar)
             if self.mask is not None and self.recorded is None:
                 found = replace(found, left_out=("mask",))
-            self._specimens[number] = left_out.narrowed(found, self.box, "crop")
+            self._specimens[number] = found.narrowed(self.box, "crop")
         return self._specimens[number]
 
     @property
@@ -229,8 +232,8 @@ class Stack:
         return self._of_file(number, self._in_file(window))
 
     def _of_file(self, number: int, window: Window) -> Image:
-        whole = all(s == slice(0, n) for s, n in zip(window, self._uncropped, strict=True))
-        image = self.file.read((*self.positions[number], *(() if whole else window)))
+        part = () if window == whole(self._uncropped) else window
+        image = self.file.read((*self.positions[number], *part))
         spacing = self.spacing if self.pixel_size else None
         return prepare(image, channel=self.channel, spacing=spacing)
 
@@ -252,17 +255,13 @@ class Stack:
             labels = dask.array.from_array(labels, labels.chunks, name=False)
         return np.pad(labels, widths)
 
-    def map(self, work: Callable[[Image], Any], progress: Progress) -> list[Any]:
-        """Return ``work(image)`` for each image."""
-        return [work(self.read(n)) for n, _ in in_turn(range(len(self.positions)), progress)]
-
     def with_labels(self, path: Path, role: str = "labels") -> "Stack":
         """Open the strokes, the segmentation or the mask that belongs to these images."""
         try:
             file = open_labels(path)
         except ValueError as error:
             raise ValueError(f"Its {role}, {path}: {error}") from error
-        is_one_image = len(self.positions) == 1 or role == "mask"
+        is_one_image = len(self) == 1 or role == "mask"
         if file.shape == self.file.shape[-2:] != self._uncropped and role == "mask":
             file = _repeated(file, self._uncropped[0])
         if file.shape != self.file.shape and not (is_one_image and file.shape == self._uncropped):
@@ -272,9 +271,9 @@ class Stack:
     def alongside(self, labels: ImageFile) -> "Stack":
         """Return the images of `labels` that lie on these, with the same pixel size and crop."""
         is_stack = len(labels.shape) == len(self.file.shape)
-        positions: Any = self.positions if is_stack else [()] * len(self.positions)
+        positions: Any = self.positions if is_stack else [()] * len(self)
         is_cropped = labels.shape[-2:] != self.file.shape[-2:]
-        box = left_out.crop_box(None, labels.shape) if is_cropped else self.box
+        box = whole(labels.shape[-2:]) if is_cropped else self.box
         return Stack(replace(labels, pixel_size=self.pixel_size), positions, None, self.unit, box)
 
     def labels(self, number: int = 0, window: Window = ()) -> NDArray[Any]:
@@ -286,7 +285,7 @@ class Stack:
 
     def lazy_labels(self) -> list[Any]:
         """Return each image's `labels` as an array that is read only where it is sliced."""
-        return [_Unread(self, number) for number in range(len(self.positions))]
+        return [_Unread(self, number) for number in range(len(self))]
 
     def place(self, number: int) -> dict[str, Any]:
         """Return the columns that tell a table's reader which image this is."""

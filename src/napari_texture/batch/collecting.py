@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..io.folders import PathLike, gather_images, list_classes, printable
+from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Library
 from ..library.channels import ChannelSet
 from ..library.examples import check_name, cut_example, cut_labels
 from ..progress import Progress, in_turn, silent
 from .report import Failure, Outcome, Report, attempt, counted
 from .running import LOCAL, Workers, over_files
-from .stacks import EVERY_PLANE, Reading
 
 Names = Sequence[str] | Mapping[int, str]
 
@@ -105,7 +105,7 @@ def _whole(
 ) -> Outcome:
     stack = reading.open(path)
     cut = partial(cut_example, name=name, unit=stack.unit, source=source, known=known)
-    return Outcome(stack.map(cut, progress), notes=stack.notes)
+    return Outcome(stack.map(lambda image, _: cut(image), progress), notes=stack.notes)
 
 
 def _painted(
@@ -120,7 +120,7 @@ def _painted(
 ) -> Outcome:
     stack = reading.open(path)
     painted = stack.with_labels(strokes)
-    values = [set(np.unique(painted.labels(n)).tolist()) - {0} for n in range(len(stack.positions))]
+    values = [set(np.unique(painted.labels(n)).tolist()) - {0} for n in range(len(stack))]
     if not any(values):
         raise ValueError(f"Nothing is painted in {strokes}.")
     named = _by_value(names or painted.file.classes, sorted(set().union(*values)))

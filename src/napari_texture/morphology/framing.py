@@ -21,7 +21,7 @@ MAX_AXES = 8
 
 
 @dataclass(frozen=True)
-class Grid:
+class FramedGrid:
     """The flat layout of an image of this `shape` inside a one-pixel frame."""
 
     shape: tuple[int, ...]

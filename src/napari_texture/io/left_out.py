@@ -1,14 +1,13 @@
-"""Which pixels of a file are left out of an analysis, and how an output says so."""
+"""Crops, and what was left out of an image, as commands take them and outputs record them."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from ..inputs import Image, Window
-from ..specimen import Specimen, scan_specimen
+from ..inputs import Window
+from ..specimen import Specimen
 
 Position = tuple[int, ...]
 
@@ -47,26 +46,6 @@ def crop_box(crop: Window | None, shape: tuple[int, ...]) -> Window:
             f"{shape[-2]} rows and {shape[-1]} columns."
         )
     return box
-
-
-def narrowed(specimen: Specimen, box: Window, reason: str) -> Specimen:
-    """Return what lies within `box`, with `reason` among what is left out if that cuts any off."""
-    common = tuple(
-        slice(max(own.start, span.start), min(own.stop, span.stop))
-        for own, span in zip(specimen.box, box, strict=True)
-    )
-    if common == specimen.box:
-        return specimen
-    return replace(
-        specimen, box=common, left_out=tuple(dict.fromkeys((*specimen.left_out, reason)))
-    )
-
-
-def search(read: Callable[[Window], Image], shape: tuple[int, ...], data_bar: int) -> Specimen:
-    """Find the specimen in an image of which the last `data_bar` rows are known not to be."""
-    found = scan_specimen(read, (*shape[:-2], shape[-2] - data_bar, shape[-1]))
-    stated = ("data bar",) if data_bar else ()
-    return replace(found, shape=shape, left_out=tuple(dict.fromkeys((*stated, *found.left_out))))
 
 
 class _Entry(BaseModel):
