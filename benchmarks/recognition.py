@@ -110,7 +110,7 @@ def robustness(sets: Sets, count: int) -> None:
 
 
 def unknown(sets: Sets, count: int) -> None:
-    """Learn some of the classes, and take the images of the others for strangers."""
+    """Learn some of the classes, and take the images of the others as novel."""
     rows = {}
     for name, collection in sets.items():
         vectors, classes = collection.vectors(), collection.classes
@@ -123,8 +123,8 @@ def unknown(sets: Sets, count: int) -> None:
                 classifier = nt.TextureClassifier().fit(vectors[train], classes[train])
                 found = classifier.assess(vectors[test])
                 right = found.label == classes[test]
-                strangers = ~classifier.assess(vectors[~taught]).known
-                runs.append((right, found.confidence, right & found.known, strangers))
+                novel = ~classifier.assess(vectors[~taught]).known
+                runs.append((right, found.confidence, right & found.known, novel))
             right, confidence, kept, rejected = map(np.concatenate, zip(*runs, strict=True))
             bins = np.minimum(10 * confidence, 9).astype(int)
             rows[name, known, n] = {
@@ -133,10 +133,10 @@ def unknown(sets: Sets, count: int) -> None:
                 "calibration error": np.abs(np.bincount(bins, right - confidence)).sum()
                 / len(bins),
                 "known keep their name": kept.mean(),
-                "strangers unknown": rejected.mean(),
+                "novel samples unknown": rejected.mean(),
             }
     table = 100 * pd.DataFrame(rows).T.rename_axis(["set", "classes", "examples"])
-    show("Confidence and strangers (%)", table)
+    show("Confidence and novelty (%)", table)
 
 
 def speed(sets: Sets, count: int) -> None:

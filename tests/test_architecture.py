@@ -41,6 +41,17 @@ def imports():
                 yield from ((parts, [*module.split("."), alias.name]) for alias in node.names)
 
 
+def defining_module(name):
+    """Return the module that a dotted name is, or is defined in, past any package's stub."""
+    if PACKAGE.joinpath(*name).is_dir() or PACKAGE.joinpath(*name).with_suffix(".py").exists():
+        return "/".join(name)
+    stub = PACKAGE.joinpath(*name[:-1], "__init__.pyi")
+    for node in ast.parse(stub.read_text("utf-8") if stub.exists() else "").body:
+        if node.module and node.names[0].name == name[-1]:
+            return defining_module([*name[:-1], *node.module.split("."), name[-1]])
+    return "/".join(name[:-1])
+
+
 def depth(name):
     return LAYERS.index(name) if name in LAYERS else -1
 
@@ -48,16 +59,31 @@ def depth(name):
 def test_no_layer_imports_a_later_one():
     own = [(path, name) for path, name in imports() if name[0] == PACKAGE.name and name[1:]]
     assert own
-    assert not [(path, name) for path, name in own if depth(name[1]) > depth(path[0])]
+    layers = [(path, defining_module(name[1:]).split("/")[0]) for path, name in own]
+    assert not [(path, layer) for path, layer in layers if depth(layer) > depth(path[0])]
 
 
-def test_no_modules_of_the_plugin_import_each_other_in_a_circle():
+def test_no_modules_import_each_other_in_a_circle():
     graph = defaultdict(set)
     for path, name in imports():
-        if path[0] == "plugin":  # the last name is a module, or something in one
-            graph["/".join(path).removesuffix(".py")] |= {"/".join(name[1:]), "/".join(name[1:-1])}
+        if name[0] == PACKAGE.name:
+            module = "/".join(path).removesuffix(".py").removesuffix("/__init__")
+            graph[module].add(defining_module(name[1:]))
+    assert "library/collection" in graph["batch/recognising"]
     assert "plugin/tool" in graph["plugin/base"]
     TopologicalSorter(graph).prepare()
+
+
+def test_each_kernel_says_what_it_keeps_true():
+    kernels = [
+        (path.name, node)
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.FunctionDef)
+        and {"kernel", "float_kernel"} & set(map(ast.unparse, node.decorator_list))
+    ]
+    assert kernels
+    assert not [(file, node.name) for file, node in kernels if not ast.get_docstring(node)]
 
 
 def test_only_the_plugin_imports_napari_and_qt():

@@ -32,7 +32,7 @@ def test_no_limit_is_left_behind_by_a_thread_that_ends_last():
 
 
 @pytest.mark.parametrize(
-    ("owner", "name"), [(classifier, "fit_metric"), (default_descriptor, "require_memory")]
+    ("owner", "name"), [(classifier, "find_descriptor"), (default_descriptor, "require_memory")]
 )
 def test_a_small_library_is_described_and_fitted_on_one_blas_thread(owner, name, monkeypatch):
     seen, method = set(), getattr(owner, name)

@@ -94,7 +94,7 @@ def test_a_table_overwrites_no_image_and_a_failed_run_no_table(folder, tmp_path)
     assert (tmp_path / "a.csv").read_text() == "earlier"
 
 
-def test_evaluation_on_a_folder_tells_strangers_apart(folder):
+def test_evaluation_on_a_folder_tells_novel_samples_apart(folder):
     shutil.rmtree(folder / "grass")
     for n, period in enumerate((4, 6, 8)):
         squares = np.indices((128, 128)) // period
@@ -102,12 +102,12 @@ def test_evaluation_on_a_folder_tells_strangers_apart(folder):
     made = nt.Library()
     for name, n in product(("brick", "gravel"), range(4)):
         made.add(samples.texture(name)[384:, 128 * n :][:, :128], name, source=f"{name} {n}")
-    evaluation = batch.evaluate(made, folder)
+    evaluation, _ = batch.evaluate_files(made, folder)
     assert evaluation.table["class"].tolist() == ["brick"] * 3 + ["chequers"] * 3
     assert evaluation.table["known"].tolist() == [True] * 3 + [False] * 3
-    assert evaluation.summary == (
-        "3 of 3 images (100.0%) are recognised. That goes by the likeliest class; 0 would be "
-        "called unknown. Of 3 images of classes that the library lacks, 3 are called unknown."
+    assert str(evaluation) == (
+        "3 of 3 images (100.0%) are recognised. "
+        "Of 3 images of classes that the library lacks, 3 are called unknown."
     )
 
 

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import napari_texture as nt
 from napari_texture.recognition import METHODS
-from napari_texture.recognition.calibration import held_out_folds, usual_source_count
+from napari_texture.recognition.cross_validation import source_folds, typical_source_count
 from tests.recognition.textures import MADE, NAMES, SIDE, examples, tile, vector
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -70,8 +70,8 @@ def test_one_example_a_class_names_changed_images(change):
 
 
 @pytest.mark.parametrize("count", [1, 4])
-def test_strangers_are_unknown_and_the_known_keep_their_name(count):
-    known, strangers = (
+def test_novel_samples_are_unknown_and_the_known_keep_their_name(count):
+    known, novel = (
         ("grass", "gravel", "blobs", "specks", "cells"),
         ("brick", "streaks", "ridges"),
     )
@@ -80,7 +80,7 @@ def test_strangers_are_unknown_and_the_known_keep_their_name(count):
     found = classifier.assess(queries)
     assert np.mean(found.known & (found.label == names)) >= 0.95
     assert found.confidence.mean() > 0.95
-    assert classifier.assess(examples(strangers, range(4))[0]).known.mean() <= 0.2
+    assert classifier.assess(examples(novel, range(4))[0]).known.mean() <= 0.2
 
 
 def test_two_names_for_one_texture_get_even_odds():
@@ -99,7 +99,7 @@ def test_a_single_class_knows_its_own(count):
     assert found.confidence.tolist() == [1, 1, 1]
 
 
-def test_copies_of_examples_do_not_make_everything_a_stranger():
+def test_copies_of_examples_do_not_make_everything_novel():
     vectors, names = examples(MADE, [0] * 4)
     found = nt.TextureClassifier().fit(vectors, names).assess(examples(MADE, [1])[0])
     assert found.known.all()
@@ -146,9 +146,15 @@ def test_a_large_library_names_and_ranks():
     assert classifier.assess(vectors[[77]]).distances.argmin() == 77
 
 
+def test_the_sources_of_a_rare_class_go_to_different_folds():
+    classes, sources = np.array([0] * 6 + [1, 1]), np.array([0, 1, 2, 3, 4, 5, 0, 5])
+    tested = np.concatenate([tested for _, tested in source_folds(classes, sources, 5)])
+    assert sorted(tested) == list(range(8))
+
+
 def test_a_source_is_never_tested_against_itself():
     classes, sources = np.repeat([0, 1, 2], 6), np.array([0, 0, 1, 1, 2, 2] + [3, 4] * 3 + [5] * 6)
-    folds = list(held_out_folds(classes, sources))
+    folds = list(source_folds(classes, sources, 5))
     assert not any(np.isin(sources[tested], sources[kept]).any() for kept, tested in folds)
     assert sorted(np.concatenate([tested for _, tested in folds])) == list(range(12))
 
@@ -169,5 +175,5 @@ def test_bad_options_are_explained(options, groups, message):
 
 def test_examples_of_one_source_count_as_one():
     classes = np.repeat([0, 1], 4)
-    assert usual_source_count(classes, np.array(list("aaaabcde"))) == pytest.approx(2)
-    assert usual_source_count(classes, np.zeros(8)) == 1
+    assert typical_source_count(classes, np.array(list("aaaabcde"))) == pytest.approx(2)
+    assert typical_source_count(classes, np.zeros(8)) == 1

@@ -89,7 +89,7 @@ def test_recall_counts_classmates_and_not_the_query():
         ("default", {"method": "sieve"}, "given to describe"),
         ("si", {"method": "si", "weights": [1, 1]}, "3 numbers"),
         ("si", {"method": "si", "weights": [1, np.nan, 1]}, "3 numbers"),
-        ("sieve", {"method": "sieve", "weights": [1]}, "weights are for"),
+        ("sieve", {"method": "sieve", "weights": [1]}, "weights is for si, ai"),
         ("si", {"method": "si", "n_components": 2}, "is for sieve"),
         ("si", {"method": "si", "others": np.zeros(200)}, "same options"),
         ("si", {"method": "si", "others": np.full(150, np.nan)}, "finite"),

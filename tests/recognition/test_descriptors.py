@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, stats
 
 import napari_texture as nt
-from napari_texture.recognition import METHODS, texture_curves
+from napari_texture.recognition import DESCRIPTOR_VERSION, METHODS, texture_curves
 from napari_texture.recognition.granule_statistics import LENGTHS, _scan_lines
 from napari_texture.recognition.pattern_features import _TAPS, _blur
 from napari_texture.recognition.region import quantised
@@ -14,6 +16,15 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 GRAVEL = tile("gravel")
 DISC = np.hypot(*(np.indices(GRAVEL.shape) - 60)) < 50
+
+
+def test_a_changed_default_descriptor_has_a_new_version():
+    """Libraries cache descriptors by version. After a change, raise it and store a new file."""
+    rows, columns = np.indices((64, 80))
+    waves = [np.sin(rows * columns / n) + np.cos(rows / 3 + columns / n) for n in (7, 40, 90)]
+    found = nt.describe(np.rint(128 + 60 * np.stack(waves)).astype(np.uint8), channel_axis=0)
+    stored = np.load(Path(__file__).with_name(f"{DESCRIPTOR_VERSION}.npy"))
+    assert_allclose(found, stored, atol=3e-3)  # half precision, and roots of rounding errors
 
 
 def test_lengths_are_those_of_the_papers():
@@ -204,7 +215,7 @@ def test_progress_rises_to_one(method):
     [
         ({"method": "lbp"}, "one of default"),
         ({"mask": np.zeros(GRAVEL.shape)}, "every pixel is masked"),
-        ({"area_power": 1}, "are for si"),
+        ({"area_power": 1}, "is for si"),
         ({"method": "si", "area_power": np.nan}, "between"),
         ({"method": "si", "extra_histograms": "area"}, "must list"),
         ({"directions": [0]}, "sieve-1d"),

@@ -1,6 +1,5 @@
 from .collecting import add_examples as add_examples
 from .collecting import add_folder as add_folder
-from .evaluation import evaluate as evaluate
 from .files import ImageFile as ImageFile
 from .files import Reading as Reading
 from .files import list_classes as list_classes
@@ -10,6 +9,7 @@ from .files import read_pixel_size as read_pixel_size
 from .measuring import measure_files as measure_files
 from .recognising import classify_files as classify_files
 from .recognising import describe_files as describe_files
+from .recognising import evaluate_files as evaluate_files
 from .report import Failure as Failure
 from .report import Report as Report
 from .running import Workers as Workers

@@ -8,7 +8,7 @@ import typer
 import napari_texture as nt
 
 from .. import batch
-from ..recognition.methods import Method
+from ..recognition.methods import DescriptorName
 from .options import Images, LibraryFile, Table, reading, sharing, workers
 from .terminal import conclude, working
 
@@ -17,7 +17,7 @@ from .terminal import conclude, working
 def describe(
     images: Images,
     out: Table,
-    method: Annotated[Method, typer.Option(help="The descriptor.")] = "default",
+    method: Annotated[DescriptorName, typer.Option(help="The descriptor.")] = "default",
     **shared: Any,
 ) -> None:
     """Write each image's texture descriptor as a row of a table.
@@ -74,12 +74,18 @@ def evaluate(
       napari-texture evaluate rocks.texlib other-photos --out tested.csv
     """
     with working("Evaluating") as progress:
-        evaluation = batch.evaluate(
+        evaluation, report = batch.evaluate_files(
             library if library.is_dir() else nt.Library.load(library),
             tests,
             out,
             progress=progress,
             **shared,
         )
-    typer.echo(evaluation)
-    conclude(evaluation.report, out)
+    typer.echo("right  tested  class: taken for")
+    for name, rows in evaluation.table.groupby("class", sort=False):
+        wrong = rows["predicted"][rows["predicted"] != name].value_counts()
+        mistakes = ", ".join(f"{other} ({count})" for other, count in wrong.items())
+        right = len(rows) - wrong.sum()
+        typer.echo(f"{right:5}  {len(rows):6}  {name}{': ' if mistakes else ''}{mistakes}")
+    typer.echo(f"\n{evaluation}")
+    conclude(report, out)

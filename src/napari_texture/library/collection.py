@@ -21,7 +21,7 @@ from .file import read_library, write_library
 from .matching import Match, Matcher, describe_examples, source_groups
 
 if TYPE_CHECKING:
-    from .evaluation import Validation
+    from .evaluation import Evaluation
 
 
 @dataclass
@@ -281,12 +281,12 @@ class Library:
         ]
         return dict(zip(regions, matcher.match(descriptors), strict=True)) if regions else {}
 
-    def validate(self, progress: Progress = silent) -> "Validation":
+    def validate(self, progress: Progress = silent) -> "Evaluation":
         """Test the library on its own examples, leaving out one source image at a time."""
-        from .evaluation import validate
+        from .evaluation import cross_validate
 
         contents = self._filled()
-        return validate(list(contents.classes), contents.examples, progress)
+        return cross_validate(list(contents.classes), contents.examples, progress)
 
     def save(
         self, path: str | PathLike[str], *, describe: bool = True, progress: Progress = silent

@@ -18,7 +18,7 @@ def plan_crops(
     """Return the windows of the image to keep, each with its part of the region.
 
     The usual answer is one window: the bounding box and a margin. A very large or widely
-    scattered region is cut along a grid instead, and the fullest piece comes first.
+    scattered region is cut along a grid instead, and the fullest part comes first.
     """
     margin, side = _FLAT if len(shape) <= 2 else _VOLUME
     budget = _CROPS * side ** (2 if len(shape) <= 2 else 3)
@@ -30,29 +30,27 @@ def plan_crops(
         single = whole(shape)
     if _size(single) <= budget // _CROPS:
         return [(single, region)]
-    pieces = [
-        (piece.with_margins(margins, shape), piece) for piece in region.pieces(side - 2 * margin)
-    ]
-    if _size(single) <= min(budget, 2 * sum(_size(box) for box, _ in pieces)):
+    parts = [(part.with_margins(margins, shape), part) for part in region.pieces(side - 2 * margin)]
+    if _size(single) <= min(budget, 2 * sum(_size(box) for box, _ in parts)):
         return [(single, region)]
-    return _spread(pieces, budget)
+    return _spread(parts, budget)
 
 
 def _size(box: Window) -> int:
     return prod(axis.stop - axis.start for axis in box)
 
 
-def _spread(pieces: list[tuple[Window, Region]], budget: int) -> list[tuple[Window, Region]]:
-    """Pick full pieces that lie far apart, until the next would pass the budget."""
-    counts = np.array([np.count_nonzero(piece.mask) for _, piece in pieces], float)
-    centres = np.array([[(axis.start + axis.stop) / 2 for axis in p.box] for _, p in pieces])
-    distances = np.full(len(pieces), np.inf)
+def _spread(parts: list[tuple[Window, Region]], budget: int) -> list[tuple[Window, Region]]:
+    """Pick full parts that lie far apart, until the next would pass the budget."""
+    counts = np.array([np.count_nonzero(part.mask) for _, part in parts], float)
+    centres = np.array([[(axis.start + axis.stop) / 2 for axis in p.box] for _, p in parts])
+    distances = np.full(len(parts), np.inf)
     chosen: list[tuple[Window, Region]] = []
-    while len(chosen) < len(pieces):
+    while len(chosen) < len(parts):
         best = np.argmax(counts * distances if chosen else counts)
-        budget -= _size(pieces[best][0])
+        budget -= _size(parts[best][0])
         if chosen and budget < 0:
             break
-        chosen.append(pieces[best])
+        chosen.append(parts[best])
         distances = np.minimum(distances, np.linalg.norm(centres - centres[best], axis=1))
     return chosen

@@ -10,7 +10,6 @@ from .curves import texture_curves as texture_curves
 from .descriptors import DESCRIPTOR_VERSION as DESCRIPTOR_VERSION
 from .descriptors import describe as describe
 from .methods import METHODS as METHODS
-from .methods import Method as Method
 from .retrieval import geodesic_distances as geodesic_distances
 from .retrieval import recall_curve as recall_curve
 from .retrieval import retrieve as retrieve

@@ -1,4 +1,8 @@
-"""Naming a texture from examples, with a confidence, or calling it unknown."""
+"""Naming a texture from examples, with a confidence, or calling it novel.
+
+A descriptor's metric places the examples, a scorer of `scoring` turns distances into a score for
+each class, and `cross_validation` calibrates the scores on the examples themselves.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,22 +10,32 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..blas import serial_blas
-from .calibration import Calibration, Trial, held_out_folds, usual_source_count
-from .comparison import fit_metric
-from .examples import Comparison, NearestExamples, VariedExamples
+from .cross_validation import (
+    HeldOut,
+    fit_inverse_temperature,
+    fit_novelty_threshold,
+    source_folds,
+    typical_source_count,
+)
+from .descriptors import find_descriptor
 from .learned_metric import LearnedMetric
-from .methods import HISTOGRAMS_OF, Method
-from .metrics import Floats
+from .methods import DescriptorName
+from .metrics import Floats, Indices, StandardisedMetric
 from .retrieval import retrieve
+from .scoring import AugmentedScorer, Comparison, NearestNeighbourScorer
+from .shape_histograms import HISTOGRAMS_OF
 
 _FLOATS = [np.float64, np.float32]
 _MOST_FOR_REGRESSION = 600  # its cost is cubic, and with more examples it adds little
+_FOLDS = 5
+_ENOUGH_TESTED, _MOST_TESTED = 200, 600  # examples: in all folds, and in one
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +45,11 @@ class Assessment:
     Attributes
     ----------
     label : ndarray
-        The likeliest class, even for a stranger.
+        The likeliest class, even for a novel sample.
     confidence : ndarray
         The probability that `label` is right, given that one of the classes is.
     novelty : ndarray
-        How far the texture is from that class. Above 1 it is a stranger.
+        How far the texture is from that class. Above 1 it is novel.
     distances : ndarray, shape (n, n_examples)
         To the examples, in the order in which they were given to ``fit``.
     """
@@ -55,7 +69,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
     """Name textures from the descriptors of examples. One example a class is enough.
 
     The papers' methods take the nearest example. The default first learns from the examples which
-    differences matter, and then fits a kernel ridge regression to them and to variants of them.
+    differences matter, and then fits a kernel ridge regression to them and to augmented copies.
 
     Parameters
     ----------
@@ -84,7 +98,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: Method = "default",
+        method: DescriptorName = "default",
         *,
         n_neighbors: int = 1,
         weights: ArrayLike | None = None,
@@ -111,12 +125,11 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         if sources.shape != names.shape:
             raise ValueError(f"groups must name the source of each of the {len(names)} examples.")
         self.classes_, classes = np.unique(names, return_inverse=True)
-        self.examples_ = self._examples(vectors, classes, len(vectors))
-        trials, count = (
-            self._trials(vectors, classes, sources),
-            usual_source_count(classes, sources),
-        )
-        self.calibration_ = Calibration.of(self.examples_, trials, count)
+        self.scorer_ = scorer = self._scorer(vectors, classes, len(vectors))
+        folds = list(self._held_out(vectors, classes, sources))
+        n_sources = typical_source_count(classes, sources)
+        self.inverse_temperature_ = fit_inverse_temperature(scorer.prior_inverse_temperature, folds)
+        self.novelty_threshold_ = fit_novelty_threshold(scorer, folds, n_sources)
         return self
 
     def assess(self, X: ArrayLike) -> Assessment:
@@ -125,7 +138,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         return Assessment(
             self.classes_[probabilities.argmax(axis=1)],
             probabilities.max(axis=1),
-            self.calibration_.novelty(comparison),
+            comparison.novelty_scores / self.novelty_threshold_,
             comparison.distances,
         )
 
@@ -143,32 +156,43 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.positive_only = self.method in HISTOGRAMS_OF
         return tags
 
-    def _examples(self, vectors: Floats, classes: NDArray[np.intp], count: int) -> NearestExamples:
-        metric = fit_metric(self.method, vectors, classes, self.weights, self.n_components)
+    def _scorer(self, vectors: Floats, classes: Indices, count: int) -> NearestNeighbourScorer:
+        """Return the scorer of some of `count` examples."""
+        descriptor = find_descriptor(self.method, weights=self.weights)
+        if vectors.shape[1] in descriptor.lengths or self.method in HISTOGRAMS_OF:
+            metric = descriptor.fit_metric(
+                vectors, classes=classes, weights=self.weights, n_components=self.n_components
+            )
+        else:  # a scikit-learn estimator takes any features
+            metric = StandardisedMetric(vectors, self.n_components)
         if isinstance(metric, LearnedMetric):
-            return VariedExamples(metric, vectors, classes, count <= _MOST_FOR_REGRESSION)
-        return NearestExamples(metric, vectors, classes)
+            return AugmentedScorer(metric, vectors, classes, count <= _MOST_FOR_REGRESSION)
+        return NearestNeighbourScorer(metric, vectors, classes)
 
-    def _trials(
-        self, vectors: Floats, classes: NDArray[np.intp], sources: NDArray[Any]
-    ) -> Iterator[Trial]:
-        """Yield how held-out examples compare with the rest."""
-        for kept, tested in held_out_folds(classes, sources):
+    def _held_out(
+        self, vectors: Floats, classes: Indices, sources: NDArray[Any]
+    ) -> Iterator[HeldOut]:
+        """Yield how each fold compares with the rest, until enough examples are tested."""
+        total = 0
+        for kept, fold in source_folds(classes, sources, _FOLDS):
+            tested = fold[:: -(-len(fold) // _MOST_TESTED)]
             present, renumbered = np.unique(classes[kept], return_inverse=True)
-            rest = self._examples(vectors[kept], renumbered, len(vectors))
+            rest = self._scorer(vectors[kept], renumbered, len(vectors))
             truth = np.searchsorted(present, classes[tested])
-            # A class's reach shrinks with about the root of its number of examples.
+            # A class's novelty scores shrink with about the root of its number of examples.
             few, all_ = np.bincount(renumbered)[truth], np.bincount(classes)[classes[tested]]
-            yield Trial(rest.compare(vectors[tested]), truth, np.exp(few**-0.5 - all_**-0.5))
+            yield HeldOut(rest.compare(vectors[tested]), truth, np.exp(few**-0.5 - all_**-0.5))
+            if (total := total + len(fold)) >= _ENOUGH_TESTED:
+                return
 
     def _compare(self, X: ArrayLike) -> tuple[Floats, Comparison]:
         check_is_fitted(self)
-        comparison = self.examples_.compare(validate_data(self, X, dtype=_FLOATS, reset=False))
-        probabilities = self.calibration_.probabilities(comparison)
+        comparison = self.scorer_.compare(validate_data(self, X, dtype=_FLOATS, reset=False))
+        probabilities = softmax(self.inverse_temperature_ * comparison.scores, axis=1)
         if self.n_neighbors > 1:
             nearest = retrieve(comparison.distances, self.n_neighbors)
             # The probabilities count as less than one vote, so they only break ties.
             votes = probabilities / 2
-            np.add.at(votes, (np.indices(nearest.shape)[0], self.examples_.classes[nearest]), 1)
+            np.add.at(votes, (np.indices(nearest.shape)[0], self.scorer_.classes[nearest]), 1)
             probabilities = votes / votes.sum(axis=1, keepdims=True)
         return probabilities, comparison

@@ -1,15 +1,15 @@
-"""The default descriptor's view of colour."""
+"""The default descriptor's colour: moments of two opponent colours, relative to brightness."""
 
 import numpy as np
 
 from ..inputs import Image
 from .layout import COLOUR_LENGTH, Singles
-from .pooling import Sample
+from .pooling import PixelSample
 
 _OPPONENTS = np.array([[1, 0, -1], [-1, 2, -1]]) / np.sqrt([[2], [6]])
 
 
-def colour_features(image: Image, sample: Sample) -> Singles:
+def colour_features(image: Image, sample: PixelSample) -> Singles:
     """Return the mean, the deviation and the link with brightness of two opponent colours.
 
     They are measured against the brightness, so a gain changes nothing, and are 0 for grey pixels.

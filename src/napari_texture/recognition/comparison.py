@@ -1,20 +1,12 @@
-"""`distances`, and which metric goes with which method."""
+"""`distances` between descriptors, by the metric of the method that made them."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..blas import serial_blas
-from .layout import LENGTH
-from .learned_metric import LearnedMetric
-from .methods import (
-    HISTOGRAM_LENGTH,
-    HISTOGRAMS_OF,
-    SIEVE_LENGTH,
-    ZOOM_LENGTH,
-    Method,
-    check_method,
-)
-from .metrics import Floats, JeffreyMetric, Metric, StandardisedMetric, ZoomMetric
+from .descriptors import find_descriptor
+from .methods import DescriptorName
+from .metrics import Floats
 from .retrieval import geodesic_distances
 
 
@@ -22,7 +14,7 @@ from .retrieval import geodesic_distances
 def distances(
     vectors: ArrayLike,
     others: ArrayLike | None = None,
-    method: Method = "default",
+    method: DescriptorName = "default",
     *,
     weights: ArrayLike | None = None,
     n_components: int | None = None,
@@ -62,6 +54,7 @@ def distances(
     >>> int(distances(describe(grass()[256:]), known).argmin())
     1
     """
+    descriptor = find_descriptor(method, weights=weights, n_components=n_components)
     queries = _descriptors(vectors, method)
     reference = queries if others is None else _descriptors(others, method)
     if queries.shape[1] != reference.shape[1]:
@@ -69,9 +62,7 @@ def distances(
             f"Descriptors of {queries.shape[1]} and {reference.shape[1]} numbers cannot be "
             "compared. Make both with the same options."
         )
-    if n_components is not None and method not in ("sieve", "sieve-1d"):
-        raise ValueError(f"n_components is for sieve and sieve-1d; not {method!r}.")
-    metric = fit_metric(method, reference, None, weights, n_components)
+    metric = descriptor.fit_metric(reference, weights=weights, n_components=n_components)
     if not geodesic:
         return np.asarray(metric.between(metric.embed(queries), metric.embed(reference)), float)
     distinct, node = np.unique(np.vstack([queries, reference]), axis=0, return_inverse=True)
@@ -80,42 +71,11 @@ def distances(
     return paths[np.ix_(node[: len(queries)], node[len(queries) :])]
 
 
-def fit_metric(
-    method: Method,
-    reference: Floats,
-    classes: NDArray[np.intp] | None,
-    weights: ArrayLike | None,
-    n_components: int | None,
-) -> Metric:
-    """Return the method's metric. Vectors that `describe` did not make count as plain features."""
-    check_method(method)
-    if weights is not None and method not in HISTOGRAMS_OF:
-        raise ValueError(f"weights are for {', '.join(HISTOGRAMS_OF)}; not {method!r}.")
-    if method in HISTOGRAMS_OF:
-        return JeffreyMetric(reference.shape[1], weights)
-    if method == "default" and reference.shape[1] == LENGTH:
-        return LearnedMetric(reference, classes)
-    if method == "sieve-zoom" and reference.shape[1] == ZOOM_LENGTH:
-        return ZoomMetric(reference)
-    return StandardisedMetric(reference, n_components)
-
-
-def _descriptors(vectors: ArrayLike, method: Method) -> Floats:
-    check_method(method)
+def _descriptors(vectors: ArrayLike, method: DescriptorName) -> Floats:
     array = np.atleast_2d(vectors)
     if array.ndim != 2 or array.dtype.kind not in "iuf" or not np.isfinite(array).all():
         raise ValueError("Pass descriptors from describe(): rows of finite numbers.")
-    length = array.shape[1]
-    if method in HISTOGRAMS_OF:
-        extra = length / HISTOGRAM_LENGTH - len(HISTOGRAMS_OF[method])
-        fits = extra in (0, 1, 2)
-    elif method == "sieve-1d":
-        fits = length % SIEVE_LENGTH == 0
-    else:
-        fits = (
-            length == {"default": LENGTH, "sieve": SIEVE_LENGTH, "sieve-zoom": ZOOM_LENGTH}[method]
-        )
-    if array.size == 0 or not fits:
+    if array.size == 0 or array.shape[1] not in find_descriptor(method).lengths:
         raise ValueError(
             f"An array of shape {array.shape} does not hold descriptors of the method {method!r}. "
             "Pass the method that was given to describe()."

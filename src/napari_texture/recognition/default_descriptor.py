@@ -1,4 +1,9 @@
-"""The default descriptor: shapes, granules, local patterns and colour."""
+"""The default descriptor: shapes, granules, local patterns and colour.
+
+It extends the shape histograms of Xia, Delon and Gousseau and the granule statistics of Southam
+and Harvey. Features are kept apart by octave of size and pooled by their second moments, so that
+the vector also tells what a zoom would do to it. docs/recognition-methods.md has the whole method.
+"""
 
 from dataclasses import replace
 
@@ -14,11 +19,11 @@ from .colour_features import colour_features
 from .granule_features import granule_tables
 from .layout import Singles, pack
 from .pattern_features import pattern_tables
-from .pooling import Sample
+from .pooling import PixelSample
 from .shape_features import shape_tables
 
 _LEVELS = 64
-_CENTRING = 0.6
+_CENTRING = 0.6  # how far the mean is drawn to the middle: 1 is all the way
 BYTES_PER_PIXEL = 160
 
 
@@ -31,7 +36,7 @@ def default_descriptor(image: Image, progress: Progress) -> Singles:
     smooth = Image(tones[np.newaxis], image.valid, image.spacing)
     stepped = Image(np.rint(smooth.channels).astype(np.uint8), image.valid, image.spacing)
     deviation = float(_valid(tones, image).std()) or 1.0
-    sample = Sample.of(image)
+    sample = PixelSample.of(image)
     # The first task stays on the caller's thread, so that one reports the progress.
     granules, shapes, patterns = together(
         lambda: granule_tables(stepped, deviation, sample, portion(progress, 0, 0.7)),

@@ -1,32 +1,96 @@
-"""`describe`: from an image to a vector."""
+"""The registry of descriptors, and `describe`: from an image to a vector."""
 
-from collections.abc import Sequence
-from typing import Literal
+import sys
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
+from ..morphology.sieve import SCALES
 from ..progress import Progress, silent
 from ..specimen import prepare_specimen
 from .default_descriptor import default_descriptor
-from .granule_statistics import (
-    DIRECTIONS,
-    ZOOM_SCALES,
-    directional_statistics,
-    granule_statistics,
-)
-from .methods import HISTOGRAMS_OF, Method, check_method
-from .region import crop_to_valid, quantised
-from .shape_histograms import shape_histograms
+from .granule_statistics import ZOOM_SCALES, ZoomMetric, directional_descriptor, sieve_descriptor
+from .layout import LENGTH
+from .learned_metric import LearnedMetric
+from .methods import METHODS, DescriptorName
+from .metrics import Floats, Metric, StandardisedMetric
+from .region import crop_to_valid
+from .shape_histograms import HISTOGRAM_LENGTH, HISTOGRAMS_OF, JeffreyMetric, histogram_descriptor
 
 DESCRIPTOR_VERSION = "default-5"
 """Changes whenever the default descriptor does, so that stored vectors can be told to be stale."""
 
 
+@dataclass(frozen=True)
+class Descriptor:
+    """A way to describe textures, and to compare the results.
+
+    Attributes
+    ----------
+    compute : callable
+        From an image, a progress reporter and options to the values.
+    metric : callable
+        From reference vectors and options to a `Metric`.
+    lengths : container of int
+        The lengths that a vector can have.
+    options : tuple of str
+        The keywords that `compute` or `metric` takes.
+    """
+
+    compute: Callable[..., Floats]
+    metric: Callable[..., Metric]
+    lengths: Container[int]
+    options: tuple[str, ...] = ()
+
+    def fit_metric(self, reference: Floats, **options: Any) -> Metric:
+        """Return the metric for these vectors, with those of the options that it heeds."""
+        return self.metric(reference, **{k: v for k, v in options.items() if k in self.options})
+
+
+DESCRIPTORS = {
+    "default": Descriptor(default_descriptor, LearnedMetric, [LENGTH], ("classes",)),
+    **{
+        method: Descriptor(
+            partial(histogram_descriptor, names),
+            JeffreyMetric,
+            [HISTOGRAM_LENGTH * (len(names) + extra) for extra in range(3)],
+            ("extra_histograms", "area_power", "weights"),
+        )
+        for method, names in HISTOGRAMS_OF.items()
+    },
+    # These have three statistics for each granule image.
+    "sieve": Descriptor(
+        partial(sieve_descriptor, SCALES), StandardisedMetric, [30], ("n_components",)
+    ),
+    "sieve-zoom": Descriptor(partial(sieve_descriptor, ZOOM_SCALES), ZoomMetric, [39]),
+    "sieve-1d": Descriptor(
+        directional_descriptor,
+        StandardisedMetric,
+        range(30, sys.maxsize, 30),
+        ("directions", "n_components"),
+    ),
+}
+
+
+def find_descriptor(method: str, **options: Any) -> Descriptor:
+    """Return the descriptor of a name. Refuse the options, unless None, that it does not have."""
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}; not {method!r}.")
+    for name, value in options.items():
+        if value is not None and name not in DESCRIPTORS[method].options:
+            users = ", ".join(other for other in METHODS if name in DESCRIPTORS[other].options)
+            raise ValueError(f"The option {name} is for {users}; not {method!r}.")
+    return DESCRIPTORS[method]
+
+
 def describe(
     image: ArrayLike | Image,
-    method: Method = "default",
+    method: DescriptorName = "default",
     *,
     channel_axis: ChannelAxis = UNSTATED,
     rgb: bool | None = None,
@@ -87,48 +151,16 @@ def describe(
     >>> describe(brick(), "si+cth").shape
     (200,)
     """
-    _check_options(method, extra_histograms, area_power, directions)
+    options = {
+        "extra_histograms": extra_histograms if len(extra_histograms) else None,
+        "area_power": area_power or None,
+        "directions": directions,
+    }
+    descriptor = find_descriptor(method, **options)
     checked = prepare_specimen(
         image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask, spacing=spacing
     )
-    region = crop_to_valid(checked)
-    values: NDArray[np.floating]
-    if method == "default":
-        values = default_descriptor(region, progress)
-    elif method in HISTOGRAMS_OF:
-        names = (*HISTOGRAMS_OF[method], *extra_histograms)
-        values = np.concatenate(
-            [
-                rows.sum(axis=0) if name == "contrast" else rows.ravel()
-                for name, rows in shape_histograms(quantised(region), names, area_power).items()
-            ]
-        )
-    elif method == "sieve":
-        values = granule_statistics(quantised(region), progress=progress)
-    elif method == "sieve-zoom":
-        values = granule_statistics(quantised(region), ZOOM_SCALES, progress)
-    else:
-        angles = DIRECTIONS if directions is None else directions
-        values = directional_statistics(quantised(region), angles, progress)
+    given = {name: value for name, value in options.items() if value is not None}
+    values = descriptor.compute(crop_to_valid(checked), progress, **given)
     progress(1.0)
     return values.astype(np.float32).ravel()
-
-
-def _check_options(
-    method: str, extras: Sequence[str], area_power: float, directions: Sequence[float] | None
-) -> None:
-    check_method(method)
-    if not set(extras) <= {"area", "orientation"}:
-        raise ValueError(f'extra_histograms must list "area" or "orientation", not {extras!r}.')
-    if not -8 <= area_power <= 8:
-        raise ValueError(f"area_power must be between -8 and 8, not {area_power}.")
-    if (len(extras) or area_power) and method not in HISTOGRAMS_OF:
-        raise ValueError(
-            f"extra_histograms and area_power are for {', '.join(HISTOGRAMS_OF)}; not {method!r}."
-        )
-    if directions is None:
-        return
-    if method != "sieve-1d":
-        raise ValueError(f'directions are for method="sieve-1d", not {method!r}.')
-    if np.ndim(directions) != 1 or len(directions) == 0 or not np.isfinite(directions).all():
-        raise ValueError(f"directions must list one or more angles in degrees, not {directions!r}.")

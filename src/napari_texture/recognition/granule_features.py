@@ -1,4 +1,4 @@
-"""The default descriptor's view of the sieve."""
+"""The default descriptor's granules: how the sieve's amplitudes at adjacent scales covary."""
 
 import numpy as np
 
@@ -6,12 +6,14 @@ from ..inputs import Image
 from ..morphology.sieve import sieve
 from ..progress import Progress
 from .layout import OCTAVES, Singles
-from .pooling import Sample, matrix_root, moments
+from .pooling import PixelSample, matrix_root, moments
 
 _SCALES = (1, 3, 6, 13, 27, 55, 110, 220, 440)  # two an octave of width
 
 
-def granule_tables(grey: Image, deviation: float, sample: Sample, progress: Progress) -> Singles:
+def granule_tables(
+    grey: Image, deviation: float, sample: PixelSample, progress: Progress
+) -> Singles:
     """Summarise the granules of each octave, in each half.
 
     A pixel's features are its bright and dark amplitudes in three successive granule images.

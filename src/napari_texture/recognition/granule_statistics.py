@@ -1,4 +1,14 @@
-"""The features of Southam and Harvey, "Compact rotation-invariant texture classification"."""
+"""Granule statistics: a texture as the amount of contrast at each scale of the sieve.
+
+A granule image is the difference between the image sieved to two successive areas. Turning an image
+changes no area, so moments of the granule images are invariant to rotation (section 2; the paper
+does not number its formulas). The variants that ignore a zoom, and that heed direction, work out
+the two suggestions of its section 4.
+
+References
+----------
+Southam and Harvey, Compact rotation-invariant texture classification.
+"""
 
 from collections.abc import Sequence
 
@@ -9,13 +19,18 @@ from ..compiling import kernel
 from ..inputs import Image
 from ..morphology.sieve import SCALES, sieve
 from ..progress import Progress, in_turn, silent
-
-Floats = NDArray[np.float64]
+from .metrics import Floats, euclidean
+from .region import quantised
 
 DIRECTIONS = (0.0, 45.0, 90.0, 135.0)
 LENGTHS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45)
 ZOOM_SCALES = (*SCALES, 437, 760, 1321)
 _AMPLITUDES = np.arange(-255.0, 256.0)
+
+
+def sieve_descriptor(scales: Sequence[int], image: Image, progress: Progress) -> Floats:
+    """Return the `granule_statistics` of an image's quantised luminance."""
+    return granule_statistics(quantised(image), scales, progress)
 
 
 def granule_statistics(
@@ -24,7 +39,7 @@ def granule_statistics(
     """Return three rows, with a column for each granule image between the `scales`.
 
     They are the mean and the deviation of the granules' magnitude, in units of the image's
-    deviation, and the skewness of their signed values.
+    deviation, and the skewness of their signed values (section 2).
     """
     shares = _amplitude_shares(grey, scales, progress)
     unit = (grey.grey if grey.valid is None else grey.grey[grey.valid]).std() or 1.0
@@ -36,12 +51,45 @@ def granule_statistics(
     return np.stack([mean / unit, deviation / unit, skewness])
 
 
-def directional_statistics(
-    grey: Image, directions: Sequence[float], progress: Progress = silent
+def directional_descriptor(
+    image: Image, progress: Progress, directions: Sequence[float] = DIRECTIONS
 ) -> Floats:
     """Return `granule_statistics` of the one-dimensional sieve along each direction."""
-    turns = in_turn(directions, progress)
+    if np.ndim(directions) != 1 or len(directions) == 0 or not np.isfinite(directions).all():
+        raise ValueError(f"directions must list one or more angles in degrees, not {directions!r}.")
+    grey, turns = quantised(image), in_turn(directions, progress)
     return np.stack([granule_statistics(_scan_lines(grey, a), LENGTHS, p) for a, p in turns])
+
+
+class ZoomMetric:
+    """The distance between granule statistics at the zoom that makes them most alike.
+
+    The scales are even in their logarithm, so a zoom shifts the statistics along them. This is the
+    least root mean square difference, over the shifts, of the bands that then overlap.
+    """
+
+    _WIDEST_SHIFT = 5  # bands: a zoom of 4
+
+    def __init__(self, reference: Floats) -> None:
+        self._scale = np.ones(3)
+        deviation = self.embed(reference).reshape(-1, 3).std(axis=0)
+        self._scale = np.where(deviation > 0, deviation, 1.0)
+
+    def embed(self, vectors: Floats) -> Floats:
+        """Compress and scale each statistic alike in all bands, and order them band by band."""
+        mean, deviation, skewness = np.split(vectors, 3, axis=1)
+        bands = np.stack([np.abs(mean) ** 0.5, np.abs(deviation) ** 0.5, np.arcsinh(skewness)], 2)
+        return (bands / self._scale).reshape(len(vectors), -1)
+
+    def between(self, points: Floats, others: Floats) -> Floats:
+        """Return the distances."""
+        least = np.full((len(points), len(others)), np.inf)
+        for shift in range(-self._WIDEST_SHIFT, self._WIDEST_SHIFT + 1):
+            start, other_start = 3 * max(shift, 0), 3 * max(-shift, 0)
+            overlap = points.shape[1] - start - other_start
+            apart = euclidean(points[:, start:][:, :overlap], others[:, other_start:][:, :overlap])
+            np.minimum(least, apart / overlap**0.5, out=least)
+        return least
 
 
 def _amplitude_shares(grey: Image, scales: Sequence[int], progress: Progress) -> Floats:
@@ -78,6 +126,7 @@ def _scan_lines(grey: Image, degrees: float) -> Image:
 
 @kernel
 def _count_differences(filtered: NDArray[np.uint8], counts: Floats) -> None:
+    """Count each difference d other than 0 between successive rows in ``counts[:, 255 + d]``."""
     for band in range(len(counts)):
         finer, coarser = filtered[band], filtered[band + 1]
         for pixel in range(len(finer)):

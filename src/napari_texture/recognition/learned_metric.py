@@ -1,21 +1,25 @@
-"""The metric of the default descriptor, learned from the examples themselves."""
+"""The metric of the default descriptor, learned from the examples themselves.
+
+It is a Mahalanobis distance under the within-class covariance, as in linear discriminant analysis.
+A few examples cannot give so large a matrix, so it is estimated from their augmentations too,
+factored into scales, octaves and features, and shrunk towards the identity.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
-from sklearn.utils.extmath import randomized_svd
 
 from .layout import COLUMNS, OCTAVES, WIDTH, Singles, unpack
-from .metrics import Floats, euclidean
+from .metrics import Floats, Indices, euclidean
 
+# Chosen on the UIUC, Brodatz, Outex and Prague textures.
 KIND_WEIGHTS = {"shapes": 0.4, "granules": 0.4, "patterns": 1.0}
 _ZOOM_SCATTER = 0.2  # of an octave, and
 _HALF_SCATTER = 0.75  # of the way to one half: the changes that the metric discounts
-_SHRINKAGE = 0.5
+_SHRINKAGE = 0.5  # of the mean variance, added to each
 _OWN_SHARE = 0.8  # of an octave's own covariance, against that of all octaves
-_COLOUR_TOLERANCE = 0.07
-_FLATTENING = 0.5
+_COLOUR_TOLERANCE = 0.07  # the least deviation of a colour feature within a class
+_FLATTENING = 0.5  # the power of a point's length by which it is divided
 _MOST_EXAMPLES = 1500  # more would hardly improve the estimates
 _COMPONENTS = 256  # kept in libraries larger than that, so that a query stays cheap
 _TINY = 1e-6
@@ -36,7 +40,7 @@ class LearnedMetric:
     classes : ndarray of int, shape (n,), optional
     """
 
-    def __init__(self, reference: Floats, classes: NDArray[np.intp] | None = None) -> None:
+    def __init__(self, reference: Floats, classes: Indices | None = None) -> None:
         classes = np.arange(len(reference)) if classes is None else classes
         large = len(reference) > _MOST_EXAMPLES
         if large:
@@ -51,12 +55,14 @@ class LearnedMetric:
         spread = (_residuals(colours, classes) ** 2).sum(axis=0) / len(colours)
         self._colour_scale = colours.any() / np.sqrt(spread + _COLOUR_TOLERANCE**2)
         # Among examples that all have colour, a grey image is one whose colour was not recorded.
-        self._palette = (
+        self._coloured_examples = (
             (self._whiten(tables), colours.copy()) if colours.any(axis=1).all() else None
         )
 
         self._axes: Singles | None = None
         if large:
+            from sklearn.utils.extmath import randomized_svd  # slow to import
+
             points = self.embed(reference)
             self._axes = randomized_svd(points, _COMPONENTS, n_iter=2, random_state=0)[2]
 
@@ -65,20 +71,20 @@ class LearnedMetric:
         tables, _, colours = unpack(vectors)
         return self._embed(tables, colours)
 
-    def variants(self, vectors: Floats) -> list[Singles]:
+    def augmentations(self, vectors: Floats) -> list[Singles]:
         """Return the points of each descriptor an octave finer, an octave coarser, and halved."""
         tables, errors, colours = unpack(vectors)
         changes = [*_octave_steps(tables), errors, -errors]
         return [self._embed(tables + change, colours) for change in changes]
 
-    def between(self, points: Floats, others: Floats) -> Floats:
-        """Return the Euclidean distances."""
-        return euclidean(points, others)
+    between = staticmethod(euclidean)
 
     def _fit_texture(self, zooms: Singles, errors: Singles, residuals: Singles) -> None:
         groups = [zooms, errors, residuals]
         first_scale = _inverse_deviation(np.concatenate(groups))
-        changes = np.concatenate([_tamed(group, first_scale) for group in groups if len(group)])
+        changes = np.concatenate(
+            [_with_median_length(group, first_scale) for group in groups if len(group)]
+        )
         self._scale = _inverse_deviation(changes)
         changes *= self._scale
 
@@ -112,8 +118,10 @@ class LearnedMetric:
 
     def _embed(self, tables: Singles, colours: Singles) -> Singles:
         texture, grey = self._whiten(tables), ~colours.any(axis=1)
-        if self._palette is not None and grey.any():  # borrow that of the most similar texture
-            textures, their_colours = self._palette
+        if (
+            self._coloured_examples is not None and grey.any()
+        ):  # borrow that of the most similar texture
+            textures, their_colours = self._coloured_examples
             colours = colours.copy()
             colours[grey] = their_colours[euclidean(texture[grey], textures).argmin(axis=1)]
         points = np.hstack([texture, (colours - self._colour_centre) * self._colour_scale])
@@ -122,14 +130,14 @@ class LearnedMetric:
         return points if self._axes is None else points @ self._axes.T
 
 
-def class_means(values: Floats, classes: NDArray[np.intp]) -> Floats:
+def class_means(values: Floats, classes: Indices) -> Floats:
     """Return the mean of the values of each class from 0 up; 0 for a class without any."""
     shares = (1 / np.bincount(classes)[classes]).astype(values.dtype)
     averaging = csr_array((shares, (classes, np.arange(len(classes)))))
     return (averaging @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
-def _residuals(values: Singles, classes: NDArray[np.intp]) -> Singles:
+def _residuals(values: Singles, classes: Indices) -> Singles:
     """Return the differences from their class's mean of the values that are not alone in it."""
     residuals = np.subtract(values, class_means(values, classes)[classes], dtype=np.float32)
     return residuals[np.bincount(classes)[classes] > 1]
@@ -147,7 +155,7 @@ def _inverse_deviation(changes: Singles) -> Singles:
     return 1 / np.sqrt(variance + 0.03 * variance.mean() + _TINY**2)
 
 
-def _tamed(changes: Singles, scale: Singles) -> Singles:
+def _with_median_length(changes: Singles, scale: Singles) -> Singles:
     """Give every change the median length, so that a few uneven examples do not decide."""
     lengths = np.linalg.norm(changes * scale, axis=(1, 2), keepdims=True) + _TINY
     return changes * (float(np.median(lengths)) / lengths)

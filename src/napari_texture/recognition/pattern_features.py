@@ -1,4 +1,4 @@
-"""The default descriptor's view of the neighbourhoods of pixels.
+"""The default descriptor's local patterns: rotation invariants of a pixel's neighbourhood.
 
 The grey levels on a ring around a pixel are expanded in circular harmonics. Turning the image by
 an angle turns the phase of harmonic ``k`` by ``k`` times that angle, so magnitudes, and products
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ..compiling import float_kernel, kernel
 from ..inputs import Image
 from .layout import OCTAVES, Singles
-from .pooling import Sample, matrix_root, moments
+from .pooling import PixelSample, matrix_root, moments
 
 Complex = NDArray[np.complex64]
 
@@ -24,7 +24,7 @@ _TAPS = np.array([1, 4, 6, 4, 1], np.float32)
 _TINY = 1e-7
 
 
-def pattern_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
+def pattern_tables(grey: Image, deviation: float, sample: PixelSample) -> Singles:
     """Summarise the local patterns of each octave, in each half."""
     harmonics, coverage = _harmonics(grey, sample.pixels)
     harmonics /= deviation

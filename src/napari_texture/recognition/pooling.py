@@ -1,4 +1,8 @@
-"""Summarising many measurements, of shapes or of pixels, by their second moments."""
+"""Second-order pooling: many measurements, of shapes or of pixels, become their mean products.
+
+Like a joint histogram, that records how features go together, but it is short and has no empty
+bins. A power of the matrix then makes the Euclidean distance suit it.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +20,7 @@ _ROUNDING = 1e-5  # eigenvalues below this are rounding errors, which a root wou
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PixelSample:
     """Valid pixels spread evenly over an image, and the plane that cuts them into two halves.
 
     Attributes

@@ -1,4 +1,4 @@
-"""Cutting out what is to be described, and bringing it to a fixed number of grey levels."""
+"""Regions of an image: finding and cutting them, and fixing their number of grey levels."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
@@ -56,7 +56,7 @@ class Region(NamedTuple):
         lengths = zip(self.mask.shape, np.broadcast_to(sides, self.mask.ndim), strict=True)
         cuts = [np.linspace(0, n, ceil(n / side) + 1, dtype=int).tolist() for n, side in lengths]
         cells = product(*([slice(*ends) for ends in pairwise(axis)] for axis in cuts))
-        return [piece.tight() for piece in map(self.part, cells) if piece.mask.any()]
+        return [part.tight() for part in map(self.part, cells) if part.mask.any()]
 
     def with_margins(self, margins: Sequence[int], shape: tuple[int, ...]) -> Window:
         """Return the box widened by `margins`, as far as an image of `shape` goes."""

@@ -1,4 +1,13 @@
-"""Ranking by likeness, from a matrix of `distances`."""
+"""Retrieval: ranking samples by likeness, from a matrix of `distances`.
+
+A ranking is judged by its recall (section 4.2.1). Unnamed samples can improve it, since the images
+of one texture form a chain of near neighbours along which distances can be taken (section 4.3).
+
+References
+----------
+Xia, Delon and Gousseau (2010), Shape-based invariant texture indexing. International Journal of
+Computer Vision.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

@@ -1,4 +1,4 @@
-"""The default descriptor's view of the tree of shapes."""
+"""The default descriptor's shapes: the attributes of each, jointly with an ancestor's."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,14 @@ from ..morphology.accumulate import Parents
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.tree import tree_of_shapes
 from .layout import OCTAVES, Singles
-from .pooling import Sample, matrix_root, moments
+from .pooling import PixelSample, matrix_root, moments
 
 _BYTES_PER_SHAPE = 450
 _SMALLEST = 3  # pixels
 _FIRST_WIDTH = 6**0.5  # of the shapes in the middle of the first octave
 
 
-def shape_tables(grey: Image, deviation: float, sample: Sample) -> Singles:
+def shape_tables(grey: Image, deviation: float, sample: PixelSample) -> Singles:
     """Summarise the bright and the dark shapes of each octave, in each half.
 
     A shape counts by its grey step times its outline, roughly. So the result depends little on the

@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
-from ...library.evaluation import Validation
+from ...library.evaluation import Evaluation
 from ...spreadsheet import write_csv
 from ..base import View
 from ..controls import note, plain, row
@@ -48,7 +48,7 @@ class ValidatePage(View):
         self.listen(self.shared.changed, self._show)
 
     @property
-    def validation(self) -> Validation | None:
+    def validation(self) -> Evaluation | None:
         """The validation on show, unless the library has changed since."""
         validation, library = self._found.value or (None, None)
         return validation if library and library.examples is self.shared.library.examples else None
@@ -57,7 +57,7 @@ class ValidatePage(View):
         """Validate the library and show the result."""
         library = self.shared.library.copy()
 
-        def show(validation: Validation) -> None:
+        def show(validation: Evaluation) -> None:
             self._found.value = validation, library
             self.tool.set_script(None, f"{self.shared.script_lines()}\nresult = library.validate()")
             self.tool.say("Rows are classes, columns what they were taken for. Click a cell.")
@@ -71,7 +71,7 @@ class ValidatePage(View):
             write_csv(self.validation.confusion.reset_index(allow_duplicates=True), path)
             self.tool.say(f"Saved {path.name}.")
 
-    def _fill(self, validation: Validation) -> None:
+    def _fill(self, validation: Evaluation) -> None:
         names, counts = validation.classes, validation.confusion.to_numpy()
         metrics = self.fontMetrics()
         width = _NAME_WIDTH * metrics.averageCharWidth()

@@ -1,19 +1,21 @@
-"""Scoring descriptors against named examples."""
+"""Scoring descriptors against named examples: for each class, and for novelty.
+
+Both papers classify by the nearest neighbour. The default augments each example, at no cost in
+describing, and regresses the classes on the result by kernel ridge regression.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
 from .learned_metric import LearnedMetric, class_means
-from .metrics import Floats, Metric
+from .metrics import Floats, Indices, Metric
 
-Indices = NDArray[np.intp]
-
-_KERNEL_STEEPNESS = 1.5
+# Chosen on the UIUC, Brodatz, Outex and Prague textures, as are the priors below.
+_KERNEL_STEEPNESS = 1.5  # over the mean squared length of the points
 _RIDGE = 0.01
-_VARIED = 1000  # about so many examples have their variants measured
+_MOST_AUGMENTED = 1000  # examples, where only a class's spread needs them
 _TINY = 1e-6
 
 
@@ -26,27 +28,27 @@ class Comparison:
     distances : ndarray, shape (n, n_examples)
     scores : ndarray, shape (n, n_classes)
         The higher, the likelier the class.
-    strangeness : ndarray, shape (n,)
+    novelty_scores : ndarray, shape (n,)
         High for a texture that is far from the best class, and hardly nearer to it than the next.
     """
 
     distances: Floats
     scores: Floats
-    strangeness: Floats
+    novelty_scores: Floats
 
 
-class NearestExamples:
+class NearestNeighbourScorer:
     """The papers' rule: a class is as near as its nearest example.
 
     The classes are numbered from 0 without a gap.
     """
 
-    usual_sharpness = 9.0
+    prior_inverse_temperature = 9.0
     """The factor on the scores whose softmax is the probability, for want of held-out examples."""
-    least_reach = 0.0
-    """The strangeness below which no texture is a stranger."""
-    prior_trials = 1
-    """The number of held-out examples that `usual_reach` is worth."""
+    least_threshold = 0.0
+    """The novelty score below which no texture is novel."""
+    prior_weight = 1
+    """The number of held-out examples that `prior_threshold` is worth."""
 
     def __init__(self, metric: Metric, vectors: Floats, classes: Indices) -> None:
         self.classes = classes
@@ -65,8 +67,8 @@ class NearestExamples:
         gap = np.take_along_axis(gaps, scores.argmax(axis=1, keepdims=True), axis=1)[:, 0]
         return Comparison(distances, scores, gap * np.exp((top[:, 0] - top[:, -1]) / 2))
 
-    def usual_reach(self, sources: float) -> float:
-        """Return the strangeness at which strangers begin, given the `sources` of a usual class."""
+    def prior_threshold(self, sources: float) -> float:
+        """Return the novelty threshold to expect, given the `sources` of a typical class."""
         some = slice(None, None, -(-len(self._points) // 100))
         distances = self._metric.between(self._points[some], self._points)
         distances[self.classes[some, np.newaxis] == self.classes] = np.inf
@@ -77,11 +79,11 @@ class NearestExamples:
         return -np.log(nearest + _TINY**2), nearest
 
 
-class VariedExamples(NearestExamples):
+class AugmentedScorer(NearestNeighbourScorer):
     """The default's rule, which also knows each example zoomed and halved.
 
     The distance to a class weighs its nearest example and its mean alike. If `regress` is true,
-    the scores come from a kernel ridge regression on the examples and their variants.
+    the scores come from a kernel ridge regression on the examples and their augmentations.
     """
 
     def __init__(
@@ -89,20 +91,24 @@ class VariedExamples(NearestExamples):
     ) -> None:
         super().__init__(metric, vectors, classes)
         rank = np.arange(len(classes)) - self._starts[classes[self._by_class]]
-        some = self._by_class[regress | (rank < _VARIED / len(self._starts))]
-        views = np.concatenate([self._points[some], *metric.variants(vectors[some])])
-        owners = np.resize(classes[some], len(views))
+        some = self._by_class[regress | (rank < _MOST_AUGMENTED / len(self._starts))]
+        augmented = np.concatenate([self._points[some], *metric.augmentations(vectors[some])])
+        their_classes = np.resize(classes[some], len(augmented))
         self._means = class_means(self._points, classes)
-        offsets = views - self._means[owners]
-        self._spreads = np.sqrt(class_means(np.vecdot(offsets, offsets), owners))
-        self._regression = _KernelRidge(views, owners) if regress else None
-        self.usual_sharpness, self.least_reach = (9.0, 1.3) if regress else (40.0, 1.8)
-        self.prior_trials = 15 if len(self._means) > 1 else 1
+        offsets = augmented - self._means[their_classes]
+        self._spreads = np.sqrt(class_means(np.vecdot(offsets, offsets), their_classes))
+        self._regression = _KernelRidge(augmented, their_classes) if regress else None
+        self.prior_inverse_temperature, self.least_threshold = (
+            (9.0, 1.3) if regress else (40.0, 1.8)
+        )
+        self.prior_weight = 15 if len(self._means) > 1 else 1
 
-    def usual_reach(self, sources: float) -> float:
-        """Return the reach in units of a class's spread, which few sources understate."""
+    def prior_threshold(self, sources: float) -> float:
+        """Return the threshold in units of a class's spread, which few sources understate."""
         classes, count = len(self._means), len(self._points)
-        if classes == 1:  # it lies at the centre, where the metric does not draw variants together
+        if (
+            classes == 1
+        ):  # it lies at the centre, where the metric does not draw augmentations together
             return (1.6 + 19 / count ** (1 / 3)) / 2
         return (1.6 + 19 / (classes * count / sources) ** (1 / 3)) / sources**0.8
 
