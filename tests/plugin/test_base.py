@@ -200,7 +200,7 @@ def test_masks_and_regions_follow_the_image(echo, viewer, check, run_script):
     with pytest.raises(ValueError, match="made for this image"):
         echo.tool.source().labels(viewer.add_labels(labels[:, 1:]))
     viewer.add_image(data)
-    assert echo.tool.source().image().valid is None
+    assert echo.tool.source().read().valid is None
 
 
 def test_pixel_size_from_the_file_the_layer_or_the_user(echo, dock, viewer, tmp_path, qtbot):

@@ -89,5 +89,5 @@ def test_the_segmentation_follows_what_is_left_out(viewer, widget, dock, finish)
 
 def test_the_sieve_leaves_nothing_out(widget, dock):
     sieve = dock(SieveWidget)
-    assert sieve.tool.source().image().valid is None
+    assert sieve.tool.source().read().valid is None
     assert sieve.left_out.isHidden()

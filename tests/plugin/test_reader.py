@@ -69,7 +69,7 @@ def test_every_kind_of_file_is_read_as_in_python(viewer, dock, finish, tmp_path,
         finish(widget)
         if name == "zcyx.tif":
             widget.picker.extent.value = Extent.VOLUME
-        assert_same(widget.tool.source().image(), io.open_image(path).read())
+        assert_same(widget.tool.source().read(), io.open_image(path).read())
 
 
 @each_reader
@@ -83,7 +83,7 @@ def test_one_channel_of_a_volume_is_chosen_by_name(viewer, dock, tmp_path, reade
     assert list(channels.entries.values()) == ["All 4 channels", *NAMES]
     channels.value, widget.picker.extent.value = list(channels.entries)[2], Extent.VOLUME
     expected = nt.prepare(DYES[np.newaxis, :, 1], channel_axis=0, channel_names=["GFP"])
-    assert_same(widget.tool.source().image(), expected)
+    assert_same(widget.tool.source().read(), expected)
     widget.tool.set_script(widget.tool.source(), "result = image")
     assert_same(run_script(widget)["result"], expected)
 
@@ -116,7 +116,7 @@ def test_pixels_that_the_user_changed_are_left_alone(viewer, dock, tmp_path):
     FILES["min-is-white.tif"](tmp_path / "a.tif")
     (layer,) = viewer.open(tmp_path / "a.tif", plugin="napari")
     layer.data = changed = layer.data // 2
-    np.testing.assert_array_equal(dock(SieveWidget).tool.source().image().grey, changed)
+    np.testing.assert_array_equal(dock(SieveWidget).tool.source().read().grey, changed)
 
 
 @each_reader
@@ -147,7 +147,7 @@ def test_an_image_that_napari_takes_for_labels_is_explained(viewer, dock, tmp_pa
     viewer.open(tmp_path / "a.tif", plugin="napari")
     assert "Texture reader" in widget.hint.text()
     viewer.open(tmp_path / "a.tif", plugin="napari-texture")
-    np.testing.assert_array_equal(widget.tool.source().image().grey, GREY)
+    np.testing.assert_array_equal(widget.tool.source().read().grey, GREY)
 
 
 def test_a_damaged_file_is_named(viewer, tmp_path):
@@ -193,4 +193,4 @@ def test_layers_as_channels_are_named_by_what_tells_them_apart(viewer, dock):
         viewer.layers.clear()
         viewer.add_image(DYES[0, :2], channel_axis=0, name=names)
         widget.picker.channels.value = list(widget.picker.channels.entries)[1]
-        assert widget.tool.source().image().channel_names == expected
+        assert widget.tool.source().read().channel_names == expected

@@ -139,12 +139,12 @@ def cut_regions(
     """Cut the named labels of `Source.regions`; with none, whole images as ``names[0]``."""
     about: dict[str, Any] = {"unit": source.unit, "source": _origin(source.layer)}
     examples = []
-    for number, _ in in_turn(range(source.count), progress):
+    for number, _ in in_turn(range(len(source)), progress):
         if regions is None:
-            examples.append(cut_example(source.image(number), names[0], **about))
+            examples.append(cut_example(source.read(number), names[0], **about))
         for labels in () if regions is None else regions[number]:
             if np.isin(labels, list(names)).any():
-                examples += cut_labels(source.image(number), labels, names, **about)
+                examples += cut_labels(source.read(number), labels, names, **about)
     return examples
 
 

@@ -81,7 +81,7 @@ class ImagePicker(QObject):
         source = self.unmasked_source(same_part=same_part)
         if not source.masks:
             return source if self.left_out is None else replace(source, mask=True)
-        mask = np.ones((source.count, *source.shape), bool)
+        mask = np.ones((len(source), *source.shape), bool)
         for layer in source.masks:
             mask &= (source.labels(layer) != 0) == (layer is source.mask_layer)
         if not mask.any():

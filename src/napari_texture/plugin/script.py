@@ -56,7 +56,7 @@ def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, 
     looped = [axis for axis in source.other_axes if source.grid.shape[axis] > 1]
     loops = ""
     if len(looped) == 1:
-        loops = f"for {names[looped[0]]} in range({source.count})"
+        loops = f"for {names[looped[0]]} in range({len(source)})"
     elif looped:
         lengths = tuple(source.grid.shape[axis] for axis in looped)
         loops = f"for {', '.join(names[axis] for axis in looped)} in np.ndindex{lengths}"

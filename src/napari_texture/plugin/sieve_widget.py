@@ -82,7 +82,7 @@ class SieveWidget(TextureWidget):
 
         def work(progress: Progress) -> tuple[Any, ...]:
             stacks = len(scales) * math.prod(source.grid.shape) * source.layer.dtype.itemsize
-            require_memory(stacks * (3 if source.count == 1 else 6), "The sieve")
+            require_memory(stacks * (3 if len(source) == 1 else 6), "The sieve")
             results = source.map(
                 lambda image, share: sieve(image, scales, kind=kind, progress=share), progress
             )

@@ -1,11 +1,11 @@
 """The pixels that a widget works on: chosen on the GUI thread, read on any."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from napari.layers import Image as ImageLayer
@@ -14,11 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..inputs import Image, prepare
 from ..memory import require_memory
-from ..progress import Progress, in_turn, silent
+from ..planes import Planes
 from .grid import Grid
 from .layers import level_shape, read_labels, read_regions
-
-Result = TypeVar("Result")
 
 
 class Extent(Enum):
@@ -44,7 +42,7 @@ ALL_EXTENTS = tuple(Extent)
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Planes):
     """One or more images, cut from a layer. Equal sources give equal images.
 
     Attributes
@@ -126,9 +124,7 @@ class Source:
         """The number of images along each of `other_axes`."""
         return tuple(self.grid.shape[axis] for axis in self.other_axes)
 
-    @property
-    def count(self) -> int:
-        """The number of images."""
+    def __len__(self) -> int:
         return math.prod(self.other_shape)
 
     @cached_property
@@ -144,7 +140,7 @@ class Source:
         places = zip(self.other_axes, self.positions[0], strict=True)
         chosen = [str(at) for axis, at in places if lengths[axis] > 1 and axis != self.channel_axis]
         noun = "plane" if len(self.axes) == 2 else "volume"
-        return f" on {noun} {', '.join(chosen)}" if chosen and self.count == 1 else ""
+        return f" on {noun} {', '.join(chosen)}" if chosen and len(self) == 1 else ""
 
     def index(self, position: Sequence[Any]) -> tuple[Any, ...]:
         """Return the index that cuts the image at `position` from each of `arrays`."""
@@ -161,7 +157,7 @@ class Source:
             return sum(axis < self.channel_axis for axis in self.axes)
         return -1 if len(self.arrays) > 1 or isinstance(self.colour, slice) else None
 
-    def image(self, number: int = 0) -> Image:
+    def read(self, number: int = 0) -> Image:
         """Read one image."""
         if not isinstance(self.arrays[0], np.ndarray):
             itemsize = np.dtype(self.layer.dtype).itemsize
@@ -174,12 +170,6 @@ class Source:
             **self.reading,
         )
 
-    def map(
-        self, function: Callable[[Image, Progress], Result], progress: Progress = silent
-    ) -> list[Result]:
-        """Return ``function(image, progress)`` for each image."""
-        return [function(self.image(n), share) for n, share in in_turn(range(self.count), progress)]
-
     def stack(self, arrays: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[Any]:
         """Arrange one array for each image as the layer is arranged. Leading axes stay in front."""
         stacked = arrays[0][np.newaxis] if len(arrays) == 1 else np.asarray(arrays)
@@ -191,13 +181,13 @@ class Source:
     def labels(self, layer: Labels | Shapes) -> NDArray[Any]:
         """Copy what a layer holds on each image, as an array of shape ``(count, *shape)``."""
         labels = read_labels(layer, self.layer, self.grid)
-        return labels.transpose(self.other_axes + self.axes).reshape(self.count, *self.shape)
+        return labels.transpose(self.other_axes + self.axes).reshape(len(self), *self.shape)
 
     def regions(self, layer: Labels | Shapes) -> NDArray[Any]:
         """Like `labels`, with a stack of `read_regions` an image: ``(count, n, *shape)``."""
         stack = np.moveaxis(read_regions(layer, self.layer, self.grid), 0, -1)
         stack = stack.transpose(*self.other_axes, -1, *self.axes)
-        return stack.reshape(self.count, -1, *self.shape)
+        return stack.reshape(len(self), -1, *self.shape)
 
     def locate(self, world_position: ArrayLike) -> tuple[int, tuple[int, ...]] | None:
         """Return the number of the image at a place in the viewer and the pixel in it, or None."""

@@ -100,7 +100,7 @@ class HistogramsWidget(TextureWidget):
                     f"These are the {_MOST_REGIONS} largest regions; Save numbers gives all."
                 )
             else:
-                mean = f" These are means of {source.count} images." if source.count > 1 else ""
+                mean = f" These are means of {len(source)} images." if len(source) > 1 else ""
                 self.tool.say(
                     f"Bright shapes{source.plane_text} go upwards, dark ones downwards.{mean}"
                 )
@@ -156,11 +156,9 @@ def _image_curves(
         each = source.map(lambda image, share: texture_curves(image, progress=share), progress)
         return {0: mean_curves(each)}
     found = defaultdict(list)
-    for number, share in in_turn(range(source.count), progress):
+    for number, share in in_turn(range(len(source)), progress):
         for regions, part in in_turn(labels[number], share):
-            for label, curves in region_curves(
-                source.image(number), regions, progress=part
-            ).items():
+            for label, curves in region_curves(source.read(number), regions, progress=part).items():
                 found[label].append(curves)
     if not found:
         raise ValueError(NO_REGIONS)

@@ -153,13 +153,13 @@ def _classify(
     library: Library, source: Source, labels: NDArray[Any] | None, progress: Progress
 ) -> list[Answer]:
     answers = []
-    for number, share in in_turn(range(source.count), progress):
+    for number, share in in_turn(range(len(source)), progress):
         if labels is None:
-            match = library.classify(source.image(number), progress=share)
+            match = library.classify(source.read(number), progress=share)
             answers.append(Answer(number, 0, (), match))
             continue
         for each, part in in_turn([each for each in labels[number] if each.any()], share):
-            matches = library.classify_regions(source.image(number), each, progress=part)
+            matches = library.classify_regions(source.read(number), each, progress=part)
             regions = dict(labelled_regions(each))
             answers += [Answer(number, k, regions[k].centre(), matches[k]) for k in matches]
     if not answers:

@@ -111,7 +111,7 @@ class MeasureWidget(TextureWidget):
         layer = self.regions.value if kind in _WITH_PARTICLES else None
         if layer is None:
             names, within = {1: "whole image"}, None
-            regions = np.broadcast_to(np.uint8(1), (source.count, 1, *source.shape))
+            regions = np.broadcast_to(np.uint8(1), (len(source), 1, *source.shape))
         else:  # regions that hold no label have no particle within them
             names, within = layers.class_names(layer), self.within.value or 1
             regions = source.regions(layer)
@@ -187,7 +187,7 @@ class MeasureWidget(TextureWidget):
             return
         source, name = result.source, self.shown.value
         table = result.tables[name]
-        is_short = source.count == 1 and 0 < len(table) <= _FEW_ROWS
+        is_short = len(source) == 1 and 0 < len(table) <= _FEW_ROWS
         self.view.set_table(table, headers_from=_ROW_NAMES.get(name) if is_short else None)
         shown = f"result = nt.with_units(table, {source.unit!r}, ndim={len(source.axes)})"
         self.tool.set_script(source, f"{result.code[name]}\n{shown}", **result.settings.regions)
@@ -227,7 +227,7 @@ class MeasureWidget(TextureWidget):
 def _summary(result: _Result) -> str:
     source, table = result.source, result.tables[result.kind.capitalize()]
     count = table["label"].nunique() if result.kind == "classes" else len(table)
-    where = source.plane_text or (f" in {source.count} images" if source.count > 1 else "")
+    where = source.plane_text or (f" in {len(source)} images" if len(source) > 1 else "")
     if result.kind == "particles" and (within := result.settings.within):
         where = f" within “{result.settings.names.get(within, within)}”{where}"
     text = f"{result.kind.capitalize()} measured{where}: {count:,}."

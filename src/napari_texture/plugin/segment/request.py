@@ -86,7 +86,7 @@ class Request:
 
     def image(self, number: int = 0) -> Image:
         """Read one image, with its channels in the order of the library's."""
-        image = self.source.image(number)
+        image = self.source.read(number)
         return image if self.library is None else self.library.match_channels(image)
 
     @property
@@ -182,7 +182,7 @@ class Session:
 
     def answer(self, request: Request, progress: Progress, *, first: int) -> Iterator[Update]:
         """Yield the final result; before it, a series as it fills in from image `first`."""
-        if request.source.count > 1:
+        if len(request.source) > 1:
             yield from _answer_series(request, first, progress)
             return
         segmenter = self._segmenter(request, reread=request.options.method == "paper")
@@ -212,7 +212,7 @@ def _strokes(request: Request) -> Any:
 
 def _answer_series(request: Request, first: int, progress: Progress) -> Iterator[Update]:
     scribbles = request.renumber(request.scribbles, for_library=True)
-    source, shape = request.source, (request.source.count, *request.source.shape)
+    source, shape = request.source, (len(request.source), *request.source.shape)
     largest = max((255, *request.numbers, 0 if scribbles is None else scribbles.max()))
     dtype = np.min_scalar_type(largest)
     require_memory(math.prod(shape) * (dtype.itemsize + 4 * request.uncertainty), "This stack")
@@ -222,7 +222,7 @@ def _answer_series(request: Request, first: int, progress: Progress) -> Iterator
     shown = -math.inf
     options = request.keywords | request.reading
     for number, result in segment_each(
-        request.image, source.count, scribbles, first=first, progress=progress, **options
+        request.image, len(source), scribbles, first=first, progress=progress, **options
     ):
         stack[number] = request.renumber(result.labels)
         if uncertainty is not None:

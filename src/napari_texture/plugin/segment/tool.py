@@ -111,7 +111,7 @@ class SegmentTool(Tool):
 
         def work(progress: Progress) -> Any:
             thin = np.zeros_like(update.labels)
-            for number, _ in in_turn(range(source.count), progress):
+            for number, _ in in_turn(range(len(source)), progress):
                 thin[number] = strokes_from_labels(update.labels[number], spacing=source.spacing)
             return resample(source.stack(thin), source.grid, canvas)
 
@@ -194,7 +194,7 @@ class SegmentTool(Tool):
         watched = [*source.layers, *source.masks, drawn.get("strokes")]
         job = partial(Job, show=show, text="Segmenting", layers=watched)
         jobs = []
-        if source.count == 1 and request.options.method == "learned":
+        if len(source) == 1 and request.options.method == "learned":
             if reread or request.features != self._prepared:
                 jobs.append(self._prepare(request))
             is_new = not before or (before.source, before.contents) != (source, request.contents)
@@ -252,7 +252,7 @@ class SegmentTool(Tool):
                 layer.editable = False
             self._hide_uncertainty()
             self.shown.value, self.script.value = None, ""
-        is_useful = source.count == 1 and is_drawn and request.features != self._prepared
+        is_useful = len(source) == 1 and is_drawn and request.features != self._prepared
         self.runner.start(*[self._prepare(request)] if is_useful else [])
 
     def _run_errand(self, job: Job) -> None:
