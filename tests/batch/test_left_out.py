@@ -1,7 +1,9 @@
 """Data bars, frames, crops and masks, in whole and tiled images."""
 
 import numpy as np
+import PIL.Image
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 
 import napari_texture as nt
@@ -84,6 +86,24 @@ def test_each_plane_has_its_own_frame_and_each_window_its_planes(tmp_path):
     assert window.masked
     assert_array_equal(window.valid, stack.read(0).valid[:50, 100:])
     assert_array_equal(window.grey, planes[0, 4:54, 104:])
+
+
+@pytest.mark.parametrize("kind", ["palette", "bilevel", "ImageJ", "indices", "colour"])
+def test_a_mask_means_the_same_however_it_is_saved(tmp_path, kind):
+    inside, path = np.tri(192, dtype=bool), tmp_path / "mask"
+    if kind == "bilevel":
+        tifffile.imwrite(path, ~inside, photometric="miniswhite", metadata=None)
+    elif kind == "ImageJ":  # with its inverting look-up table
+        tifffile.imwrite(path, inside * np.uint8(255), photometric="miniswhite", metadata=None)
+    elif kind == "colour":
+        PIL.Image.fromarray(inside[..., None] * np.uint8([0, 200, 0])).save(path, "PNG")
+    else:
+        picture = PIL.Image.fromarray(np.uint8(~inside if kind == "palette" else inside))
+        picture.putpalette([255, 255, 255, 0 if kind == "palette" else 255, 0, 0])
+        picture.save(path, "PNG")
+    stack = Reading(mask=path).open(save(tmp_path / "a.tif", IMAGE))
+    assert_array_equal(stack.read().valid, inside)
+    assert_array_equal(stack.mask.labels(), inside)
 
 
 def test_a_mask_of_one_plane_serves_a_volume(tmp_path):

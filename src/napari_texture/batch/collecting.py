@@ -12,14 +12,10 @@ from ..io.folders import PathLike, gather_images, list_classes, printable
 from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Library
 from ..library.channels import ChannelSet
-from ..library.examples import check_name, cut_example, cut_labels
+from ..library.examples import Names, check_name, cut_example, cut_labels, name_labels
 from ..progress import Progress, in_turn, silent
-from .report import Failure, Outcome, Report, attempt, counted
+from .report import Failure, Outcome, Report, attempt
 from .running import LOCAL, Workers, over_files
-
-Names = Sequence[str] | Mapping[int, str]
-
-_MOST_SHOWN = 12
 
 
 def add_folder(
@@ -68,6 +64,8 @@ def add_examples(
     tasks: list[tuple[Path, Any, str]] = []
     if strokes is None and not names:
         for folder in inputs:
+            if Path(folder).is_file():
+                raise ValueError(f"Say which class {folder} shows (--name), or give its strokes.")
             classes, strays, notes = list_classes(folder)
             report.notes += notes
             report.strays += strays
@@ -80,8 +78,8 @@ def add_examples(
         tasks = [
             (path, names if strokes else listed[0], _source(path, path.parent)) for path in paths
         ]
-    cut = partial(_painted, Path(strokes).absolute()) if strokes else _whole
-    results = over_files(partial(cut, reading, library.channels), tasks, workers, progress)
+    cut = partial(_cut, reading, library.channels, Path(strokes).absolute() if strokes else None)
+    results = over_files(cut, tasks, workers, progress)
     report.count(
         result if isinstance(result, Failure) else attempt(_extend, path, library, result)
         for (path, _, _), result in zip(tasks, results, strict=True)
@@ -94,58 +92,31 @@ def _source(path: Path, folder: PathLike) -> str:
     return printable(Path(os.path.relpath(path, Path(folder, os.pardir))).as_posix())
 
 
-def _whole(
+def _cut(
     reading: Reading,
     known: Sequence[ChannelSet],
+    strokes: Path | None,
     path: Path,
-    name: str,
+    names: Any,
     source: str,
     _: Workers | None,
     progress: Progress,
 ) -> Outcome:
+    """Cut a file's examples: each of its images under one name, or else what is painted."""
     stack = reading.open(path)
-    cut = partial(cut_example, name=name, unit=stack.unit, source=source, known=known)
-    return Outcome(stack.map(lambda image, _: cut(image), progress), notes=stack.notes)
-
-
-def _painted(
-    strokes: Path,
-    reading: Reading,
-    known: Sequence[ChannelSet],
-    path: Path,
-    names: Names,
-    source: str,
-    _: Workers | None,
-    progress: Progress,
-) -> Outcome:
-    stack = reading.open(path)
+    about: Any = {"unit": stack.unit, "source": source, "known": known}
+    if strokes is None:
+        examples = stack.map(lambda image, _: cut_example(image, names, **about), progress)
+        return Outcome(examples, notes=stack.notes)
     painted = stack.with_labels(strokes)
     values = [set(np.unique(painted.labels(n)).tolist()) - {0} for n in range(len(stack))]
     if not any(values):
         raise ValueError(f"Nothing is painted in {strokes}.")
-    named = _by_value(names or painted.file.classes, sorted(set().union(*values)))
+    named = name_labels(names or painted.file.classes, sorted(set().union(*values)))
     examples = []
     for number, _share in in_turn([n for n, own in enumerate(values) if own], progress):
-        image, labels = stack.read(number), painted.labels(number)
-        examples += cut_labels(image, labels, named, unit=stack.unit, source=source, known=known)
+        examples += cut_labels(stack.read(number), painted.labels(number), named, **about)
     return Outcome(examples, notes=stack.notes)
-
-
-def _by_value(names: Names, values: list[int]) -> Mapping[int, str]:
-    """Return the name of each of the strokes' values, which are sorted."""
-    if isinstance(names, Mapping):
-        named = names
-    elif len(names) == len(values):
-        named = dict(zip(values, names, strict=True))
-    else:
-        named = dict(enumerate(names, 1))  # a class may have no stroke on this image
-    if unnamed := [value for value in values if value not in named]:
-        shown = ", ".join(map(str, values[:_MOST_SHOWN])) + ", ..." * (len(values) > _MOST_SHOWN)
-        raise ValueError(
-            f"Label {unnamed[0]} of the strokes has no name. Give one for each of their "
-            f"{counted(len(values), 'value')}, in order: {shown}."
-        )
-    return named
 
 
 def _extend(path: Path, library: Library, cut: Outcome) -> Outcome:

@@ -27,7 +27,10 @@ def explained() -> Iterator[None]:
     try:
         yield
     except (ValueError, OSError, MemoryError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        if isinstance(error, OSError) and error.filename:  # its own text starts with "[Errno 2]"
+            typer.echo(f"Error: {error.filename}: {error.strerror}.", err=True)
+        else:
+            typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
     except KeyboardInterrupt:
         typer.echo("Interrupted. Nothing is half-written: repeat the command to finish.", err=True)

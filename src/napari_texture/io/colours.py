@@ -35,3 +35,8 @@ def drop_alpha(values: NDArray[Any]) -> NDArray[Any]:
 def from_bgr(values: NDArray[Any]) -> NDArray[Any]:
     """Turn blue, green, red and perhaps alpha into RGB."""
     return values[2::-1]
+
+
+def any_set(convert: Any, values: NDArray[Any]) -> NDArray[Any]:
+    """Return one channel, true where any is not 0 or NaN after the conversion, if there is one."""
+    return np.nan_to_num(convert(values) if convert else values).any(axis=0, keepdims=True)

@@ -3,12 +3,14 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tifffile
 
 from ..units import PixelSize
+from . import colours
 from .image_file import ImageFile, UnreadableError, choose_series, decoding
 from .instruments import READERS, open_instrument_file
 from .ome_zarr import open_zarr
@@ -54,7 +56,25 @@ def open_image(path: PathLike, series: int | None = None) -> ImageFile:
 
 def open_labels(path: PathLike) -> ImageFile:
     """Open strokes or a segmentation, whose stored numbers count and not a palette's colours."""
+    return _as_stored(open_image(path))
+
+
+def open_mask(path: PathLike) -> ImageFile:
+    """Open a mask as 1 where it is not 0, in any channel.
+
+    Programs store black and white either way round, so a bilevel image or a grey palette counts
+    as it looks. Otherwise the stored numbers do, as in ImageJ's masks, which may show 255 black.
+    """
     file = open_image(path)
+    has_palette = getattr(file.convert, "func", None) is colours.look_up
+    if not (file.dtype == bool or (has_palette and file.n_channels == 1)):
+        file = _as_stored(file)
+    return replace(
+        file, convert=partial(colours.any_set, file.convert), rgb=False, channel_names=None
+    )
+
+
+def _as_stored(file: ImageFile) -> ImageFile:
     return file if file.n_samples > 1 else replace(file, convert=None, rgb=False)
 
 

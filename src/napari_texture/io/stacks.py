@@ -18,7 +18,7 @@ from ..specimen import Specimen, scan_specimen
 from ..units import PixelSize
 from . import left_out
 from .image_file import ImageFile
-from .reading import PathLike, open_image, open_labels
+from .reading import PathLike, open_image, open_labels, open_mask
 
 _READ_AT_ONCE = 2048**2  # pixels; up to here that is quicker than reading a strip at each side
 
@@ -258,7 +258,7 @@ class Stack(Planes):
     def with_labels(self, path: Path, role: str = "labels") -> "Stack":
         """Open the strokes, the segmentation or the mask that belongs to these images."""
         try:
-            file = open_labels(path)
+            file = open_mask(path) if role == "mask" else open_labels(path)
         except ValueError as error:
             raise ValueError(f"Its {role}, {path}: {error}") from error
         is_one_image = len(self) == 1 or role == "mask"
@@ -311,7 +311,7 @@ def _shifted(span: Any, length: Any, offset: Any) -> slice:
 
 
 def _repeated(plane: ImageFile, depth: int) -> ImageFile:
-    volume = np.broadcast_to(plane.read().channels.any(axis=0), (depth, *plane.shape))
+    volume = np.broadcast_to(plane.read().grey, (depth, *plane.shape))
     return ImageFile(plane.path, volume, "ZYX")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare, whole
+from ..inputs import Image, check_labels, prepare, whole
 from ..intensity import IntensityRange
 from ..recognition.region import Region, labelled_regions
 from ..specimen import prepare_specimen
@@ -18,6 +18,10 @@ from ..threads import cached_property
 from ..units import canonical_unit, convert
 from .channels import ChannelSet, channel_order, match_channels
 from .crops import plan_crops
+
+Names = Sequence[str] | Mapping[int, str]
+
+_MOST_SHOWN = 12  # values, in a message
 
 
 @dataclass(eq=False)
@@ -157,23 +161,13 @@ def cut_example(
     name: str,
     mask: ArrayLike | None = None,
     *,
-    channel_axis: ChannelAxis = UNSTATED,
-    rgb: bool | None = None,
-    channel: int | str | None = None,
-    spacing: Spacing = None,
     unit: str | None = None,
     source: str = "",
     known: Sequence[ChannelSet] = (),
+    **reading: Any,
 ) -> Example:
     """Return the example that `Library.add` would add to a library of `known` channels."""
-    prepared = prepare_specimen(
-        image,
-        channel_axis=channel_axis,
-        rgb=rgb,
-        channel=channel,
-        spacing=spacing,
-        mask=True if mask is True else None,
-    )
+    prepared = prepare_specimen(image, mask=True if mask is True else None, **reading)
     prepared = match_channels(known, prepared)
     inside = prepare(prepared, mask=mask).valid
     if inside is None:
@@ -191,20 +185,15 @@ def cut_labels(
     labels: ArrayLike,
     names: Mapping[int, str],
     *,
-    channel_axis: ChannelAxis = UNSTATED,
-    rgb: bool | None = None,
-    channel: int | str | None = None,
-    spacing: Spacing = None,
     unit: str | None = None,
     source: str = "",
     known: Sequence[ChannelSet] = (),
+    **reading: Any,
 ) -> list[Example]:
     """Return the examples that `Library.add_labels` would add to a library of `known` channels."""
     if not isinstance(names, Mapping):
         raise TypeError('names must map each label to its class, such as {1: "bark", 2: "moss"}.')
-    prepared = prepare_specimen(
-        image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
-    )
+    prepared = prepare_specimen(image, **reading)
     prepared, labels = match_channels(known, prepared), check_labels(labels, prepared.shape)
     regions = dict(labelled_regions(labels, prepared.valid))
     named = [(names[label], region) for label, region in regions.items() if label in names]
@@ -217,6 +206,23 @@ def cut_labels(
                 stacklevel=3,
             )
     return _cut(prepared, named, unit, source)
+
+
+def name_labels(names: Names, values: list[int]) -> Mapping[int, str]:
+    """Return the class of each of some strokes' sorted `values`, given by value or in order."""
+    if isinstance(names, Mapping):
+        named = names
+    elif len(names) == len(values):
+        named = dict(zip(values, names, strict=True))
+    else:
+        named = dict(enumerate(names, 1))  # a class may have no stroke on this image
+    if unnamed := [value for value in values if value not in named]:
+        shown = ", ".join(map(str, values[:_MOST_SHOWN])) + ", ..." * (len(values) > _MOST_SHOWN)
+        raise ValueError(
+            f"Label {unnamed[0]} of the strokes has no name. Give one for each of their "
+            f"{len(values):,} value{'s' * (len(values) > 1)}, in order: {shown}."
+        )
+    return named
 
 
 def check_name(name: str) -> str:

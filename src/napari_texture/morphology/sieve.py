@@ -189,9 +189,8 @@ class _Zones:
         stop = 2 * area + 2
         boundary_size = len(self.offsets) * (stop + kernels.FLOOD_MARGIN + 1)
         found, stack = np.empty((2, boundary_size), np.uint32)
-        headroom = (
-            8 * boundary_size + 2 * BOUNDARY
-        )  # a record may move twice in a turn, and defer its boundary list
+        # A record may move twice in a turn, and defer its boundary list.
+        headroom = 8 * boundary_size + 2 * BOUNDARY
         while self.turn < stop:
             self._reserve(headroom)
             self.turn = kernels.take_turns(
