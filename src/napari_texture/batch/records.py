@@ -5,20 +5,16 @@ import json
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..io.image_file import decoding
 from ..io.left_out import crop_text
 from ..io.reading import companion_files
 from ..io.stacks import Reading
-
-if TYPE_CHECKING:
-    from ..library import Library
+from ..library import Library
 
 
-def settings_of(
-    reading: Reading, library: "Library | None" = None, **others: Any
-) -> dict[str, Any]:
+def settings_of(reading: Reading, library: Library | None = None, **others: Any) -> dict[str, Any]:
     """Return everything but the image that a result depends on, as plain JSON values."""
     settings = {"napari-texture": version("napari-texture"), **others, **asdict(reading)}
     settings |= {

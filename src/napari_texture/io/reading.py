@@ -85,7 +85,7 @@ def read_pixel_size(path: PathLike, series: int | None = None) -> PixelSize | No
     """
     path = Path(path)
     with suppress(UnreadableError), decoding():
-        if is_zarr(path) or path.suffix.lower() in READERS or _is_tiff(path):
+        if is_zarr(path) or path.suffix.lower() in READERS or _signature(path) in _TIFF_SIGNATURES:
             return open_image(path, series).pixel_size
     return None
 
@@ -122,7 +122,3 @@ def is_zarr(path: Path) -> bool:
 def _signature(path: Path) -> bytes:
     with path.open("rb") as stream:
         return stream.read(4)
-
-
-def _is_tiff(path: Path) -> bool:
-    return _signature(path) in _TIFF_SIGNATURES

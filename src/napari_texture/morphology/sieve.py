@@ -107,13 +107,8 @@ def sieve(
         The increasing areas at which to keep the result. Past the image's area it is flat.
     kind : {"M", "N"}, optional
         The M-sieve removes the maxima first at each area, the N-sieve the minima.
-    channel_axis : int or None, optional
-        The axis of the colours, whose luminance is used; None if there is none.
-    rgb : bool, optional
-        Whether the channels are red, green and blue. By default three are, and four if the last
-        is constant.
-    channel : int or str, optional
-        Use this channel instead of the luminance.
+    channel_axis, rgb, channel : optional
+        As for `prepare`. Of several channels, the brightness is used.
     mask : array_like, optional
         Pixels where it is 0 are, like NaN pixels, outside the image.
     progress : callable, optional

@@ -95,13 +95,8 @@ def tree_of_shapes(
     ----------
     image : array_like
         Booleans, integers or floats, in any number of dimensions. A signal counts as one row.
-    channel_axis : int or None, optional
-        The axis of the colours, whose luminance is used; None if there is none.
-    rgb : bool, optional
-        Whether the channels are red, green and blue. By default three are, and four if the last
-        is constant.
-    channel : int or str, optional
-        Use this channel instead of the luminance.
+    channel_axis, rgb, channel : optional
+        As for `prepare`. Of several channels, the brightness is used.
     mask : array_like, optional
         Pixels where it is 0 are, like NaN pixels, outside the image and at the frame's level.
 

@@ -119,13 +119,8 @@ def describe(
         - ``"sieve"``: the mean, deviation and skewness of ten granule images.
         - ``"sieve-zoom"``: the same for thirteen, which are compared at the zoom that fits best.
         - ``"sieve-1d"``: the same for the one-dimensional sieve along each of `directions`.
-    channel_axis : int or None, optional
-        The axis of the colours or channels; None if there is none.
-    rgb : bool, optional
-        Whether the channels are red, green and blue. By default three are, and four if the last
-        is constant.
-    channel : int or str, optional
-        Use the channel of this number or name alone.
+    channel_axis, rgb, channel : optional
+        As for `prepare`.
     mask : array_like, optional
         Describe only the pixels where it is not 0. The others, and NaN pixels, have no effect.
         By default a data bar, a frame and a scale bar are left out; True keeps every pixel.
