@@ -125,6 +125,11 @@ def by_paper(image, **options):
 
 
 def by_library(image, **options):
+    prepared = nt.prepare(image, **options)
+    if len(prepared.channels) > 1 and not prepared.rgb:
+        with pytest.raises(ValueError, match="Choose a channel"):
+            nt.segment(image, library=library(), **options)
+        image, options = nt.prepare(prepared, channel=0), {}
     return [checked(nt.segment(image, library=library(), **options), image, options)]
 
 

@@ -3,7 +3,7 @@ import pytest
 from skimage.transform import rescale
 
 from napari_texture import Library, segment
-from napari_texture.segmentation import PixelSizeWarning, Segmenter, examples, pixel_features
+from napari_texture.segmentation import PixelSizeWarning, Segmenter, library_samples, pixel_features
 from tests.segmentation.textures import agreement, halves, mosaic
 
 IMAGE, TRUTH, STROKES = halves()
@@ -59,7 +59,7 @@ def test_a_large_example_is_read_only_near_its_strokes_and_once_for_a_folder(mon
         read.append(piece.grey.size)
         return pixel_features(piece, **options)
 
-    monkeypatch.setattr(examples, "pixel_features", features)
+    monkeypatch.setattr(library_samples, "pixel_features", features)
     assert agreement(segment(OTHER, library=library), TRUTH) > 0.98
     assert 0 < sum(read) < 2000**2
     read.clear()

@@ -4,8 +4,6 @@ from skimage.transform import resize
 
 from napari_texture import samples, segment
 from napari_texture.segmentation import Segmenter
-from napari_texture.segmentation.looks import without_small_strokes
-from napari_texture.segmentation.strokes import NONE
 from tests.segmentation.textures import agreement, grain, halves, matched, mosaic
 
 IMAGE, TRUTH, STROKES = halves()
@@ -228,11 +226,3 @@ def test_progress_rises_to_1_and_cancelling_leaves_the_segmenter_usable(labels):
     assert np.array_equal(live.segment(STROKES, progress=seen.append).labels, labels)
     assert seen == sorted(seen)
     assert seen[-1] == 1
-
-
-def test_a_thick_correction_does_not_silence_a_thin_first_stroke():
-    painted = np.full((40, 40), NONE)
-    painted[5, 5:22] = painted[20:24, 20:35] = 0
-    expected = painted.copy()
-    painted[35, 3:6] = 0  # a dab, which is too small to learn from
-    np.testing.assert_array_equal(without_small_strokes(painted), expected)

@@ -6,16 +6,17 @@ from napari_texture import prepare, tree_of_shapes
 from napari_texture.morphology.attributes import ShapeAttributes
 from napari_texture.segmentation import (
     Calibration,
-    Classifier,
     find_contours,
     fit_classifier,
     pixel_features,
     segment,
     strokes_from_labels,
 )
-from napari_texture.segmentation.classifier import Samples
-from napari_texture.segmentation.features import NARROW
-from napari_texture.segmentation.measures import Patch, shapes
+from napari_texture.segmentation.cells import NARROW
+from napari_texture.segmentation.discriminant import Discriminant
+from napari_texture.segmentation.measures import shape_measures
+from napari_texture.segmentation.patch import Patch
+from napari_texture.segmentation.training_set import Samples
 from tests.segmentation.textures import agreement, grain, halves
 
 IMAGE, TRUTH, STROKES = halves()
@@ -35,7 +36,7 @@ def test_the_separate_steps_segment_with_each_kind_of_feature(kind):
 def test_shape_measures_are_cell_means_of_the_pixel_maps():
     levels = np.random.default_rng(0).integers(0, 256, (16, 20))
     patch = Patch(np.float32([levels / 255]), None, np.ones(2), (4, 4))
-    measured = np.split(shapes(patch), 3, axis=-1)
+    measured = shape_measures(patch, patch.shapes()).invariant
     attributes = ShapeAttributes(tree_of_shapes(levels))
     for block, area in zip(measured, (3, 16, 100), strict=True):
         for column, name in enumerate(("elongation", "compactness", "scale_ratio")):
@@ -46,7 +47,9 @@ def test_shape_measures_are_cell_means_of_the_pixel_maps():
 def test_features_do_not_depend_on_what_lies_far_away():
     calibration = Calibration.of([prepare(IMAGE)])
     framed = np.pad(IMAGE, 64, constant_values=255)
-    near, far = (pixel_features(x, calibration=calibration).cells for x in (IMAGE, framed))
+    near, far = (
+        pixel_features(x, calibration=calibration, mask=True).cells for x in (IMAGE, framed)
+    )
     change = near.values[NARROW, 20:60, 20:60] - far.values[NARROW, 36:76, 36:76]
     assert np.abs(change / near.scale[NARROW]).mean() < 0.01
 
@@ -59,13 +62,13 @@ def test_the_scale_follows_the_texture_as_far_as_the_size_allows(shape, width, s
     assert Calibration.of([prepare(grain(shape, width))]).steps == (step, step)
 
 
-def test_the_classifier_is_linear_discriminant_analysis():
+def test_the_discriminant_is_linear_discriminant_analysis():
     rng = np.random.default_rng(0)
     classes = np.repeat(np.arange(3), 200)
     rows = ((rng.normal(size=(600, 5)) + np.eye(5)[classes]) @ rng.random((5, 5))).astype("f4")
     samples = Samples(rows[:, np.newaxis], classes, np.ones(600, np.float32))
-    ours = Classifier.fit(samples, 3, np.ones(5, np.float32), shrinkage=0)
-    scores = rows @ ours.weights + ours.offsets
+    ours = Discriminant.fit(samples, 3, np.ones((1, 5), np.float32), shrinkage=0)
+    scores = rows @ ours.weights[0] + ours.offsets
     theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(rows, classes).decision_function(rows)
     np.testing.assert_allclose(scores - scores[:, :1], theirs - theirs[:, :1], atol=0.02)
 

@@ -5,7 +5,7 @@ Planes and tiles that share a `Calibration` have comparable features.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite, prod
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,9 @@ from scipy import ndimage
 
 from ..inputs import Image
 from ..intensity import IntensityRange
-from .grids import Floats, Mask, blur, shrink
+from .grids import Floats, Mask, blur, enlarge, shrink
+from .options import check_factor
+from .patch import Patch
 
 CELL = 4  # working pixels along the side of a cell
 _FEWEST_CELLS = 6000  # an image with fewer is enlarged
@@ -38,6 +40,8 @@ class Calibration:
         The working pixels along each side of a cell: `CELL`, or fewer along a coarse axis.
     spacing : tuple of float
         The sides of a cell, relative to the shortest.
+    scales : tuple of float
+        The image's pixels along each axis in a unit of the pixel profiles' widths.
     """
 
     grey: IntensityRange
@@ -45,6 +49,7 @@ class Calibration:
     steps: tuple[float, ...]
     pooling: tuple[int, ...]
     spacing: tuple[float, ...]
+    scales: tuple[float, ...]
 
     @classmethod
     def of(
@@ -65,12 +70,14 @@ class Calibration:
         colours = range(len(first.channels) if len(first.channels) > 1 else 0)
         channels = tuple(range_of([image.channels[i] for image in images]) for i in colours)
         fineness = min(first.spacing) / np.array(first.spacing)
+        scales = texture_size * (zoom or 1) * fineness
         zoom = texture_size * (zoom or _natural_zoom(images, grey, fineness))
         steps = np.maximum(1, np.rint(CELL * zoom * fineness))
         pooling = np.maximum(1, np.rint(CELL * fineness)).astype(int)
         sides = steps / fineness
         spacing = sides / sides.min()
-        return cls(grey, channels, *(tuple(a.tolist()) for a in (steps, pooling, spacing)))
+        per_axis = (tuple(array.tolist()) for array in (steps, pooling, spacing, scales))
+        return cls(grey, channels, *per_axis)
 
     @property
     def zoom(self) -> tuple[float, ...]:
@@ -92,31 +99,30 @@ class Calibration:
                 f"the model was made for {len(self.steps)} and {len(self.channels) or 1}."
             )
 
-    def working_image(self, image: Image) -> tuple[Floats, Mask | None]:
-        """Return the grey image and then each channel, from 0 to 1, and where they are valid.
+    def planes(self, image: Image) -> Floats:
+        """Return the grey image from 0 to 1, and then each channel's departure from it.
 
-        Missing pixels repeat the nearest valid one, so that a mask's edge is no edge.
+        Missing pixels take the mean of the nearest valid cell, so that a mask's edge is no edge.
         """
         ranges = zip((self.grey, *self.channels), (image.grey, *image.channels), strict=False)
-        weight = 1 if image.valid is None else image.valid
-        planes = np.stack([shrink(r.normalise(plane) * weight, self.zoom) for r, plane in ranges])
-        if image.valid is None:
-            return planes, None
-        cover = shrink(image.valid, self.zoom)
-        valid = cover > 1e-3
-        planes /= np.maximum(cover, 1e-3)
-        if valid.any():
+        planes = np.stack([limits.normalise(plane) for limits, plane in ranges])
+        planes[1:] -= planes[0]
+        if image.valid is not None:
+            planes *= image.valid
+            cover = shrink(image.valid, self.steps)
+            means = shrink(planes, self.steps) / np.maximum(cover, 1e-6)
             nearest = ndimage.distance_transform_edt(
-                ~valid, self.pixel_spacing, return_distances=False, return_indices=True
+                cover < 1e-4, self.spacing, return_distances=False, return_indices=True
             )
-            planes = np.ascontiguousarray(planes[(slice(None), *nearest)])
-        return planes, valid
+            fill = enlarge(means[:, *nearest], self.steps, image.shape).clip(-1, 1)
+            np.copyto(planes, fill, where=~image.valid)
+        return planes
 
-
-def check_factor(value: float, name: str) -> None:
-    """Refuse a factor on an automatic value that no image can want."""
-    if not (isfinite(value) and 0.01 <= value <= 100):
-        raise ValueError(f"{name} multiplies the automatic value: use 0.01 to 100, not {value}.")
+    def patch(self, planes: Floats, valid: Mask | None) -> Patch:
+        """Return the `planes` at the working size."""
+        if valid is not None:
+            valid = shrink(valid, self.zoom) > 1e-3
+        return Patch(shrink(planes, self.zoom), valid, self.pixel_spacing, self.pooling)
 
 
 def _natural_zoom(

@@ -1,201 +1,128 @@
-"""The region model: shrunk linear discriminant analysis."""
+"""The classifier: a weighted ensemble of forests on pixels and discriminants on cells.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+Its members' probabilities are multiplied (a logarithmic opinion pool [1]_), so each has a veto. A
+pixel beside a crack has a crack's surroundings, but the members that see only the pixel deny it.
+
+References
+----------
+.. [1] Genest and Zidek (1986). Combining probability distributions. Statistical Science 1.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from ..blas import serial_blas
+from ..memory import require_memory
 from ..threads import thread_map
-from .features import WIDE, Cells, PixelFeatures
-from .grids import Floats, sample
-from .strokes import MOST_CLASSES, Classes, Strokes
+from .cells import Cells
+from .discriminant import Discriminant
+from .features import PixelFeatures
+from .forest import Forest
+from .grids import Bytes, Floats, Steps, enlarge, softmax
+from .novelty import NoveltyDetector
+from .regions import RegionModel, share_out
+from .thresholds import Thresholds
 
-FEW_STROKES = 200.0
-"""The weight, in cells, of about four strokes."""
-
-_ODDS_AT_MEAN = 3.0  # the log odds against another class that a class's own mean has at least
-_MOST_EVIDENCE = 3.0  # log odds; no single cell can speak more strongly against a class
-_SAMPLES_PER_CLASS = 1000
-_FEW_SAMPLES = 15  # of a class; with as few, the covariance is half measured and half assumed
-_LEAST_SHRINKAGE = 0.05
+_FLOOR = np.float32(0.02)  # no member can make a class less likely than this
+_SPAN = 2**15  # pixels that are scored at once
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
-    """Features, by sample, pooling and measure, with each sample's class and weight in cells."""
+class Ensemble:
+    """A log prior for each class, and the members with their weights."""
 
-    rows: Floats
-    classes: Classes
-    weights: Floats
+    offsets: Floats
+    forests: tuple[tuple[float, Forest], ...]
+    discriminants: tuple[tuple[float, Discriminant], ...]
+    thresholds: Thresholds
 
-    @classmethod
-    def of(cls, cells: Cells, classes: Classes, widest: int = WIDE) -> "Samples":
-        """Sample each class evenly over its cells, up to the `widest` pooling."""
-        counts = np.bincount(classes[classes >= 0], minlength=1)
-        chosen = [sample(classes == k, _SAMPLES_PER_CLASS) for k in range(len(counts))]
-        taken = np.array([len(part) for part in chosen])
-        weights = np.repeat(counts / np.maximum(taken, 1), taken).astype(np.float32)
-        indices = np.concatenate(chosen)
-        return cls(cells.rows(indices, widest), classes.ravel()[indices], weights)
+    def cell_scores(self, cells: Cells) -> Floats:
+        """Return the part of each class's score that comes from the prior and the cells."""
+        parts = thread_map(lambda pair: pair[0] * _log(pair[1].predict(cells)), self.discriminants)
+        return sum(parts, np.add.outer(self.offsets, np.zeros(cells.valid.shape, np.float32)))
 
-    @classmethod
-    def joined(cls, parts: Sequence["Samples"]) -> "Samples":
-        """Return all the samples, with the features that all of them have."""
-        width = min(part.rows.shape[1] for part in parts)
-        return cls(
-            np.concatenate([part.rows[:, :width] for part in parts]),
-            np.concatenate([part.classes for part in parts]),
-            np.concatenate([part.weights for part in parts]),
-        )
-
-    def weighing_at_most(self, most: float) -> "Samples":
-        """Return the samples with no class heavier than `most` cells."""
-        totals = np.bincount(self.classes, self.weights)[self.classes].astype(np.float32)
-        return Samples(self.rows, self.classes, self.weights * np.minimum(1, most / totals))
-
-    def up_to(self, widest: int) -> "Samples":
-        """Return the samples without the poolings beyond the `widest`."""
-        return Samples(self.rows[:, : widest + 1], self.classes, self.weights)
+    def pixel_scores(self, columns: Bytes, span: slice = slice(None)) -> Any:
+        """Return the part that comes from a `span` of the pixels' profiles."""
+        votes = (weight * _log(forest.predict(columns, span)) for weight, forest in self.forests)
+        return sum(votes, self.thresholds.scores(columns, span))
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """A linear score for each class, from `fit_classifier`.
+    """All that was learned, from `fit_classifier`. Nothing in it refers to a place in the image.
 
     Attributes
     ----------
-    weights : ndarray, shape (n_features, n_classes)
-    offsets : ndarray, shape (n_classes,)
-    separation : ndarray, shape (n_classes, n_classes)
-        The squared Mahalanobis distances between the classes' means.
-    temperature : float
-        Log odds are the differences of scores over this, or over less for classes so close that
-        even their means would not be told apart.
+    labels : tuple of int
+        The label of each class. If unknown textures are left out, the last class is 0.
+    bulkiness : ndarray
+        For each class, from 0 if it is thin or in small pieces to 1 if it forms wide regions.
+    ensemble : Ensemble or None
+        None if all classes are bulky.
+    regions : RegionModel or None
+        It decides between the bulky classes, if there are several.
+    novelty : NoveltyDetector or None
     """
 
-    weights: Floats
-    offsets: Floats
-    separation: Floats
-    temperature: float
+    labels: tuple[int, ...]
+    bulkiness: Floats
+    ensemble: Ensemble | None
+    regions: RegionModel | None = None
+    novelty: NoveltyDetector | None = None
 
     @classmethod
-    def fit(
-        cls,
-        samples: Samples,
-        count: int,
-        scale: Floats,
-        shrinkage: float,
-        temperature: float = np.inf,
-    ) -> "Classifier":
-        """Fit `count` classes, adding `shrinkage` times the mean variance to every variance.
+    def of_regions(cls, labels: tuple[int, ...], regions: RegionModel) -> Self:
+        """Return the classifier of classes that are all bulky, and so need no ensemble."""
+        return cls(labels, np.ones(len(labels), np.float32), None, regions)
 
-        Variances are in units of `scale`. A class without samples never wins.
-        """
-        rows = samples.rows.reshape(len(samples.rows), -1)
-        centre, scale = rows.mean(axis=0), scale.ravel()[: rows.shape[1]]
-        rows = (rows - centre) / scale
-        shares = (samples.classes == np.arange(count)[:, np.newaxis]) * samples.weights
-        sizes = shares.sum(axis=1)
-        shares /= np.maximum(sizes, 1e-9)[:, np.newaxis]
-        means = shares @ rows
-        rows -= means[samples.classes]
-        influence = np.sqrt(sizes) @ shares  # between a vote a class and a vote a cell
-        rows *= np.sqrt(influence / influence.sum())[:, np.newaxis]
-        within = rows.T @ rows
-        within[np.diag_indices_from(within)] += shrinkage * (np.trace(within) / len(within) + 1e-3)
-        weights = np.linalg.solve(within, means.T)
-        products = means @ weights
-        lengths = np.diag(products)
-        weights /= scale[:, np.newaxis]
-        offsets = np.where(sizes > 0, -lengths / 2 - centre @ weights, np.float32(-1e9))
-        separation = np.maximum(lengths[:, np.newaxis] + lengths - 2 * products, 1e-3)
-        return cls(weights, offsets, separation, temperature)
-
-    def scores(self, cells: Cells) -> Floats:
-        """Return each class's log likelihood in each cell, but for a constant."""
-        width = cells.values.shape[-1]
-        blocks = self.weights.reshape(-1, width, len(self.offsets))
-        pairs = zip(cells.values, blocks, strict=False)
-        parts = thread_map(lambda pair: pair[1].T @ pair[0].reshape(-1, width).T, pairs)
-        return sum(parts, self.offsets[:, np.newaxis]).reshape(-1, *cells.valid.shape)
-
-    def margins(self, scores: Floats) -> Floats:
-        """Return by how much each class loses: 0 if it wins, and 1 at a rival's mean or beyond."""
-        return np.minimum(_deficits(scores, self.separation / np.float32(2)), 1)
-
-    def probabilities(self, scores: Floats) -> Floats:
-        """Turn `scores` into probabilities."""
-        units = np.minimum(self.separation / (2 * _ODDS_AT_MEAN), self.temperature)
-        odds = np.exp(-np.minimum(_deficits(scores, units), 30))
-        return odds / odds.sum(axis=0)
-
-    def costs(self, cells: Cells) -> Floats:
-        """Return what the active contour pays for each class in each cell."""
-        return costs_of(self.probabilities(self.scores(cells)))
+    def with_unknown(self, novelty: NoveltyDetector) -> Self:
+        """Return the classifier with a last class, for what is unlike all the others."""
+        bulkiness = np.append(self.bulkiness, np.float32(1))
+        return replace(self, labels=(*self.labels, 0), bulkiness=bulkiness, novelty=novelty)
 
     def predict(self, features: PixelFeatures) -> Floats:
-        """Return the probability of each class, in order of label, in each cell of `features`."""
-        return self.probabilities(self.scores(features.cells))
+        """Return the probability of each class, in the order of `labels`, at each pixel."""
+        steps, shape = features.calibration.steps, features.image.shape
+        return self.predict_at(features.cells, features.columns, steps, shape)
+
+    @serial_blas()
+    def predict_at(
+        self, cells: Cells, columns: Bytes, steps: Steps, shape: tuple[int, ...]
+    ) -> Floats:
+        """Return the probabilities on a grid of `shape`, with `steps` entries along a cell."""
+        require_memory(8 * len(self.labels) * columns.shape[1], "Telling so many classes apart")
+
+        def at_pixels(values: Floats) -> Floats:
+            result = np.empty((len(values), *shape), np.float32)
+            pairs = zip(result, values, strict=True)
+            thread_map(lambda pair: np.copyto(pair[0], enlarge(pair[1], steps, shape)), pairs)
+            return result.reshape(len(values), -1)
+
+        regions = None if self.regions is None else at_pixels(self.regions.predict(cells))
+        if (ensemble := self.ensemble) is None:
+            assert regions is not None
+            chances = regions
+        else:
+            chances = at_pixels(ensemble.cell_scores(cells))
+
+            def finish(start: int) -> None:
+                span = slice(start, start + _SPAN)
+                part = chances[:, span]
+                part += ensemble.pixel_scores(columns, span)
+                softmax(part)
+                if regions is not None:
+                    part[:] = share_out(part, self.bulkiness[: len(part)], regions[:, span])
+
+            thread_map(finish, range(0, chances.shape[1], _SPAN))
+        if self.novelty is not None:
+            unknown = at_pixels(self.novelty.predict(cells)[np.newaxis])
+            chances = np.concatenate([chances * (1 - unknown), unknown])
+        return chances.reshape(-1, *shape)
 
 
-def fit_classifier(features: PixelFeatures, scribbles: ArrayLike) -> Classifier:
-    """Learn the classes from the painted pixels.
-
-    Parameters
-    ----------
-    features : PixelFeatures
-    scribbles : array_like of int
-        Strokes of at least two labels; 0 is not painted.
-
-    Examples
-    --------
-    >>> from napari_texture import samples
-    >>> from napari_texture.segmentation import pixel_features
-    >>> sample = samples.equal_statistics()
-    >>> features = pixel_features(sample.image)
-    >>> len(fit_classifier(features, sample.strokes).predict(features))
-    2
-    """
-    strokes = Strokes.of(scribbles, features.image.shape, features.image.valid)
-    labels = check_classes(np.unique(strokes.labels))
-    painted = strokes.on_cells(labels, features.calibration.steps)
-    return from_examples(Samples.of(features.cells, painted), len(labels), features.cells)
-
-
-def from_examples(examples: Samples, count: int, cells: Cells, caution: float = 1) -> Classifier:
-    """Fit a cautious classifier to strokes or other examples, which show little of a class."""
-    shrinkage = max(_LEAST_SHRINKAGE, caution * _FEW_SAMPLES * count / len(examples.rows))
-    return Classifier.fit(examples, count, cells.scale, shrinkage)
-
-
-def costs_of(probabilities: Floats) -> Floats:
-    """Return the bounded negative logarithm, from about 0 to 1."""
-    return np.log(probabilities + np.float32(np.exp(-_MOST_EVIDENCE))) / -_MOST_EVIDENCE
-
-
-def check_classes(labels: NDArray[Any]) -> NDArray[Any]:
-    """Return the labels that were painted, if they are enough and not too many."""
-    if len(labels) < 2:
-        found = f"only label {labels[0]}" if len(labels) else "no painted pixel"
-        raise ValueError(
-            f"The strokes have {found} on the valid part of the image. Paint at least two "
-            "classes: a stroke on each texture, each with its own label."
-        )
-    if len(labels) > MOST_CLASSES:
-        raise ValueError(
-            f"There are {len(labels)} classes, and at most {MOST_CLASSES} can be segmented. "
-            "Use one label for each texture, not one for each object."
-        )
-    return labels
-
-
-def _deficits(scores: Floats, units: Floats) -> Floats:
-    """Return each class's largest shortfall from another, in that pair's unit."""
-    deficits = np.zeros_like(scores)
-    for rival, unit in zip(
-        scores, units.reshape(*units.shape, *[1] * (scores.ndim - 1)), strict=True
-    ):
-        np.maximum(deficits, (rival - scores) / unit, out=deficits)
-    return deficits
+def _log(probabilities: Floats) -> NDArray[np.float32]:
+    probabilities += _FLOOR
+    return np.log(probabilities, out=probabilities)

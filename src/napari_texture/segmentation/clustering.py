@@ -5,14 +5,14 @@ from scipy import linalg
 from scipy.cluster.vq import vq
 
 from ..progress import Progress, silent
-from .classifier import Classifier, Samples
-from .contours import regions_of
-from .features import NARROW, WIDE, Cells
+from .cells import NARROW, WIDE, Cells
+from .classifier import Classifier
+from .discriminant import Discriminant
 from .grids import Floats, sample, spread
-from .learning import BORDER, HEAVY, Rule, boundary_cost, from_regions
 from .merging import distinct_count, merge_regions
-from .regions import bulkiness, interior
+from .regions import BORDER, BOUNDARY, RegionModel, costs_of, fit_regions, interior, regions_of
 from .strokes import NONE, Classes
+from .training_set import Samples, TrainingSet
 
 _MOST_CELLS = 40_000
 _SAMPLE_SIZE = 4096
@@ -23,21 +23,22 @@ _POSITION = 1.25  # the weight of the image's width, where the features' whole s
 _SPARE = 5  # classes more than wanted, at which the boundaries are found again
 
 
-def cluster(cells: Cells, count: int | None, progress: Progress = silent) -> Rule:
+def cluster(data: TrainingSet, count: int | None, progress: Progress = silent) -> Classifier:
     """Find `count` classes, or as many as are distinct; fewer if the image has no more to show."""
-    cells = cells.thinned(cells.thinning(_MOST_CELLS))
+    cells = data.cells
     fewest = count or 1
     found = _k_means(_slow_features(cells), cells, max(_PIECES, 2 * fewest))
     for done in range(2):
         progress(0.25 * done)
-        found = _refine(found, cells, HEAVY, fewest)
+        found = _refine(found, cells, BOUNDARY, fewest)
     progress(0.5)
-    found = _refine(_merge(found, cells, count, _SPARE), cells, HEAVY, fewest)
+    found = _refine(_merge(found, cells, count, _SPARE), cells, BOUNDARY, fewest)
     progress(0.75)
     found = _merge(found, cells, count, 0)
-    boundary = boundary_cost(bulkiness([found], found, cells))
-    found = _refine(found, cells, boundary, fewest, BORDER)
-    return Rule(((1.0, _fit(found, cells, BORDER)),), boundary)
+    found = _refine(found, cells, BOUNDARY, fewest, BORDER)
+    classes = np.arange(found.max() + 1)
+    regions = RegionModel(_fit(found, cells, BORDER), classes)
+    return Classifier.of_regions(tuple((classes + 1).tolist()), regions)
 
 
 def _slow_features(cells: Cells) -> Floats:
@@ -91,14 +92,14 @@ def _renumbered(found: Classes) -> Classes:
     return np.append(np.argsort(np.argsort(-sizes, kind="stable")), NONE)[found]
 
 
-def _fit(found: Classes, cells: Cells, border: float) -> Classifier:
+def _fit(found: Classes, cells: Cells, border: float) -> Discriminant:
     samples = Samples.of(cells, interior(found, border, cells), NARROW)
-    return from_regions(samples, found.max() + 1, cells)
+    return fit_regions(samples, found.max() + 1, cells)
 
 
 def _refine(found: Classes, cells: Cells, weight: float, fewest: int, border: float = 0) -> Classes:
     """Learn the classes and find their regions again, unless too few would be left."""
-    costs = _fit(found, cells, border).costs(cells)
+    costs = costs_of(_fit(found, cells, border).predict(cells))
     refined = _renumbered(regions_of(costs, cells, np.full_like(found, NONE), weight))
     return refined if refined.max() + 1 >= fewest else found
 

@@ -1,36 +1,43 @@
-"""From the classes' probabilities in cells to a label for every pixel."""
+"""From the classes' probabilities to a label for every pixel, by the active contour at two scales.
 
+On the cells, a costly boundary decides between the bulky classes. On the pixels, a cheap one takes
+out specks and draws every boundary to the nearest edge.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
 
-from ..memory import require_memory
-from ..progress import Progress, silent
+from ..inputs import Window
+from ..progress import Progress, portion, silent
 from ..threads import thread_map
-from .calibration import check_factor
-from .classifier import costs_of
-from .features import Cells, PixelFeatures
-from .grids import Floats, Steps, blur, enlarge, repeat, shrink
+from .cells import Cells
+from .features import PixelFeatures
+from .grids import Bytes, Floats, Steps, cells_of, enlarge, relative_to, repeat, shrink, winners
+from .options import Smoothness, check_smoothness
 from .potts import solve_potts
-from .strokes import NONE, Classes, Strokes
+from .regions import BOUNDARY, costs_of, relax, share_out
+from .strokes import Classes, Strokes
 
-_STROKE_COST = 20.0
-_SOLVER_COPIES = 10
-_REACH = 1  # cells by which a boundary may move to an edge
-_TONES = 8
-_TONE_BLUR = 1.2
-_TONE_WIDTH = 1.5  # cells over which a class's grey levels are gathered
-_TONE_DOUBT = 0.1
+_PIXEL_BOUNDARY = 2.5  # log odds for a pixel's width of boundary
+_REGION_ODDS = 8.0  # log odds for the bulky class whose region a pixel lies well in
+_ITERATIONS = 10  # at the usual smoothness
+_BLOCK = 2**16  # pixels that are solved at once
+_SMALLEST_BLOCK, _MARGIN = 24, 2  # cells
 
 
 def find_contours(
     probabilities: ArrayLike,
     features: PixelFeatures,
-    scribbles: ArrayLike | None = None,
+    scribbles: ArrayLike | Strokes | None = None,
     *,
-    smoothness: float = 1.0,
+    labels: Sequence[int] | None = None,
+    bulkiness: ArrayLike = 1.0,
+    smoothness: Smoothness = 1.0,
     progress: Progress = silent,
 ) -> NDArray[Any]:
     """Find the regions that best trade the evidence against the length of their boundaries.
@@ -38,13 +45,16 @@ def find_contours(
     Parameters
     ----------
     probabilities : array_like, shape (n_classes, ...)
-        For each cell of `features`, from any classifier.
+        For each pixel, from any classifier.
     features : PixelFeatures
     scribbles : array_like of int, optional
-        Painted pixels keep their label. Class k has the k-th smallest painted label or, without
-        strokes, the label k + 1.
-    smoothness : float, optional
-        The cost of a boundary.
+        Painted pixels keep their label.
+    labels : sequence of int, optional
+        The label of each class. By default the painted ones in order or, without strokes, 1, 2, ...
+    bulkiness : float or array_like, optional
+        For each class, from 0 if it is thin or in small pieces to 1 if it forms wide regions.
+    smoothness : float or dict, optional
+        As for `segment`.
     progress : callable, optional
         Receives the fraction done.
 
@@ -58,109 +68,123 @@ def find_contours(
     >>> from napari_texture.segmentation import fit_classifier, pixel_features
     >>> sample = samples.mosaic()
     >>> features = pixel_features(sample.image)
-    >>> probabilities = fit_classifier(features, sample.strokes).predict(features)
-    >>> labels = find_contours(probabilities, features, sample.strokes)
+    >>> classifier = fit_classifier(features, sample.strokes)
+    >>> probabilities = classifier.predict(features)
+    >>> labels = find_contours(probabilities, features, bulkiness=classifier.bulkiness)
     >>> bool((labels == sample.truth).mean() > 0.95)
     True
     """
-    check_factor(smoothness, "smoothness")
-    chances, cells = np.asarray(probabilities, np.float32), features.cells
-    strokes = Strokes.of(scribbles, features.image.shape, features.image.valid)
-    labels = np.arange(1, len(chances) + 1) if scribbles is None else np.unique(strokes.labels)
-    expected = (len(labels), *cells.valid.shape)
-    if chances.shape != expected or not np.all((chances >= 0) & (chances <= 1)):
+    check_smoothness(smoothness)
+    chances, image = np.asarray(probabilities, np.float32), features.image
+    strokes = Strokes.of(scribbles, image.shape, image.valid)
+    if labels is None:
+        labels = (
+            np.unique(strokes.labels) if len(strokes.labels) else 1 + np.arange(len(chances))
+        ).tolist()
+    expected = (len(labels), *image.shape)
+    if chances.shape != expected or not 0 <= chances.min() <= chances.max() <= 1.001:
         raise ValueError(
             f"The probabilities must lie between 0 and 1 and have the shape {expected}, "
-            f"a class by the cells of the features, not {chances.shape}."
+            f"a class by the pixels, not {chances.shape}."
         )
-    painted = strokes.on_cells(labels, features.calibration.steps)
-    members = relax(costs_of(chances), cells, painted, smoothness, progress)
-    return label_pixels(snap(members, features), labels, features, strokes)
+    factors = class_factors(smoothness, labels)
+    steps = features.calibration.steps
+    bulky = np.broadcast_to(bulkiness, len(labels)).astype(np.float32)
+    painted = strokes.on_cells(np.array(labels), steps)
+    odds = region_odds(
+        shrink(chances, steps), features.cells, painted, bulky, factors, portion(progress, 0, 0.4)
+    )
+    classes = np.empty(image.shape, np.uint8)
+
+    def solve(block: tuple[Window, Window]) -> None:
+        inner, outer = block
+        part = chances[:, *outer]
+        if odds is not None:
+            regions = enlarge(odds[:, *cells_of(outer, steps)], steps, part.shape[1:])
+            part = share_out(part, bulky, np.exp(regions))
+        classes[inner] = _smoothed(part, features, outer, factors)[relative_to(outer, inner)]
+
+    thread_map(solve, _blocks(image.shape, steps), portion(progress, 0.4, 1))
+    return label_pixels(classes, labels, strokes, image.valid)
 
 
-def relax(
-    costs: Floats, cells: Cells, painted: Classes, weight: float, progress: Progress = silent
-) -> Floats:
-    """Return the active contour's memberships, where a cell's width of boundary costs `weight`."""
-    require_memory(costs.nbytes * _SOLVER_COPIES, f"Segmenting into {len(costs)} classes")
-    costs = costs * cells.valid
-    stroke = painted != NONE
-    costs[:, stroke] = _STROKE_COST * weight * (painted[stroke] != np.arange(len(costs))[:, None])
-    lengths = cells.resistance * np.float32(weight / cells.spacing.min())
-    return solve_potts(costs, lengths, cells.spacing, cells.valid, progress=progress)
+def class_factors(smoothness: Smoothness, labels: Sequence[int]) -> Floats:
+    """Return the smoothness of each label."""
+    if isinstance(smoothness, Mapping):
+        return np.array([smoothness.get(label, 1) for label in labels], np.float32)
+    return np.full(len(labels), smoothness, np.float32)
 
 
-def winners(members: Floats) -> NDArray[np.uint8]:
-    """Return ``members.argmax(axis=0)``, several times as fast and in a byte a cell."""
-    best, winner = members[0].copy(), np.zeros(members.shape[1:], np.uint8)
-    for k in range(1, len(members)):
-        np.maximum(winner, (members[k] > best) * np.uint8(k), out=winner)
-        np.maximum(best, members[k], out=best)
-    return winner
-
-
-def regions_of(costs: Floats, cells: Cells, painted: Classes, weight: float) -> Classes:
-    """Return the class that `relax` gives each valid cell."""
-    classes = winners(relax(costs, cells, painted, weight)).astype(np.intp)
-    return np.where(cells.valid, classes, NONE)
-
-
-def snap(members: Floats, features: PixelFeatures) -> NDArray[np.uint8]:
-    """Return the class of every pixel.
-
-    Near a boundary a pixel goes with the nearby cells that share its grey level, which moves the
-    boundary onto an edge where there is one, and otherwise leaves it between the cells.
-    """
-    cells, calibration, shape = features.cells, features.calibration, features.image.shape
-    found = winners(members)
-    classes = repeat(found, calibration.steps, shape)
-    reach = cells.window(_REACH)
-    mixed = ndimage.minimum_filter(found, reach) != ndimage.maximum_filter(found, reach)
-    pixels = np.flatnonzero(repeat(mixed, calibration.steps, shape))
-    if not len(pixels):
-        return classes
-
-    tone = blur(features.grey, _TONE_BLUR / calibration.pixel_spacing) * (_TONES - 1)
-    likeness = (np.maximum(0, 1 - np.abs(tone - level)) for level in range(_TONES))
-    tones = np.stack([shrink(each, calibration.pooling) for each in likeness]) * cells.valid
-    totals = cells.blur(tones, _TONE_WIDTH) + _TONE_DOUBT
-    # Each pixel's place among the tones and among the cells' centres.
-    place = np.empty((1 + len(shape), len(pixels)), np.float32)
-    place[0] = enlarge(tone, calibration.zoom, shape).ravel()[pixels]
-    place[1:] = np.unravel_index(pixels, shape)
-    place[1:] = (place[1:] + 0.5) / np.array(calibration.steps, np.float32)[:, np.newaxis]
-    home = np.ravel_multi_index(tuple(place[1:].astype(np.int32)), found.shape, "clip")
-    place[1:] -= 0.5
-
-    def vote(k: int) -> tuple[int, NDArray[np.intp], Floats]:
-        near = np.flatnonzero(ndimage.maximum_filter(found == k, reach).ravel()[home])
-        support = cells.blur(members[k] * tones, _TONE_WIDTH)
-        support += _TONE_DOUBT * cells.blur(members[k], 0.6)
-        votes = ndimage.map_coordinates(support / totals, place[:, near], order=1, mode="nearest")
-        return k, near, votes
-
-    best, winner = np.zeros(len(pixels), np.float32), classes.ravel()[pixels]
-    for k, near, votes in thread_map(vote, np.unique(found)):
-        ahead = votes > best[near]
-        best[near[ahead]], winner[near[ahead]] = votes[ahead], k
-    np.put(classes, pixels, winner)
-    return classes
+def region_odds(
+    chances: Floats,
+    cells: Cells,
+    painted: Classes,
+    bulkiness: Floats,
+    factors: Floats,
+    progress: Progress = silent,
+) -> Floats | None:
+    """Return the log odds by which the bulky classes share each cell; None unless several do."""
+    bulky = np.flatnonzero(bulkiness)
+    if len(bulky) < 2:
+        return None
+    own = chances[bulky] * bulkiness[bulky].reshape(-1, *[1] * painted.ndim) + 1e-9
+    weights = BOUNDARY * factors[bulky]
+    members = relax(costs_of(own / own.sum(axis=0)), cells, painted, weights, bulky, progress)
+    odds = np.zeros_like(chances)
+    odds[bulky] = _REGION_ODDS * cells.blur(members, 1)
+    return odds
 
 
 def label_pixels(
-    classes: NDArray[np.uint8],
-    labels: NDArray[Any],
-    features: PixelFeatures,
+    classes: Bytes,
+    labels: Sequence[int],
     strokes: Strokes,
+    valid: NDArray[np.bool_] | None,
     blocks: Steps = (),
 ) -> NDArray[Any]:
-    """Give pixels, or `blocks` of them, their class's label.
-
-    Painted pixels keep their own, and missing ones get 0.
-    """
-    largest = max(int(labels.max()), int(strokes.labels.max(initial=0)))
-    result = repeat(labels.astype(np.min_scalar_type(largest))[classes], blocks, strokes.shape)
+    """Label pixels, or `blocks` of them. Painted pixels keep their label; missing ones get 0."""
+    largest = max(*labels, int(strokes.labels.max(initial=0)))
+    result = np.array(labels, np.min_scalar_type(largest)).take(classes)
+    result = repeat(result, blocks, strokes.shape)
     np.put(result, strokes.pixels, strokes.labels.astype(result.dtype))
-    if features.image.valid is not None:
-        result *= features.image.valid
+    if valid is not None:
+        result *= valid
     return result
+
+
+def _smoothed(chances: Floats, features: PixelFeatures, window: Window, factors: Floats) -> Bytes:
+    """Return the class of each pixel in a window, among those that win somewhere in it."""
+    found = winners(chances)
+    present = np.flatnonzero(np.bincount(found.ravel()))
+    if len(present) == 1:
+        return found
+    scales, valid = np.array(features.calibration.scales), features.image.valid
+    members = solve_potts(
+        -np.log(chances[present] + np.float32(1e-9)),
+        features.resistance[window] * np.float32(_PIXEL_BOUNDARY * scales.max()),
+        1 / scales,
+        None if valid is None else valid[window],
+        weights=factors[present],
+        iterations=ceil(_ITERATIONS * np.clip(factors[present].max(), 1, 16)),
+        is_local=True,
+    )
+    return present.astype(np.uint8).take(winners(members))
+
+
+def _blocks(shape: tuple[int, ...], steps: Steps) -> list[tuple[Window, Window]]:
+    """Cut the image into blocks, each also with a margin; both start at a corner of a cell."""
+    cells = (_BLOCK / prod(steps)) ** (1 / len(shape))
+    cuts = []
+    for size, step in zip(shape, map(int, steps), strict=True):
+        side = step * ceil(size / step / ceil(size / step / max(cells, _SMALLEST_BLOCK)))
+        margin = step * _MARGIN
+        cuts.append(
+            [
+                (
+                    slice(at, min(at + side, size)),
+                    slice(max(0, at - margin), min(at + side + margin, size)),
+                )
+                for at in range(0, size, side)
+            ]
+        )
+    return [tuple(zip(*block, strict=True)) for block in product(*cuts)]

@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import float_kernel, inline, kernel, uint64
+from ..inputs import Window
 
 Floats = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
 Steps = Sequence[float] | NDArray[Any]  # a number for each axis
 Mask = NDArray[np.bool_]
 Taps = tuple[NDArray[np.uint32], Floats]  # for each output, the inputs and their weights
@@ -27,6 +29,18 @@ _GAP = 8  # cells between joined grids
 def grid_shape(shape: Sequence[int], steps: Steps) -> tuple[int, ...]:
     """Return the number of cells along each axis; the last ones may be cut short."""
     return tuple(ceil(size / step - 1e-6) for size, step in zip(shape, steps, strict=True))
+
+
+def cells_of(window: Window, steps: Steps) -> Window:
+    """Return the cells that cover a window, which starts at a corner of one."""
+    pairs = zip(window, steps, strict=True)
+    return tuple(slice(round(part.start / step), ceil(part.stop / step)) for part, step in pairs)
+
+
+def relative_to(outer: Window, window: Window) -> Window:
+    """Return a window as seen from a larger one."""
+    pairs = zip(window, outer, strict=True)
+    return tuple(slice(part.start - by.start, part.stop - by.start) for part, by in pairs)
 
 
 def shrink(values: NDArray[Any], steps: Steps) -> Floats:
@@ -113,13 +127,47 @@ def sample(where: Mask, count: int) -> NDArray[np.intp]:
     return cells[spread(len(cells), count)]
 
 
-def lay_out(shapes: Sequence[tuple[int, ...]]) -> tuple[tuple[int, ...], list[tuple[slice, ...]]]:
-    """Return the shape of a grid that holds grids of `shapes` apart, and the place of each."""
-    places, start = [], 0
-    for length, *others in shapes:
-        places.append((slice(start, start + length), *(slice(0, size) for size in others)))
-        start += length + _GAP
-    return (start - _GAP, *np.max(shapes, axis=0)[1:].tolist()), places
+def thinning(shape: Sequence[int], spacing: NDArray[np.float64], most: float) -> tuple[int, ...]:
+    """Return the steps at which at most `most` cells are left, as near to cubes as can be."""
+    steps, side = np.ones(len(shape), int), spacing.min()
+    while prod(grid_shape(shape, steps)) > most:
+        side += spacing.min()
+        steps = np.maximum(1, np.rint(side / spacing)).astype(int)
+    return tuple(steps.tolist())
+
+
+def middles(shape: Sequence[int], steps: Sequence[int]) -> list[NDArray[np.intp]]:
+    """Return the middle of each block of `steps` entries, along each axis."""
+    pairs = zip(shape, steps, strict=True)
+    return [np.minimum(np.arange(0, size, step) + step // 2, size - 1) for size, step in pairs]
+
+
+def join(arrays: Sequence[NDArray[Any]], ndim: int, fill: float) -> NDArray[Any]:
+    """Put arrays one after the other along the first of their last `ndim` axes, with gaps."""
+    largest = np.max([array.shape for array in arrays], axis=0)
+    padded: list[NDArray[Any]] = []
+    for array in arrays:
+        after = largest - array.shape
+        after[-ndim] = _GAP * (len(padded) < len(arrays) - 1)
+        padded.append(np.pad(array, [(0, n) for n in after], constant_values=fill))
+    return np.concatenate(padded, axis=-ndim)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Turn log probabilities, known but for a constant, into probabilities; in place."""
+    scores -= scores.max(axis=0)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=0)
+    return scores
+
+
+def winners(members: Floats) -> Bytes:
+    """Return ``members.argmax(axis=0)``, several times as fast and in a byte a cell."""
+    best, winner = members[0].copy(), np.zeros(members.shape[1:], np.uint8)
+    for k in range(1, len(members)):
+        np.maximum(winner, (members[k] > best) * np.uint8(k), out=winner)
+        np.maximum(best, members[k], out=best)
+    return winner
 
 
 @lru_cache(64)

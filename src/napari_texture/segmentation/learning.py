@@ -1,165 +1,111 @@
-"""Learning the classes from a few examples, and then from the regions that these lead to.
+"""Learning the classes from a few samples, and then from the image itself.
 
-Images want opposite things. A mosaic has a few compact regions, which should be smoothed hard and
-learned again once found; a micrograph has thin phases, which survive neither. So a first, lightly
-smoothed segmentation is examined, and two numbers from it steer the rest: how *bulky* the regions
-are, and how much the textures *recur* away from their strokes.
+Strokes show little of each class, are about as long for a rare class as for a common one, and avoid
+boundaries. So the ensemble that they train is only a teacher. Its labels for the whole image give
+each class's share, and train a student (self-training [1]_). The two are then pooled.
+
+References
+----------
+.. [1] van Engelen and Hoos (2020). A survey on semi-supervised learning. Machine Learning 109.
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from ..blas import serial_blas
-from ..progress import Progress, silent
-from ..threads import thread_map
-from .classifier import FEW_STROKES, Classifier, Samples, costs_of, from_examples
-from .contours import regions_of
-from .features import BOUNDED, MEDIUM, NARROW, WIDE, Cells
-from .grids import Floats
-from .regions import bulkiness, clear_winners, core, distances, holding
-from .strangers import Familiarity
-from .strokes import NONE, Classes
+from ..progress import Progress, portion, silent
+from ..threads import together
+from .classifier import Classifier, Ensemble
+from .discriminant import Discriminant
+from .forest import Forest
+from .grids import Floats, spread, winners
+from .regions import bulkiness_of, grow_regions
+from .strokes import NONE
+from .thresholds import Thresholds
+from .training_set import Samples, TrainingSet, stratified
 
-LIGHT, HEAVY = 0.6, 2.2
-"""The cost of a cell's width of boundary around thin and around bulky regions."""
-
-BORDER = 2.0
-"""The cells along a boundary, which mix two textures and are not learned from."""
-
-ROUNDS = 3
-_ADAPTATIONS = 2
-_SURE_WIDTH = 3.0  # cells over which evidence is averaged before it is called sure
-_SURE_LEAD = 0.6  # of the way from the decision boundary to the class's mean
-_LIKELY_LEAD = 0.4
-_RECURRING_SHARE = (0.01, 0.04)  # of the image, surely of a class but cut off from its strokes
-# The cost of being e times as far from a class as from another.
-_FIRST_PULL, _LATER_PULL = 0.5, 0.15
-_NEAR, _FAR = 5.0, 64.0  # cells; distances count between these
-_THIN_CAUTION = 5.0  # strokes in thin regions also see their surroundings
-_SHRINKAGE = 0.05
-_TEMPERATURE = 3.0  # neighbouring cells repeat each other's evidence about this many times
-
-
-@dataclass(frozen=True, eq=False)
-class Rule:
-    """All that was learned. Nothing in it refers to a place in the image.
-
-    Attributes
-    ----------
-    voices : tuple of (float, Classifier)
-        Classifiers, each with its share of the say.
-    boundary : float
-        The cost of a cell's width of boundary.
-    owners : ndarray or None
-        The class of each look that the classifiers tell apart, if a class has several.
-    familiarity : Familiarity or None
-        If given, it adds a last class, for what is unlike all the others.
-    """
-
-    voices: tuple[tuple[float, Classifier], ...]
-    boundary: float
-    owners: Classes | None = None
-    familiarity: Familiarity | None = None
-
-    @serial_blas()
-    def costs(self, cells: Cells) -> Floats:
-        """Return the cost of each class in each cell."""
-        costs = np.sum([share * voice.costs(cells) for share, voice in self.voices], axis=0)
-        if self.owners is not None:
-            costs = np.stack([costs[self.owners == k].min(axis=0) for k in np.unique(self.owners)])
-        return costs if self.familiarity is None else self.familiarity.with_unknown(costs, cells)
+# Chosen for mean IoU on the real images of docs/figures.md; a tenth more or less changes little.
+_FINE, _FULL, _ORIENTED, _INVARIANT = 0.36, 0.68, 0.48, 0.48  # the teacher's members' weights
+_STUDENT = 0.52  # of the final weight; the teacher keeps the rest
+_PRIOR = 0.6  # the power of a class's share. Bayes's rule has 1, which starves a rare class
+_FINE_TREES, _TREES = 12, 24
+_FOUND_PIXELS, _FOUND_CELLS = 3000, 2000  # samples of the teacher's labels
+_GIVEN_SAMPLES = 1000
+_GIVEN_PIXELS, _GIVEN_CELLS = 0.33, 0.03  # the given samples' weight, against those found
 
 
 def learn(
-    cells: Cells,
-    painted: Classes,
-    examples: Samples,
-    count: int,
-    *,
-    anywhere: bool = False,
-    rounds: int = ROUNDS,
-    progress: Progress = silent,
-) -> Rule:
-    """Learn `count` classes from `examples`, and adapt them to the image.
-
-    The classes are expected near the `painted` cells, unless `anywhere` is true or the image
-    itself says otherwise.
-    """
-
-    def attempt(widest: int) -> tuple[Classifier, Floats, Classes]:
-        fitted = from_examples(examples.up_to(widest), count, cells)
-        scores = fitted.scores(cells)
-        costs = costs_of(fitted.probabilities(scores))
-        return fitted, scores, regions_of(costs, cells, painted, LIGHT)
-
-    # The sharp classifier frays coarse textures, and the other swamps thin regions: ask both.
-    (classifier, scores, broad), (_, _, found) = thread_map(attempt, (WIDE, MEDIUM))
-    losses = cells.blur(classifier.margins(scores), _SURE_WIDTH)
-    sure = clear_winners(losses, _LIKELY_LEAD, cells)
-    anchors = np.where(painted == NONE, sure, painted) if anywhere else painted
-    bulk = bulkiness((found, broad), anchors, cells)
-    voices = []
-    # Regions as thin as their borders teach nothing more than the examples. The widest pooling
-    # mostly learns their surroundings, so strokes do without it, and a library gives it half a say.
-    if bulk < 1 and anywhere:
-        adapted = thread_map(lambda w: _adapted(examples.up_to(w), count, cells), (BOUNDED, WIDE))
-        voices += [((1 - bulk) / 2, each) for each in adapted]
-    elif bulk < 1:
-        cautious = from_examples(examples.up_to(BOUNDED), count, cells, _THIN_CAUTION)
-        voices.append((1 - bulk, cautious))
-    if bulk > 0:
-        cut_off = (holding(found, painted) == NONE) & (sure == found) & cells.valid
-        share = cut_off.sum() / cells.valid.sum()
-        recurrence = 1.0 if anywhere else float(np.interp(share, _RECURRING_SHARE, [0, 1]))
-        for done in range(rounds):
-            progress((done + 1) / (rounds + 1))
-            classifier = _grow(classifier, cells, painted, examples, recurrence, first=done == 0)
-        voices.append((bulk, classifier))
-    return Rule(tuple(voices), boundary_cost(bulk))
-
-
-def boundary_cost(bulk: float) -> float:
-    """Return the cost of a boundary that suits regions of some `bulkiness`."""
-    return LIGHT + bulk * (HEAVY - LIGHT)
-
-
-def from_regions(samples: Samples, count: int, cells: Cells) -> Classifier:
-    """Fit a bold classifier to whole regions.
-
-    It sees the narrowest pooling only: with wider ones it would learn where the regions lie.
-    """
-    return Classifier.fit(samples.up_to(NARROW), count, cells.scale, _SHRINKAGE, _TEMPERATURE)
-
-
-def _adapted(examples: Samples, count: int, cells: Cells) -> Classifier:
-    """Fit examples from other images, together with the likeliest cells of this one."""
-    classifier = from_examples(examples, count, cells)
-    for _ in range(_ADAPTATIONS):
-        losses = cells.blur(classifier.margins(classifier.scores(cells)), _SURE_WIDTH / 2)
-        own = Samples.of(cells, clear_winners(losses, _LIKELY_LEAD, cells))
-        both = Samples.joined([own.weighing_at_most(FEW_STROKES), examples])
-        classifier = from_examples(both, count, cells)
-    return classifier
-
-
-def _grow(
-    classifier: Classifier,
-    cells: Cells,
-    painted: Classes,
-    examples: Samples,
-    recurrence: float,
-    first: bool,
+    data: TrainingSet, labels: tuple[int, ...], *, hasty: bool = False, progress: Progress = silent
 ) -> Classifier:
-    """Segment, favouring the classes that are surely near, and learn from the regions found."""
-    scores = classifier.scores(cells)
-    costs = costs_of(classifier.probabilities(scores))
-    sure = clear_winners(cells.blur(classifier.margins(scores), _SURE_WIDTH), _SURE_LEAD, cells)
-    seeds = np.where(painted == NONE, sure, painted)
-    if recurrence < 1:
-        away = np.minimum(distances(seeds, len(costs), cells), _FAR) + _NEAR
-        costs += (1 - recurrence) * (_FIRST_PULL if first else _LATER_PULL) * np.log(away)
-    found = regions_of(costs, cells, painted, HEAVY / 2 if first else HEAVY)
-    trusted = core(holding(found, seeds if recurrence > 0.5 else painted), BORDER, cells)
-    samples = Samples.joined([Samples.of(cells, trusted, NARROW), examples])
-    return from_regions(samples, len(costs), cells)
+    """Return the classifier for the samples' classes. A `hasty` one does without a student."""
+    teacher, scores = with_prior(fit_teacher(data, len(labels)), data)
+    progress(0.4)
+    # Regions that differ in orientation alone show to one member only; the others add noise.
+    oriented = replace(teacher, discriminants=((2.0, teacher.discriminants[0][1]),))
+    bulkiness = bulkiness_of(scores, oriented.cell_scores(data.cells), data)
+    regions = grow_regions(data, bulkiness, hasty, portion(progress, 0.4, 0.7))
+    if regions is not None and bulkiness.min() == 1:
+        return Classifier.of_regions(labels, regions)
+    ensemble = teacher if hasty else self_train(teacher, scores, data)
+    return Classifier(labels, bulkiness, ensemble, regions)
+
+
+def fit_teacher(data: TrainingSet, count: int) -> Ensemble:
+    """Fit the given samples at every scale, with the classes equally likely."""
+    pixels, cells, scale = data.pixel_samples, data.cell_samples, data.cells.scale
+    totals = np.bincount(pixels.classes, pixels.weights, count).astype(np.float32)
+    balanced = replace(pixels, weights=pixels.weights / totals[pixels.classes])
+    oriented, invariant, full, fine, thresholds = together(
+        lambda: Discriminant.fit(cells, count, scale),
+        lambda: Discriminant.fit(cells.first_measures(data.cells.invariant), count, scale),
+        lambda: Forest.fit(balanced, count, np.arange(len(data.ranks)), _TREES),
+        lambda: Forest.fit(balanced, count, np.flatnonzero(data.ranks <= 1), _FINE_TREES),
+        lambda: Thresholds.fit(pixels, count, np.flatnonzero(data.ranks == 0)),
+    )
+    forests = (_FINE, fine), (_FULL, full)
+    discriminants = (_ORIENTED, oriented), (_INVARIANT, invariant)
+    return Ensemble(np.zeros(count, np.float32), forests, discriminants, thresholds)
+
+
+def with_prior(ensemble: Ensemble, data: TrainingSet) -> tuple[Ensemble, Floats]:
+    """Favour each class by the share of the overview that it wins; also return the new scores."""
+    of_cells, of_pixels = together(
+        lambda: ensemble.cell_scores(data.cells), lambda: ensemble.pixel_scores(data.columns)
+    )
+    scores = of_cells + of_pixels.reshape(of_cells.shape)
+    areas = np.bincount(winners(scores)[data.cells.valid], minlength=len(scores))
+    offsets = (_PRIOR * np.log(areas / areas.sum() + 1e-3)).astype(np.float32)
+    return replace(ensemble, offsets=offsets), (scores.T + offsets).T
+
+
+def self_train(teacher: Ensemble, scores: Floats, data: TrainingSet) -> Ensemble:
+    """Fit a student to the classes that the teacher's `scores` give, and pool the two."""
+    count, cells = len(scores), data.cells
+    found = np.where(cells.valid, winners(scores).astype(np.intp), NONE)
+    shares = np.sqrt(np.bincount(found[cells.valid], minlength=count))  # rare classes get more
+    shares /= shares.sum()
+
+    def with_given(own: Samples, given: Samples, weight: float) -> Samples:
+        given = given[spread(len(given.rows), _GIVEN_SAMPLES)]
+        factor = np.float32(weight * own.weights.sum() / given.weights.sum())
+        return Samples.joined([own, replace(given, weights=given.weights * factor)])
+
+    def fit_pixels() -> Forest:
+        chosen, _ = stratified(found.ravel(), 1 + _FOUND_PIXELS * shares)
+        own = Samples(data.columns[:, chosen].T, found.ravel()[chosen], np.ones(len(chosen), "f4"))
+        samples = with_given(own, data.pixel_samples, _GIVEN_PIXELS)
+        return Forest.fit(samples, count, np.arange(len(data.ranks)), _TREES)
+
+    def fit_cells() -> Discriminant:
+        own = Samples.of(cells, found, most=1 + _FOUND_CELLS * shares)
+        samples = with_given(own, data.cell_samples, _GIVEN_CELLS)
+        return Discriminant.fit(samples.first_measures(cells.invariant), count, cells.scale)
+
+    discriminant, forest = together(fit_cells, fit_pixels)
+    kept = 1 - _STUDENT
+    return Ensemble(
+        teacher.offsets * np.float32(kept),
+        (*((kept * w, each) for w, each in teacher.forests), (_STUDENT, forest)),
+        (*((kept * w, each) for w, each in teacher.discriminants), (_STUDENT, discriminant)),
+        teacher.thresholds,
+    )

@@ -1,28 +1,31 @@
-"""What is measured at each pixel. Every measure is averaged over cells as soon as it is made."""
+"""Texture measures: statistics of shapes, granules and differences, averaged over cells.
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import combinations_with_replacement, pairwise
+Each function returns an array with a measure along its last axis. Those that turn with the image
+come separately, so that a classifier can do without them.
+"""
+
+from itertools import combinations_with_replacement
 from math import prod
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel
-from ..morphology.accumulate import prune, sum_upwards
+from ..compiling import float_kernel, uint32
 from ..morphology.attributes import PixelFeature, ShapeAttributes
-from ..morphology.sieve import sieve
-from ..morphology.tree import ShapeTree, tree_of_shapes
-from ..threads import cached_property
-from .grids import Floats, Mask, blur, grid_shape, shrink
+from .grids import Bytes, Floats, blur
+from .patch import SMALLEST_SHAPE, Patch, store_means
 
-_SHAPE_AREAS = (3, 16, 100)
+_SHAPE_AREAS = (SMALLEST_SHAPE, 16, 100)
 # Larger shapes fade out between these areas: their outline and even their polarity depend on what
 # lies far away, so they would differ between an example, a tile and the whole image.
 _FADING_AREAS = (500, 2000)
 _DISTANCES = (1, 2, 4, 8)
+_COLOUR_DISTANCES = (1, 4)
+_COLOUR_EMPHASIS = 3.0  # the few measures of colour must be heard among a hundred of texture
+_RANKS = 4  # bins for the share of the neighbours that are brighter
 _GREY_BINS = 9
+_ROUNDING = 1e-5  # a smaller difference has no sign
 _PAPER_BINS = 8
 _PAPER_RANGES: dict[PixelFeature, tuple[float, float]] = {
     "contrast": (-2, 2),
@@ -32,204 +35,241 @@ _PAPER_RANGES: dict[PixelFeature, tuple[float, float]] = {
     "compactness": (0, 1),
 }
 
-
-@dataclass(frozen=True)
-class Patch:
-    """A working image: `planes` are the grey image and then its channels, from 0 to 1."""
-
-    planes: Floats
-    valid: Mask | None
-    spacing: NDArray[np.float64]
-    pooling: tuple[int, ...]
-
-    @cached_property
-    def levels(self) -> NDArray[np.uint8]:
-        """The grey image in 256 levels, whatever its bit depth was."""
-        return np.rint(self.planes[0] * 255).astype(np.uint8)
-
-    def shape_attributes(self) -> ShapeAttributes:
-        """Return the attributes of the grey image's shapes, but for the specks."""
-        tree = tree_of_shapes(self.levels, channel_axis=None, mask=self.valid)
-        return ShapeAttributes(_without_specks(tree), self.spacing.tolist())
-
-    def cell_means(self, maps: Iterable[NDArray[Any]]) -> Floats:
-        """Return the mean of each map in each cell, with missing pixels as 0; a map a column."""
-        masked = maps if self.valid is None else (values * self.valid for values in maps)
-        return np.moveaxis(np.stack([shrink(values, self.pooling) for values in masked]), 0, -1)
+Lines = NDArray[np.intp]
 
 
-def shapes(patch: Patch) -> Floats:
+class Measures(NamedTuple):
+    """The measures that a turn of the image leaves as they are, and those that it changes."""
+
+    invariant: list[Floats]
+    oriented: list[Floats]
+    emphasis: float = 1.0
+
+
+def shape_measures(patch: Patch, shapes: ShapeAttributes) -> Measures:
     """Describe the smallest shapes of a few least areas around each pixel."""
-    attributes = patch.shape_attributes()
-    tree = attributes.tree
-    axes = range(len(patch.pooling))
-    inertia = sum(attributes.covariance[:, i, i] for i in axes)
+    tree, axes = shapes.tree, range(len(patch.shape))
+    inertia = sum(shapes.covariance[:, i, i] for i in axes)
     # The normalised moments give the orientation without an angle, in any number of dimensions.
     pairs = list(combinations_with_replacement(axes, 2))[:-1]
     columns = [
-        attributes.elongation,
-        attributes.compactness,
-        attributes.scale_ratio,
-        *(attributes.covariance[:, i, j] / inertia for i, j in pairs),
-        np.log(_FADING_AREAS[1] / attributes.pixel_count.clip(1)) / 8,
+        *(shapes.covariance[:, i, j] / inertia for i, j in pairs),
+        shapes.elongation,
+        shapes.compactness,
+        shapes.scale_ratio,
+        np.log(_FADING_AREAS[1] / shapes.pixel_count.clip(1)) / 8,
         tree.bright - 0.5,
-        np.sqrt(np.abs(attributes.contrast) / 255),
-        np.sqrt(attributes.deviation / 255),
+        np.sqrt(np.abs(shapes.contrast) / 255),
+        np.sqrt(shapes.deviation / 255),
     ]
     table = np.nan_to_num(np.stack(columns, axis=1, dtype=np.float32), copy=False, posinf=0)
-    presence = np.interp(attributes.pixel_count, _FADING_AREAS, (1, 0)).astype(np.float32)
+    presence = np.interp(shapes.pixel_count, _FADING_AREAS, (1, 0)).astype(np.float32)
     table *= presence[:, np.newaxis]
+    smallest = tree.smallest_shape.reshape(patch.weights.shape)
 
-    grid = grid_shape(patch.levels.shape, patch.pooling)
-    cells = np.arange(prod(grid), dtype=np.int32).reshape(grid)
-    for axis, step in enumerate(patch.pooling):
-        cells = cells.take(np.arange(patch.levels.shape[axis]) // step, axis)
-    sizes = np.bincount(cells.ravel()).astype(np.float32)[:, np.newaxis]
-    counted = slice(None) if patch.valid is None else patch.valid
-    cells, smallest = cells[counted].ravel(), tree.smallest_shape[counted].ravel()
-    sums = np.zeros((len(_SHAPE_AREAS), prod(grid), table.shape[1] + 1), np.float32)
-    for area, out in zip(_SHAPE_AREAS, sums, strict=True):
-        contrast = (attributes.feature("contrast", area).clip(-4, 4) / 4).astype(np.float32)
-        around = attributes.smallest_of_at_least(area)
-        _add_rows(table, around, contrast * presence[around], smallest, cells, out)
-    return (np.hstack(list(sums)) / sizes).reshape(*grid, -1)
+    def at_least(area: int) -> Floats:
+        around = shapes.smallest_of_at_least(area)
+        contrast = (shapes.feature("contrast", area).clip(-4, 4) / 4).astype(np.float32)
+        rows = np.column_stack([table.take(around, axis=0), contrast * presence.take(around)])
+        return patch.cell_means(_sum_rows, rows.shape[1], rows, smallest)
+
+    means = [at_least(area) for area in _SHAPE_AREAS]
+    return Measures([m[..., len(pairs) :] for m in means], [m[..., : len(pairs)] for m in means])
 
 
-def granules(patch: Patch) -> Floats:
+def granule_measures(patch: Patch, sieved: Bytes) -> Measures:
     """Measure the contrast of the bright and of the dark granules of each band of areas."""
-    sieved = sieve(patch.levels, channel_axis=None, mask=patch.valid).filtered
-
-    def maps() -> Iterator[Floats]:
-        for finer, coarser in pairwise([patch.levels, *sieved]):
-            lower = np.minimum(finer, coarser)
-            yield np.sqrt(finer - lower, dtype=np.float32)
-            yield np.sqrt(coarser - lower, dtype=np.float32)
-
-    return patch.cell_means(maps()) / np.float32(16)
+    rows = patch.weights.shape
+    images = patch.levels.reshape(rows), sieved.reshape(-1, *rows)
+    return Measures([patch.cell_means(_sum_granules, 2 * len(sieved), *images)], [])
 
 
-def differences(patch: Patch) -> Floats:
+def difference_measures(patch: Patch) -> Measures:
     """Compare each pixel with the two opposite neighbours of several distances and directions."""
-
-    def maps() -> Iterator[NDArray[Any]]:
-        for distance in _DISTANCES:
-            centre, neighbours = _neighbours(patch.planes[0], patch.spacing, distance)
-            brighter = np.zeros(centre.shape, np.int8)
-            for ahead, behind in neighbours:
-                rise, fall = ahead - centre, behind - centre
-                yield _root(rise if distance == 1 else rise - fall)
-                yield _root(rise + fall)
-                if distance < _DISTANCES[-1]:
-                    first, second = _sign(rise), _sign(fall)
-                    yield first * second
-                    brighter += first + second
-            if distance < _DISTANCES[-1]:
-                rank = brighter * np.float32(1 / len(neighbours))
-                yield from (np.maximum(0, 1 - np.abs(rank - peak)) for peak in (-2, -1, 1, 2))
-
-    return patch.cell_means(maps())
+    invariant, oriented = [], []
+    for distance in _DISTANCES:
+        directed, ranks = _differences(patch, patch.planes[0], distance)
+        if distance < _DISTANCES[-1]:
+            invariant.append(ranks)
+        else:
+            directed = directed[..., :2]
+        mean = directed.mean(axis=0)
+        departures = directed - mean
+        invariant += [mean, np.sqrt(np.square(departures).mean(axis=0))]
+        oriented += list(departures[1:])
+    return Measures(invariant, oriented)
 
 
-def intensity(patch: Patch) -> Floats:
+def intensity_measures(patch: Patch) -> Measures:
     """Give the grey level and its histogram."""
-    grey = patch.planes[0]
-    bins = (np.maximum(0, 1 - np.abs(grey * (_GREY_BINS - 1) - i)) for i in range(_GREY_BINS))
-    return np.concatenate([patch.cell_means([grey]), patch.cell_means(bins)], axis=-1)
+    grey = patch.planes[0].reshape(patch.weights.shape)
+    return Measures([patch.cell_means(_sum_levels, 1 + _GREY_BINS, grey)], [])
 
 
-def colour(patch: Patch) -> Floats:
+def colour_measures(patch: Patch) -> Measures:
     """Give each channel's departure from the grey image, and how busy that is."""
-
-    def maps() -> Iterator[Floats]:
-        for channel in patch.planes[1:]:
-            tint = channel - patch.planes[0]
-            yield tint
-            for distance in (1, 4):
-                centre, neighbours = _neighbours(tint, patch.spacing, distance)
-                yield np.mean([_root(ahead - centre) for ahead, _ in neighbours], axis=0)
-
-    return patch.cell_means(maps())
+    invariant = []
+    for tint in patch.planes[1:]:
+        invariant.append(patch.cell_means(_sum_levels, 1, tint.reshape(patch.weights.shape)))
+        for distance in _COLOUR_DISTANCES:
+            invariant.append(_differences(patch, tint, distance)[0][..., :1].mean(axis=0))
+    return Measures(invariant, [], _COLOUR_EMPHASIS)
 
 
-def shape_histograms(patch: Patch) -> Floats:
+def shape_histograms(patch: Patch) -> Measures:
     """Give the histograms of the five features of each pixel's smallest shape, as in the paper."""
-    attributes = patch.shape_attributes()
-
-    def maps() -> Iterator[Floats]:
-        for name, (low, high) in _PAPER_RANGES.items():
-            position = (attributes.pixel_map(name) - low) * (_PAPER_BINS / (high - low))
-            if name == "orientation":  # the axes lie in the middle of a bin, and the ends meet
-                position = (position + 0.5) % _PAPER_BINS
-            bins = np.floor(position).clip(0, _PAPER_BINS - 1)
-            yield from (bins == i for i in range(_PAPER_BINS))
-
-    return patch.cell_means(maps())
-
-
-MEASURES: dict[str, Callable[[Patch], Floats]] = {
-    measure.__name__: measure
-    for measure in (shapes, granules, differences, intensity, colour, shape_histograms)
-}
-*_learned, _paper = MEASURES
-KINDS, PAPER_KINDS = tuple(_learned), (_paper,)
+    shapes, parts = patch.shapes(), []
+    smallest = shapes.tree.smallest_shape.reshape(patch.weights.shape)
+    for name, (low, high) in _PAPER_RANGES.items():
+        position = (shapes.feature(name) - low) * (_PAPER_BINS / (high - low))
+        if name == "orientation":  # the axes lie in the middle of a bin, and the ends meet
+            position = (position + 0.5) % _PAPER_BINS
+        bins = np.nan_to_num(position).clip(0, _PAPER_BINS - 1).astype(np.intp)
+        table = np.eye(_PAPER_BINS, dtype=np.float32)[bins]
+        parts.append(patch.cell_means(_sum_rows, _PAPER_BINS, table, smallest))
+    return Measures([], parts)
 
 
-def _without_specks(tree: ShapeTree) -> ShapeTree:
-    """Drop the shapes too small to have a form, which in a noisy image are most of them."""
-    own = np.bincount(tree.smallest_shape.ravel(), minlength=len(tree))
-    keep = sum_upwards(tree.parent, own) >= _SHAPE_AREAS[0]
-    keep[0] = True
-    parent, number = prune(tree.parent, keep)
-    smallest = number[tree.smallest_shape]
-    return ShapeTree(parent, tree.level[keep], tree.bright[keep], smallest, tree.valid)
-
-
-def _neighbours(
-    plane: Floats, spacing: NDArray[np.float64], distance: int
-) -> tuple[Floats, list[tuple[Floats, Floats]]]:
-    """Return the plane smoothed to suit `distance`, and shifted both ways in each direction.
+def _differences(patch: Patch, plane: Floats, distance: int) -> tuple[Floats, Floats]:
+    """Return the slope, curvature and sign pattern in each direction, and the ranks' histogram.
 
     The directions are the axes, and the diagonals between the two finest of them.
     """
     if distance > 1:
-        plane = blur(plane, 0.4 * distance / spacing)
-    reach = np.maximum(1, np.rint(distance / spacing)).astype(int)
-    moves = list(np.diag(reach))
+        plane = blur(plane, 0.4 * distance / patch.spacing)
+    reach = np.maximum(1, np.rint(distance / patch.spacing)).astype(int)
+    padded, starts, steps = padded_rows(plane, reach)
     if plane.ndim > 1:
-        first, second = (moves[i] for i in sorted(np.argsort(-spacing, kind="stable")[-2:]))
-        moves += [first + second, first - second]
+        first, second = steps[np.sort(np.argsort(-patch.spacing, kind="stable")[-2:])]
+        steps = np.append(steps, [first + second, first - second])
+    brighter = np.empty(patch.shape[-1], np.float32)
+    arguments = padded, starts, steps, np.float32(distance > 1), brighter
+    means = patch.cell_means(_sum_differences, 3 * len(steps) + _RANKS, *arguments)
+    directed = means[..., :-_RANKS].reshape(*patch.grid, -1, 3)
+    return np.ascontiguousarray(np.moveaxis(directed, -2, 0)), means[..., -_RANKS:]
+
+
+def padded_rows(plane: Floats, reach: NDArray[np.intp]) -> tuple[Floats, Lines, Lines]:
+    """Mirror a plane outwards by `reach`, and flatten it.
+
+    Also returns where each of its own rows starts, and the offset of `reach` along each axis.
+    """
     padded = np.pad(plane, [(r, r) for r in reach], "reflect")
-
-    def shifted(move: NDArray[np.int64]) -> Floats:
-        return padded[tuple(map(slice, reach + move, reach + move + plane.shape))]
-
-    return plane, [(shifted(move), shifted(-move)) for move in moves]
-
-
-def _root(values: Floats) -> Floats:
-    magnitude = np.abs(values)
-    return np.sqrt(magnitude, out=magnitude)
+    strides = np.array([prod(padded.shape[axis + 1 :]) for axis in range(plane.ndim)])
+    starts = np.array([reach @ strides])
+    for size, stride in zip(plane.shape[:-1], strides, strict=False):
+        starts = np.add.outer(starts, stride * np.arange(size)).ravel()
+    return padded.ravel(), starts, reach * strides
 
 
-def _sign(values: Floats) -> NDArray[np.int8]:
-    """Return the sign, taking rounding errors for 0."""
-    return (values > 1e-5).view(np.int8) - (values < -1e-5).view(np.int8)
+# Each kernel below fills `means` as `Patch.cell_means` describes, and leaves `sums` at 0.
 
 
 @float_kernel
-def _add_rows(
+def _sum_rows(
     table: Floats,
-    around: NDArray[np.int32],
-    contrast: Floats,
-    smallest: NDArray[np.int32],
-    cells: NDArray[np.int32],
+    index: NDArray[np.int32],
+    lines: Lines,
+    weights: Bytes,
+    step: int,
     sums: Floats,
+    means: Floats,
 ) -> None:
-    """Add to each pixel's cell the row of the shape `around` its smallest, and its contrast."""
-    width = table.shape[1]
-    for pixel in range(len(cells)):
-        cell, own = np.uint32(cells[pixel]), np.uint32(smallest[pixel])
-        shape = np.uint32(around[own])
-        for column in range(width):
-            sums[cell, column] += table[shape, column]
-        sums[cell, width] += contrast[own]
+    """Average the row of `table` that `index` gives each pixel."""
+    width = index.shape[1]
+    for row in range(len(lines)):
+        for cell in range(means.shape[1]):
+            start, stop = cell * step, min(cell * step + step, width)
+            out, share = means[row, cell], np.float32(1 / (lines.shape[1] * (stop - start)))
+            for measure in range(len(out)):
+                out[measure] = 0
+            for line in lines[row]:
+                for x in range(start, stop):
+                    entry, weight = uint32(index[line, x]), share * weights[line, x]
+                    for measure in range(len(out)):
+                        out[measure] += weight * table[entry, measure]
+
+
+@float_kernel
+def _sum_granules(
+    levels: Bytes,
+    sieved: Bytes,
+    lines: Lines,
+    weights: Bytes,
+    step: int,
+    sums: Floats,
+    means: Floats,
+) -> None:
+    """Average the roots of what each scale takes from the bright and from the dark side."""
+    zero = np.float32(0)
+    for row in range(len(lines)):
+        for line in lines[row]:
+            for scale in range(len(sieved)):
+                finer = sieved[scale - 1, line] if scale else levels[line]
+                coarser, bright, dark = sieved[scale, line], sums[2 * scale], sums[2 * scale + 1]
+                for x in range(len(finer)):  # the sieve leaves a missing pixel as it is
+                    granule = np.float32(finer[x]) - np.float32(coarser[x])
+                    root = np.sqrt(abs(granule) * np.float32(1 / 256))
+                    bright[x] += root if granule > zero else zero
+                    dark[x] += root if granule < zero else zero
+        store_means(sums, lines.shape[1], step, means[row])
+
+
+@float_kernel
+def _sum_differences(
+    padded: Floats,
+    starts: Lines,
+    offsets: Lines,
+    centred: np.float32,
+    brighter: Floats,
+    lines: Lines,
+    weights: Bytes,
+    step: int,
+    sums: Floats,
+    means: Floats,
+) -> None:
+    """Average what `_differences` returns. A slope that is not `centred` looks ahead only."""
+    zero, one, tiny = np.float32(0), np.float32(1), np.float32(_ROUNDING)
+    share = np.float32(1 / len(offsets))
+    for row in range(len(lines)):
+        for line in lines[row]:
+            here, weight = padded[starts[line] :], weights[line]
+            for x in range(len(weight)):
+                brighter[x] = 0
+            for way in range(len(offsets)):
+                ahead = padded[starts[line] + offsets[way] :]
+                behind = padded[starts[line] - offsets[way] :]
+                slope, curvature, pattern = sums[3 * way], sums[3 * way + 1], sums[3 * way + 2]
+                for x in range(len(weight)):
+                    rise, fall = ahead[x] - here[x], behind[x] - here[x]
+                    slope[x] += np.float32(weight[x]) * np.sqrt(abs(rise - centred * fall))
+                    curvature[x] += np.float32(weight[x]) * np.sqrt(abs(rise + fall))
+                for x in range(len(weight)):
+                    rise, fall = ahead[x] - here[x], behind[x] - here[x]
+                    first = np.float32(rise > tiny) - np.float32(rise < -tiny)
+                    second = np.float32(fall > tiny) - np.float32(fall < -tiny)
+                    pattern[x] += np.float32(weight[x]) * first * second
+                    brighter[x] += share * (first + second)
+            for rank in range(_RANKS):
+                peak, out = np.float32(rank - 2 + (rank > 1)), sums[3 * len(offsets) + rank]
+                for x in range(len(weight)):
+                    out[x] += np.float32(weight[x]) * max(zero, one - abs(brighter[x] - peak))
+        store_means(sums, lines.shape[1], step, means[row])
+
+
+@float_kernel
+def _sum_levels(
+    plane: Floats, lines: Lines, weights: Bytes, step: int, sums: Floats, means: Floats
+) -> None:
+    """Average the level and then, for each further measure, a triangular bin of its histogram."""
+    zero, one, last = np.float32(0), np.float32(1), np.float32(len(sums) - 2)
+    for row in range(len(lines)):
+        for line in lines[row]:
+            values, weight, out = plane[line], weights[line], sums[0]
+            for x in range(len(values)):
+                out[x] += np.float32(weight[x]) * values[x]
+            for measure in range(1, len(sums)):
+                peak, out = np.float32(measure - 1), sums[measure]
+                for x in range(len(values)):
+                    out[x] += np.float32(weight[x]) * max(zero, one - abs(values[x] * last - peak))
+        store_means(sums, lines.shape[1], step, means[row])

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .classifier import Classifier, Samples
-from .features import NARROW, WIDE, Cells
+from .cells import NARROW, WIDE, Cells
+from .discriminant import Discriminant
 from .grids import Floats
 from .regions import interior
 from .strokes import NONE, Classes
+from .training_set import Samples
 
 Doubles = NDArray[np.float64]
 
@@ -86,11 +87,11 @@ def distinct_count(merges: dict[int, Merge]) -> int:
 def _discriminants(inner: Classes, cells: Cells) -> Floats:
     """Return the directions that best tell the classes apart, scaled to unit variance within."""
     samples = Samples.of(cells, inner, NARROW)
-    classifier = Classifier.fit(samples, inner.max() + 1, cells.scale, _SHRINKAGE)
-    centring = np.eye(len(classifier.offsets)) - 1 / len(classifier.offsets)
-    variances, axes = np.linalg.eigh(centring @ classifier.separation @ centring / -2)
+    fitted = Discriminant.fit(samples, inner.max() + 1, cells.scale, _SHRINKAGE)
+    centring = np.eye(len(fitted.offsets)) - 1 / len(fitted.offsets)
+    variances, axes = np.linalg.eigh(centring @ fitted.separation @ centring / -2)
     axes = (centring @ axes / np.sqrt(variances.clip(1e-3)))[:, -_DIMENSIONS:]
-    return (classifier.weights @ axes).astype(np.float32)
+    return (fitted.weights[NARROW] @ axes).astype(np.float32)
 
 
 def _shared_boundaries(found: Classes, cells: Cells) -> Doubles:

@@ -1,14 +1,22 @@
 """The convex multi-region active contour.
 
 Each class k has a membership u_k >= 0, and the memberships of a cell add up to 1. The solver
-minimises ``sum_k <u_k, cost_k> + sum_k <lengths, |grad u_k|> / 2``: the relaxed Potts model.
+minimises ``sum_k <u_k, cost_k> + sum_k weight_k <lengths, |grad u_k|> / 2``, which is the relaxed
+Potts model [1]_, by the preconditioned primal-dual method [2]_.
+
+References
+----------
+.. [1] Zach, Gallup, Frahm and Niethammer (2008). Fast global labeling for real-time stereo using
+   multiple plane sweeps. Vision, Modeling and Visualization.
+.. [2] Pock and Chambolle (2011). Diagonal preconditioning for first order primal-dual algorithms in
+   convex optimization. International Conference on Computer Vision.
 """
 
 from collections.abc import Sequence
 from math import prod
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..compiling import float_kernel, inline
 from ..progress import Progress, silent
@@ -27,7 +35,9 @@ def solve_potts(
     spacing: Sequence[float] | NDArray[np.float64],
     valid: Mask | None = None,
     *,
+    weights: ArrayLike = 1,
     iterations: int = _ITERATIONS,
+    is_local: bool = False,
     progress: Progress = silent,
 ) -> Floats:
     """Return the memberships of least energy, solving from coarse to fine.
@@ -42,8 +52,13 @@ def solve_potts(
         The sides of a cell. Only their ratios count.
     valid : ndarray of bool, optional
         Boundaries cost nothing where it is false.
+    weights : array_like, optional
+        Multiplies the cost of each class's side of a boundary.
     iterations : int, optional
         The number of primal-dual steps on the finest grid.
+    is_local : bool, optional
+        Start from each cell's cheapest class rather than from a coarser grid, which would have
+        lost the thin lines. That suits cheap boundaries, which move little.
     progress : callable, optional
         Receives the fraction done.
 
@@ -53,54 +68,75 @@ def solve_potts(
     >>> solve_potts(costs, 1.0, (1,)).argmax(axis=0)
     array([0, 0, 0, 0, 0, 1, 1, 1])
     """
-    unit = np.float32(_BALANCE * np.sqrt(np.mean(lengths)))
+    factors = np.ones(len(costs), np.float32) * np.asarray(weights, np.float32)
+    unit = np.float32(_BALANCE * (1 + is_local) * np.sqrt(np.mean(lengths) * factors.mean()))
     radii = np.ones(costs.shape[1:], np.float32) * lengths / (2 * unit)
     if valid is not None:
         radii *= valid
     reach = (min(spacing) / np.asarray(spacing)).astype(np.float32)
-    return _solve((costs - costs.min(axis=0)) / unit, radii, reach, iterations, progress)[0]
+    costs = (costs - costs.min(axis=0)) / unit
+    return _solve(costs, radii, factors, reach, iterations, is_local, progress)[0]
 
 
 def _solve(
-    costs: Floats, radii: Floats, reach: Floats, iterations: int, progress: Progress
+    costs: Floats,
+    radii: Floats,
+    weights: Floats,
+    reach: Floats,
+    iterations: int,
+    is_local: bool,
+    progress: Progress,
 ) -> tuple[Floats, Floats, Floats]:
     count, *shape = costs.shape
-    if max(shape) > _SMALLEST_SIDE:
+    if max(shape) > _SMALLEST_SIDE and not is_local:
         steps = tuple(2 if weight > 0.6 else 1 for weight in reach)
         coarse = _solve(
             2 * shrink(costs, steps),
             shrink(radii, steps),
+            weights,
             (reach * 2 / steps).astype(np.float32),
             max(iterations, min(2 * iterations, _MOST_ITERATIONS)),
+            is_local,
             lambda _: progress(0.0),
         )
-        members = repeat(coarse[0], steps, shape)
-        flows = enlarge(coarse[1], steps, shape)
-        price = repeat(coarse[2], steps, shape) / 2
+        memberships = repeat(coarse[0], steps, shape)
+        duals = enlarge(coarse[1], steps, shape)
+        multiplier = repeat(coarse[2], steps, shape) / 2
     else:
-        members = np.full(costs.shape, 1 / count, np.float32)
-        flows = np.zeros((count, len(shape), *shape), np.float32)
-        price = np.zeros(shape, np.float32)
-        iterations = max(iterations, _MOST_ITERATIONS)
+        memberships = (costs == costs.min(axis=0)).astype(np.float32)
+        memberships /= memberships.sum(axis=0)
+        duals = np.zeros((count, len(shape), *shape), np.float32)
+        multiplier = np.zeros(shape, np.float32)
+        iterations = iterations if is_local else max(iterations, _MOST_ITERATIONS)
 
     links = np.empty((len(shape), *shape), np.float32)
     for axis, weight in enumerate(reach):
         links[axis] = weight
         np.moveaxis(links[axis], axis, 0)[-1] = 0
-    flows *= links > 0
+    duals *= links > 0
     strides = np.array([prod(shape[axis + 1 :]) for axis in range(len(shape))])
-    costs, radii, members, flows, price = (
-        np.require(array, np.float32, ["C", "W"]) for array in (costs, radii, members, flows, price)
+    costs, radii, memberships, duals, multiplier = (
+        np.require(array, np.float32, ["C", "W"])
+        for array in (costs, radii, memberships, duals, multiplier)
     )
     views = [
         array.reshape(*array.shape[: -len(shape)], -1)
-        for array in (costs, radii, members, members.copy(), flows, links, price, price.copy())
+        for array in (
+            costs,
+            radii,
+            memberships,
+            memberships.copy(),
+            duals,
+            links,
+            multiplier,
+            multiplier.copy(),
+        )
     ]
     step = np.float32(1 / (2 * reach.sum() + 1))
     for done in range(0, iterations, _BETWEEN_REPORTS):
         progress(done / iterations)
-        _iterate(strides, step, min(_BETWEEN_REPORTS, iterations - done), *views)
-    return members, flows, price
+        _iterate(strides, step, min(_BETWEEN_REPORTS, iterations - done), weights, *views)
+    return memberships, duals, multiplier
 
 
 @float_kernel
@@ -108,19 +144,21 @@ def _iterate(
     strides: NDArray[np.intp],
     step: np.float32,
     iterations: int,
+    weights: Floats,
     costs: Floats,
     radii: Floats,
-    members: Floats,
+    memberships: Floats,
     ahead: Floats,
-    flows: Floats,
+    duals: Floats,
     links: Floats,
-    price: Floats,
+    multiplier: Floats,
     scratch: Floats,
 ) -> None:
-    """Take preconditioned primal-dual steps (Pock and Chambolle, 2011) on flattened grids.
+    """Take primal-dual steps on flattened grids.
 
-    `flows` are dual to the gradients and stay within `radii`; `price` is dual to the memberships'
-    sum; `ahead` is the extrapolated membership. `links` is 0 where a cell has no next neighbour.
+    The `duals` of the gradients stay within `weights` times `radii`, and the memberships at or
+    above 0; the `multiplier` draws their sum to 1. `ahead` is the extrapolated membership, and
+    `links` is 0 where a cell has no next neighbour.
     """
     count, size = costs.shape
     zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
@@ -128,35 +166,35 @@ def _iterate(
     for _ in range(iterations):
         for k in range(count):
             for i in range(size):
-                price[i] += share * (ahead[k, i] - share)
+                multiplier[i] += share * (ahead[k, i] - share)
         for k in range(count):
             for i in range(size):
                 scratch[i] = 1e-12
             for axis in range(len(strides)):
-                flow, link = flows[k, axis], links[axis]
+                dual, link = duals[k, axis], links[axis]
                 here, there = ahead[k], ahead[k, strides[axis] :]
                 for i in range(len(there)):
-                    value = flow[i] + half * link[i] * (there[i] - here[i])
-                    flow[i] = value
+                    value = dual[i] + half * link[i] * (there[i] - here[i])
+                    dual[i] = value
                     scratch[i] += value * value
             for i in range(size):
-                scratch[i] = min(one, radii[i] / np.sqrt(scratch[i]))
+                scratch[i] = min(one, weights[k] * radii[i] / np.sqrt(scratch[i]))
             for axis in range(len(strides)):
                 for i in range(size):
-                    flows[k, axis, i] *= scratch[i]
+                    duals[k, axis, i] *= scratch[i]
             for i in range(size):
-                scratch[i] = costs[k, i] + price[i]
+                scratch[i] = costs[k, i] + multiplier[i]
             for axis in range(len(strides)):
-                flow, weight = flows[k, axis], links[axis, 0]  # a flow is 0 where its link is
-                _push(scratch, flow, -weight)
-                _push(scratch[strides[axis] :], flow, weight)
+                dual, weight = duals[k, axis], links[axis, 0]  # a dual is 0 where its link is
+                _push(scratch, dual, -weight)
+                _push(scratch[strides[axis] :], dual, weight)
             for i in range(size):
-                value = max(zero, members[k, i] - step * scratch[i])
-                ahead[k, i] = value + value - members[k, i]
-                members[k, i] = value
+                value = max(zero, memberships[k, i] - step * scratch[i])
+                ahead[k, i] = value + value - memberships[k, i]
+                memberships[k, i] = value
 
 
 @inline
-def _push(slopes: Floats, flow: Floats, weight: np.float32) -> None:
+def _push(slopes: Floats, dual: Floats, weight: np.float32) -> None:
     for i in range(len(slopes)):
-        slopes[i] += weight * flow[i]
+        slopes[i] += weight * dual[i]

@@ -1,44 +1,165 @@
-"""Questions about a map of classes on the grid of cells."""
+"""Classes that form wide regions: telling which they are, and learning them from those regions.
 
-from collections.abc import Sequence
-from math import prod
+Images want opposite things. A mosaic has a few compact regions, which should be smoothed hard and
+learned again once found; a micrograph has thin phases, which survive neither. So each class has a
+bulkiness, and only the bulky ones are decided among themselves in this way.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
+from ..memory import require_memory
+from ..progress import Progress, in_turn, silent
 from ..threads import thread_map
-from .features import Cells
-from .grids import Floats, Mask
+from .cells import NARROW, Cells
+from .discriminant import Discriminant
+from .grids import Floats, winners
+from .potts import solve_potts
 from .strokes import NONE, Classes
+from .subclasses import split_classes
+from .training_set import DAB, Samples, TrainingSet
 
-# A class's area over the cube of its half-width, in cells, is below the first figure for regions
-# that are wide or round, and above the second for networks, bands and swarms of small pieces.
-_BULKY, _THIN = 0.9, 2.0
+BOUNDARY = 2.2
+"""The cost of a cell's width of boundary between bulky classes."""
+
+BORDER = 2.0
+"""The cells along a boundary, which mix two textures and are not learned from."""
+
+# Chosen on the mosaics and on the glands and aerial images, whose regions are the widest real ones.
+_NEIGHBOURHOOD = 8  # cells; less in a small image
+_KAPPAS = (0.5, 0.58)  # from thin to bulky
+_HANDICAP = 0.12
+_LEANING = 0.15  # the most that a class's kappa moves towards the median
+_FIRST_PULL = 1.5  # log odds against being e times as far from a class as from another
+_ROUNDS = ((0.5, 0.5), (0.15, 1.0), (0.15, 1.0))  # that pull as a cost; the share of `BOUNDARY`
+_NEAR, _FAR = 5.0, 64.0  # cells; distances count between these
+_GROWING_SHARE = 0.3  # of the overview's cells, which is detail enough for wide regions
+_SHRINKAGE = 0.02
+_TEMPERATURE = 3.0  # neighbouring cells repeat each other's evidence about this many times
+_MOST_EVIDENCE = 3.0  # log odds; no single cell can speak more strongly against a class
+_STROKE_COST = 20.0
+_SOLVER_COPIES = 10
 _FEW_CELLS = 20
 
 
-def clear_winners(losses: Floats, lead: float, cells: Cells) -> Classes:
-    """Return the class of least loss where it leads every other by more than `lead`."""
-    close = losses <= losses.min(axis=0) + lead
-    alone = (close.sum(axis=0, dtype=np.uint8) == 1) & cells.valid
-    return np.where(alone, close.argmax(axis=0), NONE)
+@dataclass(frozen=True, eq=False)
+class RegionModel:
+    """A discriminant of subclasses, and the class of each."""
+
+    discriminant: Discriminant
+    classes: Classes
+
+    def predict(self, cells: Cells) -> Floats:
+        """Return the probability of each class in each cell."""
+        chances = self.discriminant.predict(cells)
+        return np.stack([chances[self.classes == k].sum(axis=0) for k in np.unique(self.classes)])
 
 
-def pieces_of(where: Mask) -> NDArray[np.int32]:
-    """Return a number from 1 for each fully connected piece, and 0 elsewhere."""
-    return ndimage.label(where, np.ones((3,) * where.ndim))[0]
+def bulkiness_of(scores: Floats, smoother: Floats, data: TrainingSet) -> Floats:
+    """Return for each class 1 if it forms wide regions, 0 if it is thin or scattered, or between.
+
+    It is judged by two sets of scores, of which the `smoother` must be the more convincing. A
+    coarse texture frays far from its one stroke, so strokes draw their surroundings a little, and
+    each class leans towards the others.
+    """
+    pull = _FIRST_PULL * _remoteness(data, len(scores))
+    first, second = thread_map(lambda each: _kappa(each - pull, data.cells), (scores, smoother))
+    kappa = np.fmax(first, second - _HANDICAP)
+    kappa += (np.nanmedian(kappa) - kappa).clip(-_LEANING, _LEANING)
+    return np.interp(np.nan_to_num(kappa, nan=np.nanmedian(kappa)), _KAPPAS, [0, 1]).astype("f4")
 
 
-def holding(found: Classes, seeds: Classes) -> Classes:
-    """Keep the connected pieces that hold a seed of their own class."""
-    held = np.full_like(found, NONE)
-    for k in np.unique(seeds[seeds != NONE]):
-        pieces = pieces_of(found == k)
-        seeded = np.bincount(pieces[seeds == k], minlength=pieces.max() + 1) > 0
-        seeded[0] = False
-        held[seeded[pieces]] = k
-    return held
+def _kappa(scores: Floats, cells: Cells) -> Floats:
+    """Return how far beyond chance a class's cells have neighbours of that class: Cohen's kappa.
+
+    It is NaN for a class that wins nowhere.
+    """
+    own = np.equal.outer(np.arange(len(scores)), winners(scores)) & cells.valid
+    side = (cells.spacing * cells.valid.shape).max()
+    around = cells.blur(own, max(min(_NEIGHBOURHOOD, side / 16), 2.5 * cells.spacing.min()))
+    around /= around.sum(axis=0) + 1e-9
+    sizes, alike = (each.reshape(len(own), -1).sum(axis=1) for each in (own, around * own))
+    chance = sizes / sizes.sum()
+    return (alike / np.where(sizes, sizes, np.nan) - chance) / np.maximum(1 - chance, 1e-6)
+
+
+def grow_regions(
+    data: TrainingSet, bulkiness: Floats, hasty: bool, progress: Progress
+) -> RegionModel | None:
+    """Segment and learn from the regions found, in turn. None unless several classes are bulky."""
+    if np.count_nonzero(bulkiness) < 2:
+        return None
+    data = data.without_dabs().thinned(_GROWING_SHARE * data.cells.valid.size)
+    cells = data.cells
+    subclasses, classes = split_classes(data, len(bulkiness))
+    given = replace(data.cell_samples, classes=subclasses)
+    discriminant = Discriminant.fit(given, len(classes), cells.scale)
+    remoteness = _remoteness(data, len(bulkiness))[classes]
+    for (pull, weight), _ in in_turn(_ROUNDS[: 1 if hasty else None], progress):
+        costs = costs_of(discriminant.predict(cells)) + pull * remoteness
+        found = regions_of(costs, cells, data.painted, weight * BOUNDARY, classes)
+        found = _painted_pieces(found, classes, data.painted)
+        own = Samples.of(cells, core(found, BORDER, cells), NARROW)
+        own = replace(own, weights=own.weights * np.float32(cells.spacing.prod()))
+        discriminant = fit_regions(Samples.joined([own, given]), len(classes), cells)
+    return RegionModel(discriminant, classes)
+
+
+def fit_regions(samples: Samples, count: int, cells: Cells) -> Discriminant:
+    """Fit a bold discriminant to samples of whole regions.
+
+    They have the narrowest pooling only: with wider ones it would learn where the regions lie.
+    """
+    return Discriminant.fit(samples, count, cells.scale, _SHRINKAGE, _TEMPERATURE)
+
+
+def share_out(probabilities: Floats, bulkiness: Floats, odds: Floats) -> Floats:
+    """Pool the bulky classes' probabilities, and share them out again in proportion to `odds`."""
+    bulky = bulkiness.reshape(-1, *[1] * (probabilities.ndim - 1))
+    pooled, odds = bulky * probabilities, bulky * odds
+    return probabilities - pooled + odds * (pooled.sum(axis=0) / (odds.sum(axis=0) + 1e-30))
+
+
+def costs_of(probabilities: Floats) -> Floats:
+    """Return the bounded negative logarithm, from about 0 to 1."""
+    return np.log(probabilities + np.float32(np.exp(-_MOST_EVIDENCE))) / -_MOST_EVIDENCE
+
+
+def relax(
+    costs: Floats,
+    cells: Cells,
+    painted: Classes,
+    weights: Floats | float,
+    classes: Classes | None = None,
+    progress: Progress = silent,
+) -> Floats:
+    """Return the active contour's memberships, where a cell's width of boundary costs `weights`.
+
+    `classes` has the painted class that each row of `costs` belongs to, if that is not its number.
+    """
+    require_memory(costs.nbytes * _SOLVER_COPIES, f"Segmenting into {len(costs)} classes")
+    classes = np.arange(len(costs)) if classes is None else classes
+    costs = costs * cells.valid
+    stroke = np.isin(painted, classes)
+    costs[:, stroke] += _STROKE_COST * np.max(weights) * (painted[stroke] != classes[:, np.newaxis])
+    lengths = cells.resistance / np.float32(cells.spacing.min())
+    return solve_potts(
+        costs, lengths, cells.spacing, cells.valid, weights=weights, progress=progress
+    )
+
+
+def regions_of(
+    costs: Floats,
+    cells: Cells,
+    painted: Classes,
+    weight: Floats | float,
+    classes: Classes | None = None,
+) -> Classes:
+    """Return the row of `costs` that `relax` gives each valid cell."""
+    found = winners(relax(costs, cells, painted, weight, classes)).astype(np.intp)
+    return np.where(cells.valid, found, NONE)
 
 
 def core(found: Classes, depth: float, cells: Cells) -> Classes:
@@ -55,36 +176,28 @@ def interior(found: Classes, depth: float, cells: Cells) -> Classes:
     return np.where(left[found] < _FEW_CELLS, found, inner)
 
 
-def distances(seeds: Classes, count: int, cells: Cells) -> Floats:
-    """Return each cell's distance from the seeds of each class; infinite if there is none."""
-    result = np.full((count, *seeds.shape), np.inf, np.float32)
+def _remoteness(data: TrainingSet, count: int) -> Floats:
+    """Return the log of each cell's distance from each class's strokes; 0 unless all have some.
+
+    It counts for less the more strokes a class has, since they then show its variety themselves.
+    """
+    painted, result = data.painted, np.zeros((count, *data.painted.shape), np.float32)
+    if len(np.unique(painted[painted != NONE])) < count:
+        return result
 
     def measure(k: int) -> None:
-        result[k] = ndimage.distance_transform_edt(seeds != k, cells.spacing)
+        distance = ndimage.distance_transform_edt(painted != k, data.cells.spacing)
+        result[k] = np.log(np.minimum(distance, _FAR) + _NEAR)
 
-    thread_map(measure, np.unique(seeds[seeds != NONE]))
-    return result
-
-
-def bulkiness(trials: Sequence[Classes], anchors: Classes, cells: Cells) -> float:
-    """Return 1 if the pieces that hold `anchors` are compact, 0 if they are thin, or between."""
-    logs = thread_map(lambda found: _slenderness(found, holding(found, anchors), cells), trials)
-    return float(np.interp(np.mean(logs), np.log([_BULKY, _THIN]), [1, 0]))
+    thread_map(measure, range(count))
+    return result * np.float32(count / max(count, len(np.setdiff1d(data.strokes, DAB)))) ** 2
 
 
-def _slenderness(found: Classes, counted: Classes, cells: Cells) -> float:
-    """Return the mean over the classes of the log of their area over their half-width cubed."""
-    side = cells.spacing.min()
-    inside = core(found, side, cells) != NONE
-    if inside.all() or (counted == NONE).all():
-        return -np.inf
-    depth = ndimage.distance_transform_edt(inside, cells.spacing) + side
-    ratios = []
-    for k in np.unique(counted[counted != NONE]):
-        depths = depth[counted == k]
-        half_width = np.percentile(depths, 90)
-        # A volume is judged by its section, and so is a stack too shallow to show a thickness.
-        thickness = np.minimum(cells.spacing * found.shape, 2 * half_width)
-        area = len(depths) * prod(cells.spacing) / prod(np.sort(thickness)[:-2])
-        ratios.append(area / half_width**3)
-    return float(np.log(ratios).mean())
+def _painted_pieces(found: Classes, classes: Classes, painted: Classes) -> Classes:
+    """Keep the connected components that hold a stroke of their own class, if it has any."""
+    held = found.copy()
+    for k in np.unique(painted[painted != NONE]):
+        own = np.append(classes, NONE)[found] == k
+        pieces = ndimage.label(own, np.ones((3,) * own.ndim))[0]
+        held[own & ~np.isin(pieces, pieces[painted == k])] = NONE
+    return held

@@ -1,28 +1,29 @@
 """Segmenting one image, once or after every stroke."""
 
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
 from ..progress import Progress, portion, silent
+from ..specimen import prepare_specimen
 from . import paper
-from .calibration import check_factor
-from .contours import label_pixels, relax, winners
-from .examples import calibrate, library_spacing
-from .features import PixelFeatures, pixel_features
-from .grids import enlarge, grid_shape
-from .measures import KINDS, PAPER_KINDS
-from .model import Segmentation
+from .contours import class_factors, label_pixels, region_odds
+from .features import KINDS, PAPER_KINDS, PixelFeatures, pixel_features
+from .grids import enlarge, grid_shape, winners
+from .library_samples import calibrate
+from .model import Model
+from .options import Method, RegionCount, SegmentOptions, Smoothness
+from .regions import share_out
+from .result import Segmentation
 from .strokes import Strokes
-from .training import RegionCount, Task, fit_model, pixel_size, warn
+from .training import fit, fit_classifier, overview_steps, warn
+from .training_set import TrainingSet
 
 if TYPE_CHECKING:
     from ..library.collection import Library
-
-Method = Literal["learned", "paper"]
 
 _PREVIEW_CELLS = 5000
 _PREVIEW_DETAIL = 4  # a preview's blocks along the side of one of its cells
@@ -36,9 +37,10 @@ def segment(
     library: "Library | None" = None,
     method: Method = "learned",
     channel_axis: ChannelAxis = UNSTATED,
+    rgb: bool | None = None,
     mask: ArrayLike | None = None,
     spacing: Spacing = None,
-    smoothness: float = 1.0,
+    smoothness: Smoothness = 1.0,
     texture_size: float = 1.0,
     leave_unknown: bool = False,
     progress: Progress = silent,
@@ -61,12 +63,17 @@ def segment(
         starts from strokes of two labels.
     channel_axis : int or None, optional
         The axis of the colours or channels, which all count as evidence; None if there is none.
+    rgb : bool, optional
+        Whether the channels are red, green and blue. By default three are, and four if the last
+        is constant.
     mask : array_like, optional
-        Only the pixels where it is not 0 are segmented.
+        Only the pixels where it is not 0 are segmented. By default a data bar, a frame and a
+        burnt-in scale bar are left out; True keeps every pixel.
     spacing : float or sequence of float, optional
         The size of a pixel along each axis; with a library, in the library's unit.
-    smoothness : float, optional
-        Multiplies the automatic cost of a boundary. More gives fewer, rounder regions.
+    smoothness : float or dict, optional
+        Multiplies the automatic cost of a boundary. More gives fewer, rounder regions. A dict
+        such as ``{2: 4.0}`` gives the factor of some labels.
     texture_size : float, optional
         Multiplies the automatic scale of the features. More suits coarser textures.
     leave_unknown : bool, optional
@@ -92,7 +99,12 @@ def segment(
     True
     """
     segmenter = Segmenter(
-        image, channel_axis=channel_axis, mask=mask, spacing=spacing, texture_size=texture_size
+        image,
+        channel_axis=channel_axis,
+        rgb=rgb,
+        mask=mask,
+        spacing=spacing,
+        texture_size=texture_size,
     )
     result = segmenter.segment(
         scribbles,
@@ -114,7 +126,7 @@ class Segmenter:
 
     Parameters
     ----------
-    image, channel_axis, mask, spacing, texture_size
+    image, channel_axis, rgb, mask, spacing, texture_size
         As for `segment`.
 
     Examples
@@ -132,117 +144,128 @@ class Segmenter:
         image: ArrayLike | Image,
         *,
         channel_axis: ChannelAxis = UNSTATED,
+        rgb: bool | None = None,
         mask: ArrayLike | None = None,
         spacing: Spacing = None,
         texture_size: float = 1.0,
     ) -> None:
-        check_factor(texture_size, "texture_size")
-        self.image = prepare(image, channel_axis=channel_axis, mask=mask, spacing=spacing)
-        self._texture_size = texture_size
-        self._size = pixel_size(self.image, spacing)
+        self._texture_size = SegmentOptions(texture_size=texture_size).texture_size
+        self.image = prepare_specimen(
+            image, channel_axis=channel_axis, rgb=rgb, mask=mask, spacing=spacing
+        )
         self._lock = Lock()
         self._kept: tuple[object, PixelFeatures, tuple[str, ...]] | None = None
 
-    def prepare(self, progress: Progress = silent, *, library: "Library | None" = None) -> None:
-        """Compute the features now, rather than on first use."""
-        self._features(library, KINDS, progress)
+    def prepare(self, progress: Progress = silent, **options: Any) -> None:
+        """Compute the features for some options of `segment` now, rather than on first use."""
+        self._features(self._options(options), progress)
 
     def preview(
-        self,
-        scribbles: ArrayLike | None = None,
-        *,
-        n_regions: RegionCount = None,
-        library: "Library | None" = None,
-        smoothness: float = 1.0,
-        progress: Progress = silent,
+        self, scribbles: ArrayLike | None = None, *, progress: Progress = silent, **options: Any
     ) -> NDArray[Any]:
         """Return rough labels quickly, whatever the image's size. Arguments as for `segment`."""
-        shape = self.image.shape
-        strokes = Strokes.of(scribbles, shape, self.image.valid)
-        task = Task([strokes], n_regions, library, smoothness)
-        task.check(self.image)
-        features, _ = self._features(library, KINDS, portion(progress, 0, 0.8))
-        thinning = features.cells.thinning(_PREVIEW_CELLS)
-        model = fit_model(
-            features.cells,
-            features.calibration,
-            self._size,
-            task,
-            thinning=thinning,
-            progress=portion(progress, 0.8, 1),
-        )
-        cells, labels = features.cells.thinned(thinning), np.array(model.labels)
-        steps = np.multiply(features.calibration.steps, thinning)
-        painted = strokes.on_cells(labels, steps)
-        members = relax(model.rule.costs(cells), cells, painted, model.rule.boundary)
+        how, strokes = self._checked(scribbles, options | {"method": "learned"})
+        features, _ = self._features(how, portion(progress, 0, 0.8))
+        calibration, shape = features.calibration, self.image.shape
+        thinning = overview_steps([self.image], calibration, _PREVIEW_CELLS)
+        data = TrainingSet.of(features, strokes, how.labels([strokes]), thinning)
+        size, share = self.image.pixel_size, portion(progress, 0.8, 1)
+        classifier = fit(data, how, [strokes], calibration, size, hasty=True, progress=share)
+        chances = classifier.predict_at(data.cells, data.columns, (), data.painted.shape)
+        factors = class_factors(how.smoothness, classifier.labels)
+        odds = region_odds(chances, data.cells, data.painted, classifier.bulkiness, factors)
+        if odds is not None:
+            chances = share_out(chances, classifier.bulkiness, np.exp(odds))
+        steps = np.multiply(calibration.steps, thinning)
         blocks = np.maximum(1, steps / _PREVIEW_DETAIL)
-        classes = winners(enlarge(members, steps / blocks, grid_shape(shape, blocks)))
-        return label_pixels(classes, labels, features, strokes, blocks)
+        classes = winners(enlarge(chances, steps / blocks, grid_shape(shape, blocks)))
+        return label_pixels(classes, classifier.labels, strokes, self.image.valid, blocks)
 
     def segment(
         self,
         scribbles: ArrayLike | None = None,
         *,
-        n_regions: RegionCount = None,
-        library: "Library | None" = None,
-        method: Method = "learned",
-        smoothness: float = 1.0,
-        leave_unknown: bool = False,
+        window: Window | None = None,
         progress: Progress = silent,
+        **options: Any,
     ) -> Segmentation:
-        """Return the labels that `segment` would, with their uncertainty and shares."""
-        if method not in ("learned", "paper"):
-            raise ValueError(f'method must be "learned" or "paper", not {method!r}.')
-        strokes = Strokes.of(scribbles, self.image.shape, self.image.valid)
-        task = Task([strokes], n_regions, library, smoothness, leave_unknown)
-        task.check(self.image)
-        if method == "paper":
-            result = self._by_paper(task, progress)
+        """Return the labels that `segment` would, with their probabilities and shares.
+
+        With a `window`, a slice for each axis, return that part alone, in a time that hardly
+        depends on the rest. It agrees with the whole result but for a few pixels.
+        """
+        how, strokes = self._checked(scribbles, options)
+        features, notes = self._features(how, portion(progress, 0, 0.5))
+        if how.method == "paper":
+            classifier = paper.fit_densities(features, strokes, how, portion(progress, 0.5, 0.75))
         else:
-            features, notes = self._features(library, KINDS, portion(progress, 0, 0.4))
-            model = fit_model(
-                features.cells,
-                features.calibration,
-                self._size,
-                task,
-                progress=portion(progress, 0.4, 0.8),
+            classifier = fit_classifier(
+                features,
+                strokes,
+                n_regions=how.n_regions,
+                library=how.library,
+                leave_unknown=how.leave_unknown,
+                progress=portion(progress, 0.5, 0.75),
             )
-            result = model.apply(features, strokes, notes, portion(progress, 0.8, 1))
+        model = Model(features.calibration, classifier, how.smoothness)
+        if window is None:
+            result = model.apply(features, strokes, notes, portion(progress, 0.75, 1))
+        else:
+            outer, inner = _with_margin(window, self.image.shape, model.step)
+            result = model.apply(features.crop(outer), strokes.crop(outer), notes).crop(inner)
         progress(1.0)
         return result
 
-    def _by_paper(self, task: Task, progress: Progress) -> Segmentation:
-        labels = np.array([1, 2]) if task.n_regions == 2 else task.labels()
-        if task.library is not None or len(labels) != 2:
-            raise ValueError(
-                "The paper's method finds two regions and takes no library. "
-                "Give n_regions=2, or strokes of two labels."
-            )
-        features, _ = self._features(None, PAPER_KINDS, portion(progress, 0, 0.4))
-        painted = task.strokes[0].on_cells(labels, features.calibration.steps)
-        weight = paper.BOUNDARY * task.smoothness
-        costs = paper.contour_costs(features.cells, painted, weight, portion(progress, 0.4, 0.9))
-        members = relax(costs, features.cells, painted, weight)
-        return Segmentation.of(costs, members, labels, features, task.strokes[0])
+    def _options(self, options: dict[str, Any]) -> SegmentOptions:
+        options.setdefault("texture_size", self._texture_size)
+        return SegmentOptions(**options)
+
+    def _checked(
+        self, scribbles: ArrayLike | None, options: dict[str, Any]
+    ) -> tuple[SegmentOptions, Strokes]:
+        how, strokes = (
+            self._options(options),
+            Strokes.of(scribbles, self.image.shape, self.image.valid),
+        )
+        how.check(self.image, [strokes])
+        return how, strokes
 
     def _features(
-        self, library: "Library | None", kinds: tuple[str, ...], progress: Progress
+        self, how: SegmentOptions, progress: Progress
     ) -> tuple[PixelFeatures, tuple[str, ...]]:
-        key: object = kinds
-        if library is not None:
-            key = library_spacing(library), {example.n_channels for example in library.examples}
+        library, kinds = how.library, PAPER_KINDS if how.method == "paper" else KINDS
+        key = kinds, how.texture_size, library and library.digest
         with self._lock:
             if self._kept is None or self._kept[0] != key:
-                calibration, notes = calibrate(
-                    [self.image], library, self._texture_size, self._size
-                )
+                image = self.image if library is None else library.match_channels(self.image)
+                calibration, notes = calibrate([image], library, how.texture_size)
                 features = self._kept and self._kept[1]
                 if not (
-                    features and (features.calibration, features.kinds) == (calibration, kinds)
+                    features
+                    and (features.calibration, features.kinds) == (calibration, kinds)
+                    and features.image.channel_names == image.channel_names
                 ):
                     self._kept = features = None  # never hold two sets at once
                     features = pixel_features(
-                        self.image, calibration=calibration, kinds=kinds, progress=progress
+                        image, calibration=calibration, kinds=kinds, progress=progress
                     )
                 self._kept = key, features, notes
             return self._kept[1:]
+
+
+def _with_margin(
+    window: Window, shape: tuple[int, ...], steps: tuple[int, ...]
+) -> tuple[Window, Window]:
+    """Return a larger window that starts at multiples of `steps`, and `window` as seen in it."""
+    if len(window) != len(shape) or any(
+        not isinstance(part, slice) or part.step not in (None, 1) or not range(size)[part]
+        for part, size in zip(window, shape, strict=True)
+    ):
+        raise ValueError(f"The window must be {len(shape)} slices of the image, not {window}.")
+    outer, inner = [], []
+    for part, size, step in zip(window, shape, steps, strict=True):
+        start, stop, _ = part.indices(size)
+        first = max(0, (start // step - 2) * step)
+        outer.append(slice(first, min(size, (stop // step + 3) * step)))
+        inner.append(slice(start - first, stop - first))
+    return tuple(outer), tuple(inner)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
 from ..progress import Progress, in_turn, portion, silent
-from .model import Segmentation
+from ..specimen import prepare_specimen
+from .result import Segmentation
 from .segmenter import Segmenter
 from .training import train
 from .windows import training_pieces
@@ -20,6 +21,8 @@ def segment_series(
     scribbles: Sequence[ArrayLike] | None = None,
     *,
     channel_axis: ChannelAxis = UNSTATED,
+    rgb: bool | None = None,
+    spacing: Spacing = None,
     progress: Progress = silent,
     **options: Any,
 ) -> NDArray[Any]:
@@ -33,6 +36,8 @@ def segment_series(
         The strokes on each image. Most may be all 0.
     channel_axis : int or None, optional
         The axis of the channels within one image.
+    rgb, spacing
+        As for `segment`.
     progress : callable, optional
         Called with the fraction done.
     **options
@@ -55,7 +60,7 @@ def segment_series(
         raise ValueError("Give at least one image and, if there are strokes, an array for each.")
 
     def read(number: int) -> Image:
-        return prepare(images[number], channel_axis=channel_axis, spacing=options.get("spacing"))
+        return prepare_specimen(images[number], channel_axis=channel_axis, rgb=rgb, spacing=spacing)
 
     steps = segment_each(read, len(images), scribbles, progress=progress, **options)
     return np.stack([result.labels for _, result in steps])

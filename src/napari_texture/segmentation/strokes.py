@@ -10,7 +10,7 @@ from scipy import ndimage
 from skimage.measure import label, regionprops
 from skimage.morphology import skeletonize
 
-from ..inputs import Spacing, check_labels, check_spacing
+from ..inputs import Spacing, Window, check_labels, check_spacing
 from ..threads import thread_map
 from .grids import Mask, Steps, grid_shape
 
@@ -22,6 +22,7 @@ Classes = NDArray[np.intp]
 WELL_COVERED = 0.35
 """A cell counts as painted from this share of the best cover nearby, so a hairline counts too."""
 
+_ENDS = "start", "stop"
 _CORE_DEPTH = 0.5  # of a region's greatest depth
 _LEAST_PIECE = 0.02  # of its class's largest piece
 
@@ -36,9 +37,11 @@ class Strokes:
 
     @classmethod
     def of(
-        cls, scribbles: ArrayLike | None, shape: tuple[int, ...], valid: Mask | None
+        cls, scribbles: "ArrayLike | Strokes | None", shape: tuple[int, ...], valid: Mask | None
     ) -> "Strokes":
         """Check and read `scribbles`, in which 0 means not painted."""
+        if isinstance(scribbles, Strokes):
+            return scribbles
         if scribbles is None:
             return cls(shape, np.zeros(0, np.intp), np.zeros(0, np.uint8))
         array = check_labels(scribbles, shape, "strokes").ravel()
@@ -47,13 +50,23 @@ class Strokes:
             pixels = pixels[valid.ravel()[pixels]]
         return cls(shape, pixels, array[pixels])
 
+    def crop(self, window: Window) -> "Strokes":
+        """Return the strokes in a window of the image."""
+        starts, stops = (np.array([[getattr(part, end)] for part in window]) for end in _ENDS)
+        position = np.array(np.unravel_index(self.pixels, self.shape))
+        inside = np.all((starts <= position) & (position < stops), axis=0)
+        shape = tuple((stops - starts).ravel().tolist())
+        pixels = np.ravel_multi_index(tuple(position[:, inside] - starts), shape)
+        return Strokes(shape, pixels, self.labels[inside])
+
     def on_cells(self, labels: NDArray[Any], steps: Steps) -> Classes:
         """Return the class of the cells that strokes cover well; `labels` lists the classes."""
         grid = grid_shape(self.shape, steps)
         known = np.isin(self.labels, labels)
         position = np.unravel_index(self.pixels[known], self.shape)
         coordinates = [(p / step).astype(np.intp) for p, step in zip(position, steps, strict=True)]
-        classes = np.searchsorted(labels, self.labels[known])
+        order = np.argsort(labels)
+        classes = order[np.searchsorted(labels[order], self.labels[known])]
         keys = np.ravel_multi_index(coordinates, grid) * len(labels) + classes
         keys, counts = np.unique(keys, return_counts=True)
         order = np.argsort(counts, kind="stable")  # so that a cell's majority is written last
@@ -65,6 +78,21 @@ class Strokes:
         for lost in np.setdiff1d(classes, painted[cells]):
             painted[cells[classes == lost][-1]] = lost
         return painted.reshape(grid)
+
+
+def check_classes(labels: NDArray[Any]) -> None:
+    """Refuse painted labels that are too few or too many."""
+    if len(labels) < 2:
+        found = f"only label {labels[0]}" if len(labels) else "no painted pixel"
+        raise ValueError(
+            f"The strokes have {found} on the valid part of the image. Paint at least two "
+            "classes: a stroke on each texture, each with its own label."
+        )
+    if len(labels) > MOST_CLASSES:
+        raise ValueError(
+            f"There are {len(labels)} classes, and at most {MOST_CLASSES} can be segmented. "
+            "Use one label for each texture, not one for each object."
+        )
 
 
 def strokes_from_labels(labels: ArrayLike, *, spacing: Spacing = None) -> NDArray[Any]:

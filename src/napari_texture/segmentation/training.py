@@ -1,103 +1,80 @@
-"""From what the user gives (strokes, a library or a number of regions) to a model."""
+"""From what the user gives (strokes, a library or a number of regions) to a classifier or model."""
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import replace
+from math import prod
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from skimage.measure import block_reduce
+from numpy.typing import ArrayLike
 
 from ..blas import serial_blas
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, prepare
-from ..memory import require_memory
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
 from ..progress import Progress, in_turn, portion, silent
-from .calibration import Calibration, check_factor
-from .classifier import Samples, check_classes
+from ..specimen import prepare_specimen
+from .augmentation import AUGMENTATIONS, MILD_AUGMENTATIONS
+from .calibration import Calibration
+from .classifier import Classifier
 from .clustering import cluster
-from .contours import regions_of
-from .examples import KnownSpacing, PixelSizeWarning, calibrate, check_library, library_samples
-from .features import Cells, memory_needed, pixel_features
-from .grids import grid_shape, lay_out
-from .learning import ROUNDS, Rule, learn
-from .looks import split_looks, with_corrections, without_small_strokes
+from .features import PixelFeatures, pixel_features
+from .grids import grid_shape, thinning
+from .learning import learn
+from .library_samples import LibrarySampler, PixelSizeWarning, calibrate
 from .model import Model
-from .strangers import Familiarity
-from .strokes import MOST_CLASSES, NONE, Classes, Strokes
-from .views import PLAIN_VIEWS, VIEWS
+from .novelty import NoveltyDetector
+from .options import RegionCount, SegmentOptions
+from .strokes import Strokes
+from .training_set import Samples, TrainingSet, overview_size
 
 if TYPE_CHECKING:
     from ..library.collection import Library
 
-RegionCount = int | Literal["auto"] | None
 
+def fit_classifier(
+    features: PixelFeatures,
+    scribbles: ArrayLike | Strokes | None = None,
+    *,
+    n_regions: RegionCount = None,
+    library: "Library | None" = None,
+    leave_unknown: bool = False,
+    progress: Progress = silent,
+) -> Classifier:
+    """Learn the classes from the painted pixels, from a library, or from the image alone.
 
-@dataclass(frozen=True)
-class Task:
-    """What is asked for; see `segment`. `strokes` has an entry for each image."""
+    Parameters
+    ----------
+    features : PixelFeatures
+    scribbles, n_regions, library, leave_unknown, progress
+        As for `segment`.
 
-    strokes: Sequence[Strokes]
-    n_regions: RegionCount
-    library: "Library | None"
-    smoothness: float
-    leave_unknown: bool = False
-
-    def check(self, image: Image) -> None:
-        """Say what is wrong with the task, before any long work."""
-        check_factor(self.smoothness, "smoothness")
-        painted = any(len(strokes.pixels) for strokes in self.strokes)
-        if self.leave_unknown and self.library is None:
-            raise ValueError("leave_unknown needs a library, which says what is known.")
-        if self.n_regions is None:
-            if self.library is not None:
-                check_library(self.library, image)
-            elif not painted:
-                raise ValueError(
-                    "There are no strokes on the valid part of the image. Paint a stroke on each "
-                    "texture, each with its own label; or give n_regions or a library."
-                )
-            if self.library is None or len(self.labels()) > 1:
-                check_classes(self.labels())
-            elif not self.leave_unknown:
-                raise ValueError(
-                    "The library has only one class. Add an example of another texture, or set "
-                    "leave_unknown to find where this one is."
-                )
-        elif painted or self.library is not None:
-            raise ValueError(
-                "n_regions is for segmenting without strokes or a library, which already say "
-                "how many classes there are. Leave it out."
-            )
-        elif self.n_regions != "auto" and not (
-            isinstance(self.n_regions, Integral) and 1 <= self.n_regions <= MOST_CLASSES
-        ):
-            raise ValueError(
-                f'n_regions must be "auto" or a whole number from 1 to {MOST_CLASSES}, '
-                f"not {self.n_regions!r}."
-            )
-
-    def labels(self) -> NDArray[Any]:
-        """Return the labels of the library's classes and of the strokes, in order."""
-        known = range(1, 1 + (0 if self.library is None else len(self.library.classes)))
-        painted = (np.unique(strokes.labels).tolist() for strokes in self.strokes)
-        return np.array(sorted(set(known).union(*painted)))
+    Examples
+    --------
+    >>> from napari_texture import samples
+    >>> from napari_texture.segmentation import pixel_features
+    >>> sample = samples.equal_statistics()
+    >>> features = pixel_features(sample.image)
+    >>> fit_classifier(features, sample.strokes).predict(features).shape
+    (2, 512, 512)
+    """
+    image, calibration = features.image, features.calibration
+    options = SegmentOptions(n_regions, library, leave_unknown=leave_unknown)
+    strokes = Strokes.of(scribbles, image.shape, image.valid)
+    options.check(image, [strokes])
+    steps = overview_steps([image], calibration)
+    data = TrainingSet.of(features, strokes, options.labels([strokes]), steps)
+    return fit(data, options, [strokes], calibration, image.pixel_size, progress=progress)
 
 
 def train(
     images: Sequence[ArrayLike | Image],
     scribbles: Sequence[ArrayLike | None] | None = None,
     *,
-    n_regions: RegionCount = None,
-    library: "Library | None" = None,
     channel_axis: ChannelAxis = UNSTATED,
+    rgb: bool | None = None,
     spacing: Spacing = None,
-    smoothness: float = 1.0,
-    texture_size: float = 1.0,
-    leave_unknown: bool = False,
     progress: Progress = silent,
+    **options: Any,
 ) -> Model:
     """Learn one model from several planes of a stack, or several windows of a huge image.
 
@@ -107,8 +84,10 @@ def train(
         They share one intensity mapping. For a mask, pass an image through `prepare`.
     scribbles : sequence of array_like or None, optional
         The strokes on each image. An image need not have strokes of every class, or any.
-    n_regions, library, channel_axis, spacing, smoothness, texture_size, leave_unknown, progress
+    channel_axis, rgb, spacing, progress
         As for `segment`.
+    **options
+        ``library``, ``n_regions`` and the other options of `segment`, but for ``method``.
 
     Returns
     -------
@@ -125,92 +104,72 @@ def train(
     """
     if len(images) == 0 or (scribbles is not None and len(scribbles) != len(images)):
         raise ValueError("Give a list of images and, if there are strokes, an entry for each.")
-    checked = [prepare(image, channel_axis=channel_axis, spacing=spacing) for image in images]
+    how = SegmentOptions(**options)
+    if how.method == "paper":
+        raise ValueError("The paper's method learns nothing, so it has no model to train.")
+    reading: dict[str, Any] = {"channel_axis": channel_axis, "rgb": rgb, "spacing": spacing}
+    checked = [prepare_specimen(image, **reading) for image in images]
     pairs = zip([None] * len(images) if scribbles is None else scribbles, checked, strict=True)
     strokes = [Strokes.of(painted, image.shape, image.valid) for painted, image in pairs]
-    task = Task(strokes, n_regions, library, smoothness, leave_unknown)
-    task.check(checked[0])
-    size = pixel_size(checked[0], spacing)
-    calibration, notes = calibrate(checked, library, texture_size, size)
+    how.check(checked[0], strokes)
+    if how.library is not None:
+        checked = [how.library.match_channels(image) for image in checked]
+    calibration, notes = calibrate(checked, how.library, how.texture_size)
     warn(notes)
-    shapes = [grid_shape(image.shape, calibration.steps) for image in checked]
-    require_memory(
-        memory_needed(np.multiply(lay_out(shapes)[0], calibration.pooling).tolist()),
-        "Learning from these images",
-    )
-    grids = (
-        pixel_features(image, calibration=calibration, progress=share).cells
-        for image, share in in_turn(checked, portion(progress, 0, 0.5))
-    )
-    cells = Cells.joined(grids, shapes)
-    return fit_model(cells, calibration, size, task, progress=portion(progress, 0.5, 1))
+    labels, steps, parts = how.labels(strokes), overview_steps(checked, calibration), []
+    for (image, painted), share in in_turn(
+        [*zip(checked, strokes, strict=True)], portion(progress, 0, 0.5)
+    ):
+        features = pixel_features(image, calibration=calibration, progress=share)
+        parts.append(TrainingSet.of(features, painted, labels, steps))
+        del features  # never hold two images' at once
+    data, size = TrainingSet.joined(parts), checked[0].pixel_size
+    classifier = fit(data, how, strokes, calibration, size, progress=portion(progress, 0.5, 1))
+    channels = () if how.library is None else how.library.channels
+    return Model(calibration, classifier, how.smoothness, channels)
+
+
+def overview_steps(
+    images: Sequence[Image], calibration: Calibration, most: float | None = None
+) -> tuple[int, ...]:
+    """Return the steps between the cells that are learned from: at `most` so many, or enough."""
+    grids = [grid_shape(image.shape, calibration.steps) for image in images]
+    total, largest = sum(map(prod, grids)), max(grids, key=prod)
+    most = (most or overview_size(total)) * prod(largest) / total
+    return thinning(largest, np.array(calibration.spacing), max(1, most))
 
 
 @serial_blas()
-def fit_model(
-    whole: Cells,
+def fit(
+    data: TrainingSet,
+    options: SegmentOptions,
+    strokes: Sequence[Strokes],
     calibration: Calibration,
-    size: KnownSpacing,
-    task: Task,
+    size: tuple[float, ...] | None,
     *,
-    thinning: tuple[int, ...] | None = None,
+    hasty: bool = False,
     progress: Progress = silent,
-) -> Model:
-    """Carry out a checked task. With `thinning`, do it hastily and on fewer cells."""
-    cells = whole if thinning is None else whole.thinned(thinning)
-    if not cells.valid.any():  # nothing will be labelled, but the model must have its usual form
-        cells = replace(cells, valid=~cells.valid)
-    if task.n_regions is not None:
-        rule = cluster(cells, None if task.n_regions == "auto" else int(task.n_regions), progress)
-        labels = np.arange(1, len(rule.voices[0][1].offsets) + 1)
-    else:
-        labels, known, plain = task.labels(), [], []
-        if task.library is not None:
-            seen_in = partial(library_samples, task.library, calibration, size)
-            known = [seen_in(VIEWS, portion(progress, 0, 0.4))]
-            plain = (
-                [seen_in(PLAIN_VIEWS, portion(progress, 0.4, 0.5))] if task.leave_unknown else []
-            )
-            progress = portion(progress, 0.5, 1)
-
-        def rule_from(strokes: Classes, progress: Progress) -> Rule:
-            looks, owners = split_looks(whole, strokes, len(labels))
-            own = Samples.of(whole, looks)
-            familiarity = Familiarity.of(Samples.joined([*plain, own]), cells) if plain else None
-            rule = learn(
-                cells if familiarity is None else familiarity.known_part(cells),
-                looks if thinning is None else block_reduce(looks, thinning, np.max, cval=NONE),
-                Samples.joined([*known, own]),
-                len(owners),
-                anywhere=bool(known),
-                rounds=ROUNDS if thinning is None else 1,
-                progress=progress,
-            )
-            return replace(rule, owners=owners, familiarity=familiarity)
-
-        painted = _painted(task.strokes, labels, calibration)
-        main = without_small_strokes(painted) if thinning is None else painted
-        rule = rule_from(main, portion(progress, 0, 0.7))
-        if not np.array_equal(main, painted):
-            found = regions_of(rule.costs(cells), cells, main, rule.boundary)
-            if not np.array_equal(lessons := with_corrections(main, painted, found, cells), main):
-                rule = rule_from(lessons, portion(progress, 0.7, 1))
-    rule = replace(rule, boundary=rule.boundary * task.smoothness)
-    return Model(tuple(labels.tolist()), calibration, rule)
-
-
-def _painted(strokes: Sequence[Strokes], labels: NDArray[Any], calibration: Calibration) -> Classes:
-    """Return the painted class of each cell of the joined grid."""
-    shape, places = lay_out([grid_shape(each.shape, calibration.steps) for each in strokes])
-    painted = np.full(shape, NONE)
-    for place, each in zip(places, strokes, strict=True):
-        painted[place] = each.on_cells(labels, calibration.steps)
-    return painted
-
-
-def pixel_size(image: Image, spacing: Spacing) -> KnownSpacing:
-    """Return an image's spacing if it is a true size, and not the default or a mere ratio."""
-    return image.spacing if spacing is not None or min(image.spacing) != 1 else None
+) -> Classifier:
+    """Return the classifier that checked options ask for."""
+    if not data.cells.valid.any():  # nothing will be labelled, but it must have its usual form
+        data = replace(data, cells=replace(data.cells, valid=~data.cells.valid))
+    if options.n_regions is not None:
+        return cluster(
+            data, None if options.n_regions == "auto" else int(options.n_regions), progress
+        )
+    novelty = None
+    if options.library is not None:
+        sampler = LibrarySampler.of(options.library, calibration, size)
+        if options.leave_unknown:
+            mild, _ = sampler.samples(MILD_AUGMENTATIONS, portion(progress, 0, 0.2))
+            novelty = NoveltyDetector.of(Samples.joined([mild, data.cell_samples]), data.cells)
+            data = replace(data, cells=novelty.known_part(data.cells))
+        data = data.with_samples(*sampler.samples(AUGMENTATIONS, portion(progress, 0.2, 0.5)))
+        progress = portion(progress, 0.5, 1)
+    classifier = learn(
+        data, tuple(options.labels(strokes).tolist()), hasty=hasty, progress=progress
+    )
+    return classifier if novelty is None else classifier.with_unknown(novelty)
 
 
 def warn(notes: Sequence[str]) -> None:

@@ -1,14 +1,14 @@
-"""Telling areas that are unlike every class."""
+"""Novelty detection: telling areas that are unlike every class."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, special
 
-from .classifier import Samples
-from .features import NARROW, WIDE, Cells
+from .cells import NARROW, WIDE, Cells
 from .grids import Floats, sample, spread
 from .strokes import Classes
+from .training_set import Samples
 
 _PROTOTYPES = 150  # of a class
 _SHRINKAGE = 1.0
@@ -17,11 +17,12 @@ _SHRINKAGE = 1.0
 _SAMPLE_COUNTS, _TOLERANCES = (150, 1000), (0.5, 0.3)
 _BEYOND_USUAL, _STRICTEST = 1.8, 0.4
 _SMOOTHING, _MIXING = 2.0, 4.0  # cells
+_STEEPNESS = 4.0  # the log odds of being unknown at e times the limit
 _BATCH = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class NoveltyDetector:
     """Prototypes of the classes, in coordinates in which textures vary alike in all directions.
 
     Attributes
@@ -39,7 +40,7 @@ class Familiarity:
     limits: Floats
 
     @classmethod
-    def of(cls, examples: Samples, cells: Cells) -> "Familiarity":
+    def of(cls, examples: Samples, cells: Cells) -> "NoveltyDetector":
         """Measure the examples of each class."""
         wide, scale = examples.rows[:, WIDE], cells.scale[NARROW]
         changes = (examples.rows[:, NARROW] - wide) / scale
@@ -58,7 +59,7 @@ class Familiarity:
         lenient = cls(centre, whitening, prototypes, np.concatenate(limits))
         return lenient._tightened(examples.classes[np.concatenate(chosen)], cells)
 
-    def _tightened(self, classes: Classes, cells: Cells) -> "Familiarity":
+    def _tightened(self, classes: Classes, cells: Cells) -> "NoveltyDetector":
         """Expect more of a class that matches much of this image closely."""
         ratios = self._ratios(cells.rows(sample(cells.valid, _BATCH))[:, WIDE])
         nearest, least = classes[ratios.argmin(axis=1)], ratios.min(axis=1)
@@ -73,7 +74,7 @@ class Familiarity:
         squares = np.square(points).sum(axis=1, keepdims=True) - 2 * points @ self.prototypes.T
         return (squares + np.square(self.prototypes).sum(axis=1)) / self.limits
 
-    def strangeness(self, cells: Cells) -> Floats:
+    def novelty(self, cells: Cells) -> Floats:
         """Return the log of each cell's least squared distance from a prototype, over its limit."""
         rows = cells.values[WIDE].reshape(-1, len(self.centre))
         batches = np.split(rows, range(_BATCH, len(rows), _BATCH))
@@ -83,11 +84,10 @@ class Familiarity:
         return ndimage.minimum_filter(logs, cells.window(_MIXING))
 
     def known_part(self, cells: Cells) -> Cells:
-        """Return the cells with the strange ones made invalid, so that none is learned from."""
-        known = cells.valid & (self.strangeness(cells) < 0)
+        """Return the cells with the novel ones made invalid, so that none is learned from."""
+        known = cells.valid & (self.novelty(cells) < 0)
         return replace(cells, valid=known) if known.any() else cells
 
-    def with_unknown(self, costs: Floats, cells: Cells) -> Floats:
-        """Append the cost of the unknown class, which is the least where a cell is strange."""
-        unknown = costs.min(axis=0) - self.strangeness(cells).clip(-1, 1)
-        return np.concatenate([costs, unknown[np.newaxis]])
+    def predict(self, cells: Cells) -> Floats:
+        """Return the probability that each cell is of none of the classes."""
+        return special.expit(_STEEPNESS * self.novelty(cells).clip(-1, 1))
