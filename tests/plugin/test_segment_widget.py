@@ -13,6 +13,7 @@ from napari_texture import samples
 from napari_texture.plugin import layers
 from napari_texture.plugin.demo import open_demo
 from napari_texture.plugin.open_library import open_library
+from napari_texture.plugin.segment import tool
 from napari_texture.plugin.segment.request import Session
 from napari_texture.plugin.segment.widget import SegmentWidget, Way
 from napari_texture.plugin.source import Extent
@@ -220,7 +221,7 @@ def test_without_live_mode_it_waits_for_the_button(widget, viewer, paint, finish
     doubt = result(widget, "uncertainty").data
     assert doubt[:, 90:102].mean() > doubt[:, 35:55].mean()
     widget.uncertainty.value = False
-    assert not result(widget, "uncertainty").visible
+    assert result(widget, "uncertainty") is None
 
 
 def test_each_image_keeps_its_strokes(widget, viewer, strokes, paint, finish):
@@ -457,3 +458,64 @@ def test_refined_strokes_replace_their_earlier_examples(widget, viewer, strokes,
     kept, refined = library.examples_of("Class 1")
     assert (kept, len(library)) == (by_hand, 3)
     np.testing.assert_array_equal(refined.crops[0].mask, strokes.data == 1)
+
+
+def test_a_class_keeps_its_own_smoothness_by_name(widget, viewer, strokes, finish, run_script):
+    widget.smoothness.value, widget.class_smoothness.value = 0.5, 8
+    rename(widget, 2, "grass")
+    finish(widget)
+    assert_up_to_date(widget, smoothness={1: 0.5, 2: 4})
+    assert "smoothness={1: 0.5, 2: 4.0}" in widget.tool.script.value
+    assert rows(widget)[1][1].startswith("smoothness ×8")
+    widget.table.picked.emit(1)
+    assert widget.class_smoothness.value == 1
+    widget.to_library_button.click()
+    finish(widget)
+
+    viewer.add_image(IMAGE[::-1], name="b")
+    names = {"index": [7, 4], "name": ["Class 1", "grass"]}
+    widget.classes.strokes.value = viewer.add_labels(np.zeros(IMAGE.shape, int), features=names)
+    widget.way.value = Way.LIBRARY
+    finish(widget)
+    assert "smoothness={1: 0.5, 2: 4.0}" in widget.tool.script.value
+    np.testing.assert_array_equal(run_script(widget)["result"], result(widget).data)
+
+
+def test_probabilities_are_a_layer_on_request(widget, viewer, strokes, finish):
+    widget.probabilities.value = True
+    finish(widget)
+    expected = Segmenter(IMAGE).segment(strokes.data).probabilities
+    np.testing.assert_array_equal(result(widget, "probabilities").data, expected)
+    for label in (1, 2):
+        widget.table.picked.emit(label)
+        assert viewer.dims.point[0] == label - 1
+    assert viewer.layers.selection.active is strokes
+    widget.probabilities.value = False
+    assert (result(widget, "probabilities"), viewer.dims.ndim) == (None, 2)
+
+
+def test_a_stack_has_probabilities_on_every_plane(viewer, dock, paint):
+    viewer.add_image(np.stack([IMAGE, IMAGE[::-1], IMAGE[:, ::-1]]))
+    widget = dock(SegmentWidget)
+    widget.probabilities.value = True
+    paint(widget, 1, 45, plane=[0])
+    paint(widget, 2, 145, plane=[1])
+    chances = result(widget, "probabilities").data
+    np.testing.assert_allclose(chances.sum(axis=0), np.ones((3, *IMAGE.shape)), atol=1e-3)
+    assert np.mean(chances.argmax(axis=0) + 1 == [TRUTH, TRUTH, 3 - TRUTH]) > 0.85
+
+
+def test_the_part_on_the_screen_is_finished_first(widget, strokes, paint, monkeypatch):
+    monkeypatch.setattr(tool, "_LARGE", 1000)
+    monkeypatch.setattr(widget.layer, "_update_draw", lambda *_, **__: None)
+    widget.layer.corner_pixels = np.array([[20, 70], [79, 129]])
+    shown = []
+    result(widget).events.data.connect(lambda event: shown.append(event.value))
+    paint(widget, 1, 20)
+    coarse, partly, whole = shown
+    window = np.s_[20:81, 70:131]
+    expected = coarse.copy()
+    expected[window] = Segmenter(IMAGE).segment(strokes.data, window=window).labels
+    np.testing.assert_array_equal(partly, expected)
+    assert (partly != coarse).any()
+    np.testing.assert_array_equal(whole, nt.segment(IMAGE, strokes.data))

@@ -37,6 +37,7 @@ class Classes(QObject):
     """What is painted may have changed."""
     changed = Signal()
     """The names, the colours or the brush may have."""
+    renamed = Signal(list, str)
 
     def __init__(self, picker: ImagePicker, library: OpenLibrary) -> None:
         super().__init__(picker)
@@ -196,6 +197,7 @@ class Classes(QObject):
             return
         if name in names.values():
             raise ValueError(f"There is a class “{name}” already. Choose another name.")
+        self.renamed.emit([old], name)
         self._store(names | {label: name})
         is_free = old in library.library.classes and name not in library.library.classes
         if is_free and (in_library or library.has_strokes_of(self.image, old)):

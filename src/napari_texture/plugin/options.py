@@ -1,20 +1,52 @@
-"""The options of a segmentation, for the image in the window and for folders alike."""
+"""What the user has set for segmenting, for the image in the window and for folders alike."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
+
+from qtpy.QtCore import QObject, Signal
+
+from ..library.collection import Library
+from ..segmentation import SegmentOptions
+from .values import Value
 
 
-@dataclass(frozen=True)
-class Options:
-    """The keywords of `segment` that the window sets."""
+class Options(QObject):
+    """The settings from which each run's `SegmentOptions` are made.
 
-    n_regions: int | Literal["auto"] | None = None
-    method: Literal["learned", "paper"] = "learned"
-    smoothness: float = 1.0
-    texture_size: float = 1.0
-    leave_unknown: bool = False
+    `class_smoothness` holds a further factor for some classes, by name: their labels differ from
+    image to image.
+    """
 
-    @property
-    def keywords(self) -> dict[str, Any]:
-        """Those that are not at their defaults."""
-        return {k: value for k, value in asdict(self).items() if value != getattr(Options, k)}
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.smoothness, self.texture_size = Value(1.0), Value(1.0)
+        self.leave_unknown, self.class_smoothness = Value(False), Value({})
+        for each in (self.smoothness, self.texture_size, self.leave_unknown, self.class_smoothness):
+            each.changed.connect(self.changed)
+
+    def of(
+        self, names: Mapping[int, str], library: Library | None = None, **others: Any
+    ) -> SegmentOptions:
+        """Return the options for classes that the segmentation numbers as `names` does."""
+        smoothness = self.smoothness.value
+        factors = {k: self.class_smoothness.value.get(name, 1) for k, name in names.items()}
+        if set(factors.values()) - {1}:
+            smoothness = {label: smoothness * factor for label, factor in factors.items()}
+        return SegmentOptions(
+            library=library,
+            smoothness=smoothness,
+            texture_size=self.texture_size.value,
+            leave_unknown=self.leave_unknown.value and library is not None,
+            **others,
+        )
+
+    def smooth_class(self, name: str, factor: float) -> None:
+        """Set a class's factor on the smoothness."""
+        if factor != self.class_smoothness.value.get(name, 1):
+            self.class_smoothness.value = self.class_smoothness.value | {name: factor}
+
+    def follow_renaming(self, old: list[str], new: str) -> None:
+        """Let a renamed class keep its factor."""
+        self.smooth_class(new, self.class_smoothness.value.get(old[0], 1))

@@ -12,6 +12,7 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QObject, Signal
 
+from ..inputs import Window
 from ..units import PixelSize
 from .channels import channel_choices
 from .grid import PLACEMENT
@@ -112,11 +113,9 @@ class ImagePicker(QObject):
                 region[axis] = slice(place, place + 1)
         if channels.axis is not None and channels.pick is not None:
             region[channels.axis] = slice(channels.pick, channels.pick + 1)
-        is_drawn = layer.corner_pixels.shape[1] == layer.ndim
-        if self.is_limited_to_screen and is_drawn and self._viewer.dims.ndisplay == 2:
+        if self.is_limited_to_screen and (corners := self._corners(layer)) is not None:
             if self._view is None or not same_part:
-                corners = layer.corner_pixels + np.array([[0], [1]])
-                self._view = corners * layer.downsample_factors[layer.data_level]
+                self._view = corners
             for axis in self._ordered_axes(layer)[-2:]:
                 first, stop = (self._view[:, axis] / steps[axis]).tolist()
                 region[axis] = slice(int(first), min(math.ceil(stop), shape[axis]))
@@ -140,6 +139,26 @@ class ImagePicker(QObject):
             left_out=self.left_out and self.left_out.layer(layer),
             revision=self._revision,
         )
+
+    def on_screen(self, source: Source) -> Window | None:
+        """Return the part of one of a source's images that the canvas shows; None if none."""
+        if (corners := self._corners(source.layer)) is None:
+            return None
+        here, shown = self._slider_position(source.layer), self._ordered_axes(source.layer)[-2:]
+        ends = source.grid.pixels(np.where(np.isin(range(len(here)), shown), corners - 0.5, here))
+        spans = np.floor(ends + 0.5).astype(int)[:, list(source.axes)].T
+        window = tuple(
+            slice(max(first, 0), min(last + 1, length))
+            for (first, last), length in zip(spans.tolist(), source.shape, strict=True)
+        )
+        return window if all(part.start < part.stop for part in window) else None
+
+    def _corners(self, layer: Image) -> Any:
+        """Return where the canvas begins and ends in a layer's finest pixels, if it is flat."""
+        if layer.corner_pixels.shape[1] != layer.ndim or self._viewer.dims.ndisplay != 2:
+            return None
+        corners = layer.corner_pixels + np.array([[0], [1]])
+        return corners * layer.downsample_factors[layer.data_level]
 
     def _on_layer_event(self, layer: Layer, event: str) -> None:
         if self._layer is None:

@@ -41,7 +41,7 @@ class Workspace(QObject):
     classes : Classes
         The classes, and each image's strokes.
     library : OpenLibrary
-    options : Value of Options
+    options : Options
         How images are segmented, here and in folders.
     is_segmenting : Value of bool
     drafts : set of Layer
@@ -56,7 +56,9 @@ class Workspace(QObject):
         self.left_out = LeftOut(self.scene)
         painting = ImagePicker(self.scene, self.left_out, _PAINTING_EXTENTS)
         self.classes = Classes(painting, self.library)
-        self.options = Value(Options())
+        self.options = Options()
+        for model in (self.classes, self.library):
+            model.renamed.connect(self.options.follow_renaming)
         self.is_segmenting = Value(False)
         self.drafts: WeakSet[Layer] = WeakSet()
         self._tools: dict[type, Any] = {}

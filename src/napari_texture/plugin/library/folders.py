@@ -54,6 +54,7 @@ class FolderPage(View):
         self.stack(self.about, buttons, self.check_button, self.log)
         self._outcome = tool.setting(OUTCOME)
         self.watch(self.workspace.options.changed, self._tell_options)
+        self.listen(self.shared.changed, self._tell_options)
         self.watch(self._outcome.changed, self._show_outcome)
 
     def classify(self) -> None:
@@ -122,19 +123,21 @@ class FolderPage(View):
         return self.shared.library.copy()
 
     def _segment_options(self) -> dict[str, Any]:
-        library, options = self._library(), self.workspace.options.value
-        if len(library.classes) == 1 and not options.leave_unknown:
+        library, options = self._library(), self.workspace.options
+        if len(library.classes) == 1 and not options.leave_unknown.value:
             raise ValueError(
                 "The library has one class. Add another, or go to Segment, learn from the "
                 "library, and tick “Leave unknown textures blank”."
             )
-        return options.keywords | {"library": library}
+        return options.of(dict(enumerate(library.classes, 1)), library).keywords
 
     def _tell_options(self) -> None:
-        options = ", ".join(
-            name.replace("_", " ") + ("" if value is True else f" ×{value:g}")
-            for name, value in self.workspace.options.value.keywords.items()
-        )
+        chosen = self.workspace.options
+        factors = {"smoothness": chosen.smoothness.value, "texture size": chosen.texture_size.value}
+        for name in self.shared.library.classes:
+            factors[f"smoothness of {name}"] = chosen.class_smoothness.value.get(name, 1)
+        texts = [f"{name} ×{factor:g}" for name, factor in factors.items() if factor != 1]
+        options = ", ".join(texts + ["leave unknown"] * chosen.leave_unknown.value)
         self.about.setText(f"{_ABOUT} As set in Segment: {options}." if options else _ABOUT)
 
 

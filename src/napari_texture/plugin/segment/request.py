@@ -12,15 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.util import map_array
 
-from ...inputs import Image
-from ...library.collection import Library
+from ...inputs import Window
 from ...library.examples import fingerprint
 from ...memory import require_memory
 from ...progress import Progress
-from ...segmentation import Segmenter
+from ...segmentation import Segmentation, Segmenter, SegmentOptions
 from ...segmentation.series import segment_each
 from ...units import canonical_unit, convert
-from ..options import Options
 from ..script import cut_lines, in_console
 from ..source import Source
 
@@ -37,24 +35,26 @@ class Request:
         Shaped as `Source.labels` returns it, and numbered as the widget numbers its classes.
     numbers : tuple of int
         With a library, the widget's label for each of its classes, then for each other class.
-    contents : object
-        Differs between requests whose scribbles or libraries do.
+    strokes_checksum : int
+    maps : frozenset of str
+        What is wanted beside the labels: "uncertainty", "probabilities".
     """
 
     source: Source
+    options: SegmentOptions = field(compare=False)
     scribbles: NDArray[Any] | None = field(default=None, compare=False)
-    library: Library | None = field(default=None, compare=False)
+    strokes_checksum: int = 0
     numbers: tuple[int, ...] = ()
-    contents: object = None
-    options: Options = field(default_factory=Options)
-    uncertainty: bool = False
+    maps: frozenset[str] = frozenset()
+    _keywords: object = None  # the options, with the library's digest in its place
 
     @classmethod
-    def of(cls, source: Source, options: Options, library: Library | None = None) -> Self:
+    def of(cls, source: Source, options: SegmentOptions, **others: Any) -> Self:
         """Return a request that has only as much of the pixel size as bears on the result.
 
         That is its ratios, or the size in a library's unit. So typing one seldom restarts the work.
         """
+        library = options.library
         spacing, unit = source.spacing, library.unit if library else None
         if unit and canonical_unit(source.unit):
             spacing = tuple(convert(size, source.unit, unit) for size in spacing)
@@ -62,32 +62,14 @@ class Request:
             spacing = tuple(float(f"{size / min(spacing):.12g}") for size in spacing)
             unit = "px" if set(spacing) == {1} else "a.u."
         source = replace(source, spacing=spacing, unit=unit or source.unit)
-        contents = library.digest if library else None
-        return cls(source, library=library, contents=contents, options=options)
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        """The keywords that `segment`, `train` and `Segmenter.segment` share, if not defaults."""
-        keywords = replace(self.options, texture_size=1).keywords
-        return keywords if self.library is None else {"library": self.library} | keywords
-
-    @property
-    def reading(self) -> dict[str, Any]:
-        """The keywords that shape the features, if not defaults."""
-        chosen = Options(texture_size=self.options.texture_size).keywords
-        # Stating the spacing tells a true pixel size of 1 from an unknown one.
-        is_sized = self.library is not None and canonical_unit(self.source.unit)
-        return chosen | {"spacing": self.source.spacing} if is_sized else chosen
+        keywords = options.keywords | {"library": library and library.digest}
+        return cls(source, options, _keywords=keywords, **others)
 
     @property
     def features(self) -> object:
         """Something that is equal for requests that can share their features."""
-        return self.source, self.reading, self.library and self.library.channels
-
-    def image(self, number: int = 0) -> Image:
-        """Read one image, with its channels in the order of the library's."""
-        image = self.source.read(number)
-        return image if self.library is None else self.library.match_channels(image)
+        library = self.options.library
+        return self.source, self.options.texture_size, library and library.digest
 
     @property
     def is_renumbered(self) -> bool:
@@ -113,9 +95,7 @@ class Request:
             lines.append(
                 f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))"
             )
-        before = [library_code] if self.library is not None else []
-        if self.library is not None and self.source.channel_names is not None:
-            lines.append("image = library.match_channels(image)")
+        before = [library_code] if self.options.library is not None else []
         after = []
         if self.is_renumbered:
             before += [
@@ -128,7 +108,7 @@ class Request:
 
         keywords = "".join(
             f", {name}={name if name == 'library' else repr(value)}"
-            for name, value in (self.keywords | self.reading).items()
+            for name, value in self.options.keywords.items()
         )
         strokes = "" if self.scribbles is None else ", strokes"
         if not loops:
@@ -147,12 +127,17 @@ class Request:
 
 @dataclass(frozen=True)
 class Update:
-    """A result, or a step towards it. Arrays have an entry for each of the source's images."""
+    """A result, or a step towards it. Arrays have an entry for each of the source's images.
+
+    With a `window`, the labels are those of that part of a single image.
+    """
 
     labels: NDArray[Any]
     shares: dict[int, float] | None = None  # known when the result is final
-    uncertainty: NDArray[np.float32] | None = None
+    maps: dict[str, NDArray[np.float32]] = field(default_factory=dict)
+    classes: tuple[int, ...] = ()  # the label of each map of probabilities
     notes: tuple[str, ...] = ()
+    window: Window | None = None
 
     @property
     def is_final(self) -> bool:
@@ -172,13 +157,19 @@ class Session:
 
     def prepare(self, request: Request, progress: Progress) -> None:
         """Read the image, and compute its features unless those of the same pixels are kept."""
-        self._segmenter(request, reread=True).prepare(progress, library=request.library)
+        self._segmenter(request, reread=True).prepare(progress, **request.options.keywords)
 
     def preview(self, request: Request, progress: Progress) -> Update:
         """Return a coarse result for a single image."""
-        segmenter = self._segmenter(request)
-        labels = segmenter.preview(_strokes(request), progress=progress, **request.keywords)
+        segmenter, options = self._segmenter(request), request.options.keywords
+        labels = segmenter.preview(_strokes(request), progress=progress, **options)
         return Update(request.renumber(labels)[np.newaxis])
+
+    def part(self, request: Request, window: Window, progress: Progress) -> Update:
+        """Return the finished labels of a part of a single image."""
+        segmenter, options = self._segmenter(request), request.options.keywords
+        result = segmenter.segment(_strokes(request), window=window, progress=progress, **options)
+        return Update(request.renumber(result.labels)[np.newaxis], window=window)
 
     def answer(self, request: Request, progress: Progress, *, first: int) -> Iterator[Update]:
         """Yield the final result; before it, a series as it fills in from image `first`."""
@@ -186,23 +177,28 @@ class Session:
             yield from _answer_series(request, first, progress)
             return
         segmenter = self._segmenter(request, reread=request.options.method == "paper")
-        result = segmenter.segment(_strokes(request), progress=progress, **request.keywords)
+        result = segmenter.segment(_strokes(request), progress=progress, **request.options.keywords)
         yield Update(
             request.renumber(result.labels)[np.newaxis],
             {request.own_label(label): share for label, share in result.shares.items()},
-            result.uncertainty[np.newaxis] if request.uncertainty else None,
+            {name: getattr(result, name)[np.newaxis] for name in request.maps},
+            _classes(request, result),
             result.notes,
         )
 
     def _segmenter(self, request: Request, *, reread: bool = False) -> Segmenter:
-        key, kept = request.features, self._kept
-        if kept and kept[0] == key and not reread:
+        source, kept = request.source, self._kept
+        if kept and kept[0] == source and not reread:
             return kept[2]
-        image = request.image()
+        image = source.read()
         pixels = fingerprint(*image.channels)  # napari does not say when they change in place
-        if kept is None or kept[:2] != (key, pixels):
-            self._kept = kept = key, pixels, Segmenter(image, **request.reading)
+        if kept is None or kept[:2] != (source, pixels):
+            self._kept = kept = source, pixels, Segmenter(image)
         return kept[2]
+
+
+def _classes(request: Request, result: Segmentation) -> tuple[int, ...]:
+    return tuple(map(request.own_label, result.classes))
 
 
 def _strokes(request: Request) -> Any:
@@ -215,22 +211,27 @@ def _answer_series(request: Request, first: int, progress: Progress) -> Iterator
     source, shape = request.source, (len(request.source), *request.source.shape)
     largest = max((255, *request.numbers, 0 if scribbles is None else scribbles.max()))
     dtype = np.min_scalar_type(largest)
-    require_memory(math.prod(shape) * (dtype.itemsize + 4 * request.uncertainty), "This stack")
+    require_memory(math.prod(shape) * dtype.itemsize, "This stack")
     stack = np.zeros(shape, dtype)
-    uncertainty = np.zeros(shape, np.float32) if request.uncertainty else None
+    maps: dict[str, NDArray[np.float32]] = {}
     areas: Counter[int] = Counter()
     shown = -math.inf
-    options = request.keywords | request.reading
+    options = request.options.keywords
     for number, result in segment_each(
-        request.image, len(source), scribbles, first=first, progress=progress, **options
+        source.read, len(source), scribbles, first=first, progress=progress, **options
     ):
         stack[number] = request.renumber(result.labels)
-        if uncertainty is not None:
-            uncertainty[number] = result.uncertainty
+        for name in request.maps:
+            values = getattr(result, name)
+            if name not in maps:
+                require_memory(len(source) * values.nbytes, f"The {name} of this stack")
+                maps[name] = np.zeros((len(source), *values.shape), np.float32)
+            maps[name][number] = values
         # The shares are of the valid pixels, of which some may have been left unknown.
         valid = np.count_nonzero(result.labels) / (1 - result.shares.get(0, 0) or 1)
         areas.update({request.own_label(k): round(valid * s) for k, s in result.shares.items()})
         if time.monotonic() > shown + _REDRAW_INTERVAL:
             shown = time.monotonic()
-            yield Update(stack, uncertainty=uncertainty)
-    yield Update(stack, {label: area / areas.total() for label, area in areas.items()}, uncertainty)
+            yield Update(stack)
+    shares = {label: area / areas.total() for label, area in areas.items()}
+    yield Update(stack, shares, maps, _classes(request, result))

@@ -1,5 +1,7 @@
 """The Segment widget's part of the workspace: a segmentation that follows the brush."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import replace
 from enum import Enum
 from functools import partial
@@ -26,6 +28,11 @@ from .request import Request, Session, Update
 FIRST_STROKE = "Click a class, and paint a stroke on its texture."
 _DOUBT = Colormap(["#ff00ff00", "#ff00ff00", "#ff00ff60", "#ff00ffb0"], name="uncertainty")
 _OPACITY = 0.4
+_MAPS = {
+    "uncertainty": {"colormap": _DOUBT},
+    "probabilities": {"colormap": "magma", "opacity": 0.9},
+}
+_LARGE = 1024**2  # pixels; of a larger image, the part on the screen is finished first
 
 
 class Way(Enum):
@@ -46,6 +53,8 @@ class SegmentTool(Tool):
 
     Attributes
     ----------
+    maps : dict of Value
+        Whether the layers of uncertainty and of probabilities are wanted.
     shown : Value
         The request whose result is in the layers, and the latest `Update` to it; or None.
     """
@@ -54,7 +63,8 @@ class SegmentTool(Tool):
         super().__init__(workspace, workspace.classes.picker)
         self.classes, self._library = workspace.classes, workspace.library
         self.way = Selection({way: way.value for way in Way})
-        self.n_regions, self.live, self.uncertainty = Value(1), Value(True), Value(False)
+        self.n_regions, self.live = Value(1), Value(True)
+        self.maps = {role: Value(False) for role in _MAPS}
         self.shown = Value()
         self._session = Session()
         self._is_attended = self._has_offered_brush = False
@@ -72,7 +82,8 @@ class SegmentTool(Tool):
         self.source_changed.connect(self._schedule)
         workspace.scene.edited.connect(self._on_edit)
         self.way.changed.connect(self._on_way)
-        self.uncertainty.changed.connect(self._on_uncertainty)
+        for is_wanted in self.maps.values():
+            is_wanted.changed.connect(self._on_maps)
         self.runner.changed.connect(self._report_state)
         workspace.scene.image.changed.connect(self._on_image)
 
@@ -101,6 +112,15 @@ class SegmentTool(Tool):
             if self.way.value is not Way.LIBRARY:
                 self.classes.pick_brush()
             raise
+
+    def show_probability_of(self, label: int) -> None:
+        """Move the slider of the probabilities, if they are on show, to this class."""
+        layer, classes = (
+            self.find("probabilities"),
+            self.shown.value and self.shown.value[1].classes,
+        )
+        if layer is not None and label in (classes or ()):
+            self.viewer.dims.set_point(self.viewer.dims.ndim - layer.ndim, classes.index(label))
 
     def result_to_strokes(self) -> None:
         """Go on in a new strokes layer that has thin strokes along each region's core."""
@@ -140,7 +160,7 @@ class SegmentTool(Tool):
         self._run_errand(Job(work, show, "Adding to the library", (), is_essential=True))
 
     def _request(self, source: Source) -> Request:
-        way, options, library = self.way.value, self.workspace.options.value, None
+        way, options, library = self.way.value, self.workspace.options, None
         drawing = strokes.Drawing() if way is Way.REGIONS else self.classes.read(source)
         if way is Way.LIBRARY:
             library = self._library.library.copy()
@@ -153,34 +173,43 @@ class SegmentTool(Tool):
                     "Planes and volumes cannot be compared. Set “Work on” as for the library."
                 )
             numbers = self.classes.number(library.classes, drawing.labels)
-            if len(numbers) == 1 and not options.leave_unknown:
+            if len(numbers) == 1 and not options.leave_unknown.value:
                 raise NothingToLearnError(
                     "The library has one class. Paint another, or leave unknown textures blank."
                 )
         else:
-            numbers, options = (), replace(options, leave_unknown=False)
+            numbers = ()
             if len(drawing.labels) == 1:
                 raise NothingToLearnError("Now click another class, and paint on its texture.")
         if way is Way.STROKES and not drawing.labels:
             raise NothingToLearnError(FIRST_STROKE)
         if way is Way.STROKES and source.masks and not drawing.scribbles[source.mask].any():
             raise NothingToLearnError("All strokes lie on what is left out. Paint on the specimen.")
-        if way is Way.REGIONS:
-            count = self.n_regions.value
-            options = replace(options, n_regions=count if count > 1 else "auto")
+        names, how = self.classes.names, dict[str, Any]()
+        if way is Way.LIBRARY:
+            names = {k: names[label] for k, label in enumerate(numbers, 1)}
+        elif way is Way.REGIONS:
+            names, how["n_regions"] = (
+                {},
+                self.n_regions.value if self.n_regions.value > 1 else "auto",
+            )
+        else:
+            names = {label: names[label] for label in drawing.labels}
         if way is Way.PAPER:
-            options = replace(options, method="paper", n_regions=None if drawing.labels else 2)
-        request = Request.of(source, options, library)
-        return replace(
-            request,
+            if len(names) > 2:
+                raise ValueError("This contour parts two classes. Clear the strokes of the others.")
+            how = {"method": "paper", "n_regions": None if names else 2}
+        return Request.of(
+            source,
+            options.of(names, library, **how),
             scribbles=drawing.scribbles if drawing.labels else None,
-            contents=(request.contents, drawing.checksum),
+            strokes_checksum=drawing.checksum,
             numbers=numbers,
-            uncertainty=self.uncertainty.value,
+            maps=self._wanted_maps(),
         )
 
     def _start(self, request: Request, *, reread: bool = False) -> None:
-        """Queue the features if they are missing, a coarse result, and the final one."""
+        """Queue the features if they are missing, a coarse result, the part in sight, and all."""
         source, before, self._asked = request.source, self._asked, request
         drawn, classes = self.classes.drawn, self.classes.polygon_classes
         script = request.script(drawn, classes, self._library.script_lines())
@@ -197,9 +226,13 @@ class SegmentTool(Tool):
         if len(source) == 1 and request.options.method == "learned":
             if reread or request.features != self._prepared:
                 jobs.append(self._prepare(request))
-            is_new = not before or (before.source, before.contents) != (source, request.contents)
+            is_new = not before or before.features != request.features
+            is_new |= not before or before.strokes_checksum != request.strokes_checksum
             if is_new and not request.options.leave_unknown:  # a preview names every pixel
                 jobs.append(job(partial(self._session.preview, request), is_light=True))
+            window, size = self.picker.on_screen(source), math.prod(source.shape)
+            if window and size > max(_LARGE, 2 * math.prod(at.stop - at.start for at in window)):
+                jobs.append(job(partial(self._session.part, request, window)))
         first = source.nearest_image(self.viewer.dims.point)
         self.runner.start(*jobs, job(partial(self._session.answer, request, first=first)))
 
@@ -237,7 +270,7 @@ class SegmentTool(Tool):
             request = self._request(source)
         except NothingToLearnError as error:
             self.say(str(error))
-            self._wait_for_strokes(Request.of(source, self.workspace.options.value))
+            self._wait_for_strokes(Request.of(source, self.workspace.options.of({})))
         else:
             if request != self._asked:
                 self._start(request)
@@ -250,7 +283,7 @@ class SegmentTool(Tool):
             if layer := self.find("segmentation"):
                 layer.data = np.zeros_like(layer.data)
                 layer.editable = False
-            self._hide_uncertainty()
+            self._drop_maps(_MAPS)
             self.shown.value, self.script.value = None, ""
         is_useful = len(source) == 1 and is_drawn and request.features != self._prepared
         self.runner.start(*[self._prepare(request)] if is_useful else [])
@@ -264,18 +297,26 @@ class SegmentTool(Tool):
 
     def _show(self, request: Request, update: Update) -> None:
         source, is_new = request.source, self.find("segmentation") is None
+        if update.window is not None:  # the rest stays as it is on show
+            labels = np.zeros((1, *source.shape), update.labels.dtype)
+            if self.shown.value is not None and self.shown.value[0].source == source:
+                labels[...] = self.shown.value[1].labels
+            labels[:, *update.window] = update.labels
+            update = Update(labels)
         looks = {"opacity": _OPACITY, "colormap": self.classes.colormap} if is_new else {}
         layer = self._put(source, "segmentation", Labels, update.labels, **looks)
         layer.editable = False
         drafts = self.workspace.drafts
         (drafts.discard if update.is_final else drafts.add)(layer)
-        if update.uncertainty is not None:
-            looks = {"colormap": _DOUBT, "contrast_limits": (0, 1), "visible": True}
-            self._put(source, "uncertainty", Image, update.uncertainty, **looks)
-        elif update.is_final:
-            self._hide_uncertainty()
+        for role in update.maps.keys() & self._wanted_maps():
+            looks = _MAPS[role] if self.find(role) is None else {}
+            self._put(source, role, Image, update.maps[role], contrast_limits=(0, 1), **looks)
         self.shown.value = request, update
         self._restyle()
+        if "probabilities" in update.maps and (chances := self.find("probabilities")):
+            chances.axis_labels = ("class", *chances.axis_labels[1:])
+            if (painted := self.classes.strokes.value) is not None:
+                self.show_probability_of(painted.selected_label)
 
     def _put(self, source: Source, role: str, kind: Any, arrays: Any, **looks: Any) -> Any:
         """Show a result, at first under the strokes."""
@@ -297,9 +338,13 @@ class SegmentTool(Tool):
         if not all(np.allclose(layer.colormap.map(k), self.classes.colour(k)) for k in names):
             layer.colormap = self.classes.colormap
 
-    def _hide_uncertainty(self) -> None:
-        if layer := self.find("uncertainty"):
-            layer.visible = False
+    def _wanted_maps(self) -> frozenset[str]:
+        return frozenset(role for role, is_wanted in self.maps.items() if is_wanted.value)
+
+    def _drop_maps(self, roles: Iterable[str]) -> None:
+        for layer in filter(None, map(self.find, roles)):
+            with layers.selection_kept(self.viewer):
+                self.viewer.layers.remove(layer)
 
     def _on_image(self) -> None:
         """Let go of the last image's work and features."""
@@ -318,19 +363,20 @@ class SegmentTool(Tool):
             layer.visible = self.way.value is not Way.REGIONS
         self._schedule()
 
-    def _on_uncertainty(self) -> None:
+    def _on_maps(self) -> None:
+        wanted = self._wanted_maps()
+        self._drop_maps(_MAPS.keys() - wanted)
         if self._asked is not None:
-            request = replace(self._asked, uncertainty=self.uncertainty.value)
-            if request.uncertainty:
-                self._start(request)
-            elif not self.busy:
-                self._asked = request
-        self._hide_uncertainty()
-        self._schedule()
+            is_enough, self._asked = wanted <= self._asked.maps, replace(self._asked, maps=wanted)
+            if not is_enough:
+                with self.explaining():
+                    self._start(self._asked)
 
     def _next_step(self, request: Request) -> str:
         if request.options.n_regions is not None:
             return "To correct or name the regions, press Result to strokes."
+        if "probabilities" in request.maps:
+            return "Click a class to see its probability: light is likely, dark is not."
         again = "" if self.live.value else ", then press Segment"
         first = "" if self.classes.has_brush else "click a class and "
         return f"Where the result is wrong, {first}paint there{again}."

@@ -1,12 +1,11 @@
 """The Segment widget."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from magicgui.widgets import CheckBox, SpinBox
 from napari import Viewer
+from qtpy.QtCore import QSignalBlocker
 
 from ..base import TextureWidget
 from ..controls import FactorSlider, row
@@ -17,7 +16,6 @@ _WAYS = (
     "Where the classes come from. The image alone: its textures are found without strokes. "
     "The two-region contour is that of Xia, Delon and Gousseau, which learns nothing."
 )
-_OPTIONS = ("leave_unknown", "smoothness", "texture_size")  # each has a control of its name
 
 
 class SegmentWidget(TextureWidget):
@@ -32,7 +30,7 @@ class SegmentWidget(TextureWidget):
         # napari 0.10 leaves a black box under the brush when a layer is added during painting.
         with suppress(AttributeError):
             self.viewer.canvas.overlays._brush_circle.box = False
-        tool = self.tool
+        tool, options = self.tool, self.workspace.options
         self.classes = classes = tool.classes
 
         self.way = self.add(self.choice("Learn from", _WAYS, tool.way))
@@ -62,14 +60,23 @@ class SegmentWidget(TextureWidget):
             text="Show where to paint next", tooltip="Light up where the result is least sure"
         )
         self.add(
-            row(self.bind(self.live, tool.live), self.bind(self.uncertainty, tool.uncertainty))
+            row(
+                self.bind(self.live, tool.live),
+                self.bind(self.uncertainty, tool.maps["uncertainty"]),
+            )
         )
-        self.smoothness = self.add(
-            FactorSlider("Smoothness", 8, "Lower keeps thin parts; higher removes specks")
+        self.probabilities = CheckBox(text="Show probabilities")
+        self.probabilities.tooltip = "Add a layer of how likely each class is at each pixel"
+        self.add(self.bind(self.probabilities, tool.maps["probabilities"]))
+        self.smoothness = FactorSlider("Smoothness", 8, "Lower keeps thin parts; higher, no specks")
+        self.class_smoothness = FactorSlider(
+            "This class", 8, "A further factor on the smoothness, for the class that you clicked"
         )
-        self.texture_size = self.add(
-            FactorSlider("Texture size", 4, "Raise it if the pattern is coarse")
-        )
+        self.texture_size = FactorSlider("Texture size", 4, "Raise it if the pattern is coarse")
+        self.add(self.bind(self.smoothness, options.smoothness))
+        self.add(self.class_smoothness)
+        self.add(self.bind(self.texture_size, options.texture_size))
+        self.bind(self.leave_unknown, options.leave_unknown)
 
         self.to_strokes_button = self.button(
             "Result to strokes",
@@ -96,10 +103,8 @@ class SegmentWidget(TextureWidget):
         self.image.activated.connect(self._take_brush_along)
         self.table.picked.connect(self._on_pick)
         self.table.renamed.connect(self._on_rename)
-        self.watch(self.workspace.options.changed, self._show_options)
-        for name in _OPTIONS:
-            getattr(self, name).changed.connect(partial(self._set_option, name))
-        for model in (tool.way, tool.shown, classes):
+        self.class_smoothness.changed.connect(self._smooth_class)
+        for model in (tool.way, tool.shown, classes, options.class_smoothness):
             self.watch(model.changed, self._show_classes)
         tool.attend(True)
 
@@ -112,14 +117,14 @@ class SegmentWidget(TextureWidget):
         super().set_open(is_open)
         self.tool.attend(is_open)
 
-    def _show_options(self) -> None:
-        options = self.workspace.options.value
-        for name in _OPTIONS:
-            getattr(self, name).value = getattr(options, name)
+    def _picked(self) -> int | None:
+        """Return the class that the brush paints, if it is in hand."""
+        has_brush = self.tool.way.value is not Way.REGIONS and self.classes.has_brush
+        return self.classes.strokes.value.selected_label if has_brush else None
 
-    def _set_option(self, name: str, *_: Any) -> None:
-        options = self.workspace.options
-        options.value = replace(options.value, **{name: getattr(self, name).value})
+    def _smooth_class(self) -> None:
+        if name := self.classes.names.get(self._picked() or 0):
+            self.workspace.options.smooth_class(name, self.class_smoothness.value)
 
     def _show_classes(self) -> None:
         way, classes = self.tool.way.value, self.classes
@@ -129,10 +134,14 @@ class SegmentWidget(TextureWidget):
             request, update = self.tool.shown.value
             if (request.options.n_regions is None) == is_painted:
                 names, shares = self.tool.names, update.shares
-        self.table.show_classes(names, classes.colour, shares, editable=is_painted)
+        factors = self.workspace.options.class_smoothness.value
+        self.table.show_classes(names, classes.colour, shares, factors, editable=is_painted)
         self.table.setVisible(bool(names))
-        has_brush = is_painted and classes.has_brush
-        self.table.highlight(classes.strokes.value.selected_label if has_brush else None)
+        self.table.highlight(picked := self._picked())
+        self.class_smoothness.setVisible(is_painted)
+        self.class_smoothness.setEnabled(picked in names)
+        with QSignalBlocker(self.class_smoothness):
+            self.class_smoothness.value = factors.get(names.get(picked or 0), 1)
         self._class_buttons.setVisible(is_painted)
         self.n_regions.visible = not is_painted
         self.leave_unknown.visible = way is Way.LIBRARY
@@ -149,6 +158,7 @@ class SegmentWidget(TextureWidget):
     def _on_pick(self, label: int) -> None:
         with self.tool.explaining():
             self.classes.pick_brush(label)
+            self.tool.show_probability_of(label)
 
     def _on_rename(self, label: int, name: str) -> None:
         with self.tool.explaining():
