@@ -1,5 +1,5 @@
 #!/bin/sh
-# Run lint, types and all tests through tox, setting up whatever that needs. Arguments go to tox.
+# Run lint, types, the manual's build and all tests through tox, setting up whatever that needs. Arguments go to tox.
 set -eu
 cd "$(dirname "$0")/.."
 

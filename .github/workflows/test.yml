@@ -19,7 +19,7 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         tox: [py311-pyqt6, py313-pyside6]
         include:
-          - { os: ubuntu-latest, tox: "lint,types,bounds,package" }
+          - { os: ubuntu-latest, tox: "lint,types,docs,bounds,package" }
           - { os: ubuntu-latest, tox: py311-lowest }
     steps:
       - uses: actions/checkout@v4
