@@ -7,28 +7,29 @@ exclude_docs: "*.py"
 
 # The build fails on a page of docs/ that is not listed here, and names it.
 nav:
-  - index.md
-  - tutorial.md
-  - widgets.md
-  - segment-widget.md
-  - measure-widget.md
-  - library-widget.md
-  - shapes-widget.md
-  - sieve-widget.md
-  - histograms-widget.md
-  - files.md
-  - command-line.md
-  - large-data.md
-  - segmentation.md
-  - measurements.md
-  - morphology.md
-  - library.md
-  - recognition.md
-  - recognition-methods.md
-  - library-format.md
-  - figures.md
-  - api.md
-  - API reference:
+  - Home: index.md
+  - Tutorial: tutorial.md
+  - Tasks:
+      - Open images: widgets.md
+      - Segment: segment-widget.md
+      - Measure: measure-widget.md
+      - Recognise textures: library.md
+      - Compare textures: histograms-widget.md
+      - Select and filter shapes: shapes-widget.md
+      - Sort detail by size: sieve-widget.md
+      - Use the command line: command-line.md
+      - Work with large images: large-data.md
+  - Methods:
+      - Segmentation: segmentation.md
+      - Measurements: measurements.md
+      - Recognition: recognition.md
+      - Tree of shapes and sieve: morphology.md
+      - Accuracy and speed: figures.md
+  - Files:
+      - Image formats: files.md
+      - Library format: library-format.md
+  - Python:
+      - Overview: api.md
       - napari_texture: reference/napari_texture.md
       - samples: reference/samples.md
       - io: reference/io.md
@@ -37,8 +38,9 @@ nav:
       - segmentation: reference/segmentation.md
       - measurement: reference/measurement.md
       - batch: reference/batch.md
-  - architecture.md
-  - publishing.md
+  - Contributing:
+      - Architecture: architecture.md
+      - Checks and releases: contributing.md
 
 validation:
   omitted_files: warn

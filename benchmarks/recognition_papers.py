@@ -1,6 +1,16 @@
 """Rerun the experiments of the two papers, and print their figures beside ours.
 
 python -m benchmarks.recognition_papers DATA [--part sieve] [--outex Outex_TC_00010]
+
+`--outex` takes a suite in its own layout, with train.txt, test.txt and .ras or .bmp images.
+Only the Brodatz experiments use the same data as their paper. The others differ so:
+
+- UIUC, geodesic distance: 12 photographs a class, not 40.
+- UMD is not run, and Outex takes its place in the combined database.
+- Resolution series: 20 Brodatz pages of 640 x 640 at the same zooms, not 3072 x 2040 photographs.
+- Sieve, k and components: 17 of the 24 classes of Outex_TC_00000, taken from Outex_TC_00024.
+- Sieve, rotated tests: those tiles turned by interpolation and cut to 90 x 90, where
+  Outex_TC_00010 was turned before the camera.
 """
 
 from enum import StrEnum

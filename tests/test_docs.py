@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, and the README's links lead somewhere. MkDocs checks the others."""
 
 import re
 from pathlib import Path
@@ -6,26 +6,36 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples(text):
+    return re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def programs():
+    """A page's examples are one program. So is each section of the published ones."""
+    texts = {page.name: page.read_text("utf-8") for page in [README, *ROOT.glob("docs/*.md")]}
+    for section in (ROOT / "tests/published_examples.md").read_text("utf-8").split("\n## "):
+        texts[f"published-{section.split()[0]}"] = section
+    return {name: "\n".join(examples(text)) for name, text in texts.items() if examples(text)}
+
+
+PROGRAMS = programs()
+
+
+@pytest.mark.parametrize("name", sorted(PROGRAMS))
+def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(examples(page)), page.name, "exec"), {})
+    exec(compile(PROGRAMS[name], name, "exec"), {})
 
 
-def test_links_lead_to_files_and_headings():
+def test_the_readme_links_to_files_and_headings():
     broken = []
-    for page in PAGES:
-        for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text("utf-8")):
-            target = page.parent / name if name else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append((page.name, name, anchor))
+    for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", README.read_text("utf-8")):
+        target = ROOT / name if name else README
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append((name, anchor))
     assert not broken
 
 

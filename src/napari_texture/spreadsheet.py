@@ -18,9 +18,12 @@ def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "classes.csv"
-    >>> write_csv(pd.DataFrame({"class": ["=A1"], "contrast": [-2]}), path)
-    >>> path.read_text(encoding="utf-8-sig").split()
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "classes.csv")
+    ...     write_csv(pd.DataFrame({"class": ["=A1"], "contrast": [-2]}), path)
+    ...     path.read_text(encoding="utf-8-sig").split()
     ['class,contrast', "'=A1,-2"]
     """
     safe = table.rename(columns=_as_text)

@@ -158,7 +158,7 @@ class Library:
             The unit of `spacing`, such as "µm". It is converted to the library's.
         source : str, optional
             What the image is called. Validation leaves out the examples of one source together,
-            so give the tiles of one photograph the same.
+            so give the tiles of one photograph the same. A repeated example is added only once.
         """
         prepared = prepare(
             image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
@@ -228,7 +228,7 @@ class Library:
         self._replace(self.classes, [e for e in self.examples if e not in removed])
 
     def remove_class(self, name: str) -> None:
-        """Remove a class and all its examples."""
+        """Remove a class and all its examples. The later classes move up by one label."""
         self.remove(self.examples_of(name))
 
     def fit(self, progress: Progress = silent) -> Self:

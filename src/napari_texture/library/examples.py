@@ -76,6 +76,7 @@ class Example:
         The class.
     crops : tuple of Crop
         The pixels. Only a very large or widely scattered example has more than one crop.
+        A crop has its pixels in ``image.channels`` and its region in `mask`.
     source : str
         What the source image is called, such as its file's name. May be empty.
     source_key : str

@@ -29,8 +29,8 @@ def filter_shapes(tree: ShapeTree, keep: ArrayLike, *, rule: Rule = "direct") ->
         One entry a shape, usually a condition on `shape_table`.
     rule : {"direct", "subtractive"}, optional
         A removed shape's pixels take the level of the nearest kept shape around it. Under the
-        subtractive rule the kept shapes inside it shift along, and so keep only their own grey
-        step: that takes out a background.
+        subtractive rule its grey step is also subtracted from the kept shapes inside it, which
+        takes out a background.
 
     Returns
     -------

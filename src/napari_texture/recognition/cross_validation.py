@@ -4,6 +4,9 @@ Parts of one image are too alike to test each other, so examples are held out by
 The confidence is a softmax of the class scores, whose temperature minimises the held-out log loss
 (temperature scaling). The novelty threshold is a quantile of the held-out novelty scores. Few
 examples settle neither, so both are shrunk towards a scorer's prior values.
+
+The quantile is the 95th percentile among the examples that were named rightly, corrected for those
+that holding out took away. Shrinking never takes it below the 80th.
 """
 
 from collections.abc import Iterator, Sequence

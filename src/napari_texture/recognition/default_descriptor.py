@@ -2,7 +2,20 @@
 
 It extends the shape histograms of Xia, Delon and Gousseau and the granule statistics of Southam
 and Harvey. Features are kept apart by octave of size and pooled by their second moments, so that
-the vector also tells what a zoom would do to it. docs/recognition-methods.md has the whole method.
+the vector also tells what a zoom would do to it.
+
+A gamma curve first moves the mean grey level towards the middle. Each half of the image is then
+measured in four octaves:
+
+- Shapes, weighted by grey step times width: their elongation, compactness and contrast, those of
+  their first ancestor of twice the width, and the pair's offset, relative direction and size.
+- Granules: a pixel's bright and dark amplitudes in three successive granule images.
+- Patterns: the circular harmonics of a ring around a pixel and of one twice as large, as magnitudes
+  and as products that ignore rotation; their energy; and how ordered their directions are.
+
+At most 16,384 pixels are sampled, evenly. Six numbers for colour end the vector: the mean and
+deviation of two opponent colours against the brightness, and their link with it. In a volume,
+patterns are read in the planes of the last two axes.
 """
 
 from dataclasses import replace

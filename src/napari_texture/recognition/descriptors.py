@@ -1,4 +1,10 @@
-"""The registry of descriptors, and `describe`: from an image to a vector."""
+"""The registry of descriptors, and `describe`: from an image to a vector.
+
+More grey levels mean more shapes. So every descriptor first spreads the image's range, less the
+extreme 0.1% at each end, over a fixed number of levels: 192 for the papers' methods and 64 for the
+default. That makes a noisy 12-bit image comparable with an 8-bit one. It also means that `si` and
+`ai` ignore changes of contrast other than gain and offset only approximately.
+"""
 
 import sys
 from collections.abc import Callable, Container, Sequence

@@ -5,6 +5,12 @@ changes no area, so moments of the granule images are invariant to rotation (sec
 does not number its formulas). The variants that ignore a zoom, and that heed direction, work out
 the two suggestions of its section 4.
 
+- `sieve`: the M-sieve at the areas 1, 2, 3, 5, ..., 251 gives ten granule images. Each gives the
+  mean and deviation of its magnitude, in units of the image's deviation, and its skewness.
+- `sieve-zoom` goes on to 1321. A zoom shifts the statistics along the areas, so the distance is the
+  least, over shifts of up to five bands, between the bands that overlap.
+- `sieve-1d` sieves the digital lines of each direction, at the lengths 1, 2, 3, 4, 6, ..., 45.
+
 References
 ----------
 Southam and Harvey, Compact rotation-invariant texture classification.

@@ -3,6 +3,11 @@
 It is a Mahalanobis distance under the within-class covariance, as in linear discriminant analysis.
 A few examples cannot give so large a matrix, so it is estimated from their augmentations too,
 factored into scales, octaves and features, and shrunk towards the identity.
+
+An example's halves show how its texture varies from place to place, and the step between octaves
+what a zoom would do. A grey image among colour examples borrows the colour of the most similar
+texture. Above 1500 examples, the metric is learned from a sample and keeps 256 principal
+components.
 """
 
 import numpy as np

@@ -6,3 +6,4 @@ DescriptorName = Literal[
     "default", "si", "ai", "si+cth", "ai+cth", "sieve", "sieve-zoom", "sieve-1d"
 ]
 METHODS: tuple[DescriptorName, ...] = get_args(DescriptorName)
+"""The names that `describe` takes as its method."""

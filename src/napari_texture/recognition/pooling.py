@@ -1,7 +1,7 @@
 """Second-order pooling: many measurements, of shapes or of pixels, become their mean products.
 
 Like a joint histogram, that records how features go together, but it is short and has no empty
-bins. A power of the matrix then makes the Euclidean distance suit it.
+bins. The cube root of the matrix then makes the Euclidean distance suit it.
 """
 
 from dataclasses import dataclass

@@ -2,6 +2,11 @@
 
 Both papers classify by the nearest neighbour. The default augments each example, at no cost in
 describing, and regresses the classes on the result by kernel ridge regression.
+
+Each example enters five times: as it is, an octave finer, an octave coarser, and as each half.
+Above 600 examples, a class is scored instead by the distances to its nearest example and its mean.
+Novelty is the distance to the best class, in units of that class's spread, and lowered by the
+class's lead over the next.
 """
 
 from dataclasses import dataclass

@@ -4,6 +4,12 @@ Each shape of the tree is measured alone, in ways that a similarity or an affine
 are, so the histograms hold where viewpoint or lighting vary across an image. The attributes,
 equations 5 to 8, are in `morphology.attributes`. Textures are compared by equations 9 and 10.
 
+Elongation, compactness and scale ratio have 25 bins for bright shapes and 25 for dark ones,
+normalised together. Contrast counts pixels in 50 bins from -10 to 10. The paper gives no minimum
+area: here shapes of 12 pixels or more count, and a pixel's contrast is taken in its smallest shape
+of 3 or more. The optional histograms have 50 bins each, that of area even in the logarithm from 12
+to 10,000 pixels.
+
 References
 ----------
 Xia, Delon and Gousseau (2010), Shape-based invariant texture indexing. International Journal of
