@@ -12,7 +12,7 @@ from ..atomic import locked
 from ..io.reading import read_record
 from ..progress import Progress
 
-SUFFIXES = {"tiff": ".tif", "zarr": ".ome.zarr"}
+OUTPUT_SUFFIXES = {"tiff": ".tif", "zarr": ".ome.zarr"}
 
 
 def source_name(path: Path, folder: Path) -> str:
@@ -22,7 +22,9 @@ def source_name(path: Path, folder: Path) -> str:
     return path.resolve().as_posix()
 
 
-def outputs_in(folder: Path, suffixes: Sequence[str] = tuple(SUFFIXES.values())) -> dict[str, Path]:
+def outputs_in(
+    folder: Path, suffixes: Sequence[str] = tuple(OUTPUT_SUFFIXES.values())
+) -> dict[str, Path]:
     """Return the segmentations in a folder by the `source_name` of their inputs."""
     found = (path for path in sorted(folder.iterdir()) if path.name.endswith(tuple(suffixes)))
     return {record["source"]: path for path in found if (record := read_record(path))}

@@ -12,7 +12,7 @@ from ..io.reading import open_image, read_record
 from ..io.stacks import EVERY_PLANE, Reading
 from ..io.writing import write_labels
 from ..progress import Progress, portion, silent
-from .outputs import SUFFIXES, assign_outputs, claimed, source_name
+from .outputs import OUTPUT_SUFFIXES, assign_outputs, claimed, source_name
 from .recipe import Recipe
 from .records import content_digest, digest
 from .report import Outcome, Report
@@ -53,13 +53,13 @@ def segment_files(
         ``library``, ``strokes`` or ``n_regions``, and the other options of `Recipe`.
     """
     recipe = Recipe(**how)
-    if file_format not in SUFFIXES:
-        raise ValueError(f"The format must be {' or '.join(SUFFIXES)}, not {file_format!r}.")
+    if file_format not in OUTPUT_SUFFIXES:
+        raise ValueError(f"The format must be {' or '.join(OUTPUT_SUFFIXES)}, not {file_format!r}.")
     paths, strays = without_outputs(gather_images(inputs))
     recipe.check_count(len(paths))
-    job = _Job(recipe, reading, recipe.settings(reading), SUFFIXES[file_format])
+    job = _Job(recipe, reading, recipe.settings(reading), OUTPUT_SUFFIXES[file_format])
     Path(out).mkdir(parents=True, exist_ok=True)
-    outputs = assign_outputs(paths, Path(out), SUFFIXES[file_format], recipe.strokes)
+    outputs = assign_outputs(paths, Path(out), OUTPUT_SUFFIXES[file_format], recipe.strokes)
     tasks = [(path, output.absolute()) for path, output in zip(paths, outputs, strict=True)]
     report = Report(strays=strays)
     outcomes = over_files(job.run, tasks, workers, progress)
@@ -118,7 +118,7 @@ class _Job:
         if record.items() <= read_record(output).items() and _is_whole(output):
             return Outcome(output.name, is_new=False)
         stack = self.reading.open(path, self.recipe.unit)
-        if self.suffix == SUFFIXES["zarr"]:
+        if self.suffix == OUTPUT_SUFFIXES["zarr"]:
             check_zarr_axes(stack.file.axes[-len(stack.result_shape) :])
         unfinished = output.with_name(f".{output.name}.unfinished")
         if workers is None and not self.recipe.is_whole(stack):

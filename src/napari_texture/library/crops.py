@@ -30,7 +30,7 @@ def plan_crops(
         single = whole(shape)
     if _size(single) <= budget // _CROPS:
         return [(single, region)]
-    parts = [(part.with_margins(margins, shape), part) for part in region.pieces(side - 2 * margin)]
+    parts = [(part.with_margins(margins, shape), part) for part in region.split(side - 2 * margin)]
     if _size(single) <= min(budget, 2 * sum(_size(box) for box, _ in parts)):
         return [(single, region)]
     return _spread(parts, budget)

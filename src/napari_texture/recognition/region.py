@@ -51,7 +51,7 @@ class Region(NamedTuple):
         """Return the same pixels, of which there must be some, in their bounding box."""
         return self.part(bounding_box(self.mask))
 
-    def pieces(self, sides: ArrayLike) -> list["Region"]:
+    def split(self, sides: ArrayLike) -> list["Region"]:
         """Cut the region along a grid of equal cells, with at most these `sides` in pixels."""
         lengths = zip(self.mask.shape, np.broadcast_to(sides, self.mask.ndim), strict=True)
         cuts = [np.linspace(0, n, ceil(n / side) + 1, dtype=int).tolist() for n, side in lengths]

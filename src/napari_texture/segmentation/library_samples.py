@@ -150,7 +150,7 @@ class LibrarySampler:
                 windows.append((example, crop, region, whole(shape)))
             else:
                 margins = np.ceil(margin * steps).astype(int).tolist()
-                parts = region.pieces(np.ceil(side * steps))
+                parts = region.split(np.ceil(side * steps))
                 windows += [(example, crop, p, p.with_margins(margins, shape)) for p in parts]
         return [
             Piece(
