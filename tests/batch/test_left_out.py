@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 import napari_texture as nt
 from napari_texture import batch
 from napari_texture.io.stacks import EVERY_PLANE, Reading
+from napari_texture.segmentation import windows
 from tests.batch.material import library, pair, save
 from tests.io.material import save_fei
 
@@ -69,6 +70,26 @@ def test_a_mask_serves_every_plane_and_its_labels_are_measured_within_it(tmp_pat
     file = segmented(path, tmp_path / "out", reading, tile_size=tile_size)
     assert_array_equal(file.read().grey > 0, [inside, inside])
     assert sum(fractions(path, labels=file.path)) == pytest.approx(2)
+
+
+def test_a_small_mask_on_a_huge_image_is_learned_from(tmp_path, monkeypatch):
+    monkeypatch.setattr(windows, "_BUDGET", 2 * 128**2)
+    monkeypatch.setattr(windows, "_WINDOW", 128**2)
+    image, inside = np.zeros((2, 1024, 1024), np.uint8)
+    image[128:256, 128:256], truth = pair()
+    inside[128:256, 128:256] = 1
+    path, reading = save(tmp_path / "a.tif", image), Reading(mask=save(tmp_path / "m.tif", inside))
+    report = batch.segment_files(path, tmp_path, n_regions=2, tile_size=256, reading=reading)
+    labels = batch.open_image(report.outputs[path]).read().grey[128:256, 128:256]
+    assert np.mean(labels == 3 - truth) > 0.9  # label 1 is the larger
+
+
+@pytest.mark.parametrize("tile_size", [None, 96])
+def test_a_mask_that_leaves_nothing_is_refused(tmp_path, tile_size):
+    path, reading = save(tmp_path / "a.tif", IMAGE), Reading(mask=tmp_path / "mask.tif")
+    save(reading.mask, 0 * IMAGE)
+    report = batch.segment_files(path, tmp_path, n_regions=2, tile_size=tile_size, reading=reading)
+    assert "no pixel is left" in report.failures[0].cause
 
 
 def test_a_changed_mask_is_other_work(tmp_path):

@@ -15,6 +15,7 @@ from napari_texture.batch import (
     Workers,
     open_image,
     recipe,
+    records,
     segment_files,
     tiles,
 )
@@ -64,6 +65,28 @@ def test_only_what_has_changed_is_made_again(tmp_path):
     other.rename("brick", "wall")
     assert done(smoothness=2, library=other) == 2
     assert names(tmp_path / "out") == ["0.tif", "1.tif"]
+
+
+def test_what_the_first_version_made_is_made_again(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.tif", pair(64)[0])
+    with monkeypatch.context() as patch:
+        patch.setattr(records, "version", lambda _: "0.1.0")  # it had another method
+        segment_files(path, tmp_path / "out", n_regions=2)
+    assert segment_files(path, tmp_path / "out", n_regions=2).done == 1
+    assert names(tmp_path / "out") == ["a.tif"]
+
+
+def test_a_smoothness_for_some_classes_is_used_and_recorded(tmp_path):
+    path = save(tmp_path / "a.tif", image := pair()[0])
+
+    def done(**how):
+        return segment_files(path, tmp_path / "out", library=library(), **how).done
+
+    assert done(smoothness=0.1, class_smoothness={"brick": 50}) == 1
+    expected = nt.segment(image, library=library(), smoothness={1: 50, 2: 0.1})
+    assert_array_equal(labels_in(tmp_path / "out" / "a.tif"), expected)
+    assert (expected != nt.segment(image, library=library(), smoothness=0.1)).any()
+    assert [done(smoothness={2: 0.1, np.uint8(1): 50}), done(smoothness={1: 50})] == [0, 1]
 
 
 def test_inputs_with_one_stem_never_share_an_output(tmp_path):

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 import napari_texture as nt
 from napari_texture import samples
 from napari_texture.cli import app
+from napari_texture.io import open_image
 from tests.batch.material import pair, save, strokes
 
 COMMANDS = ["segment", "measure", "classify", "describe", "evaluate"]
@@ -67,6 +68,25 @@ def test_from_examples_to_measurements():
     assert table["area (mm²)"][2] == 4 * (expected == 1).sum()
 
 
+def test_probabilities_and_the_smoothness_of_single_classes(tmp_path):
+    def recorded(options):
+        line = f"segment images/a.tif {options} --probabilities --out labels"
+        assert "1 image done" in run(line).stdout
+        assert "1 already done" in run(line).stdout
+        assert tifffile.imread("labels/a-probabilities.tif").shape == (2, 128, 128)
+        return open_image("labels/a.tif").record["settings"]["smoothness"]
+
+    run("library add a.texlib examples")
+    run("library rename a.texlib gravel a=b")
+    save(tmp_path / "s.tif", 100 * strokes())
+    assert recorded("--library a.texlib --smoothness a=b=4 --smoothness 2") == {"1": 2, "2": 4}
+    assert recorded("--strokes s.tif --smoothness 3 --smoothness 200=4") == {"100": 3, "200": 4}
+    assert recorded("--regions 2 --smoothness 1=0.5") == {"1": 0.5, "2": 1}
+    assert recorded("--regions 2 --smoothness 2") == 2
+    line = "measure images --library a.texlib --smoothness brik=4 --out a.csv"
+    assert "no class 'brik' to give a smoothness. Use brick (1), a=b (2)" in run(line, 1).stderr
+
+
 def test_classify_describe_and_evaluate():
     run("library add a.texlib examples")
     run("classify a.texlib examples/gravel/0.tif examples/brick --out a.csv --threads 1")
@@ -100,6 +120,9 @@ def test_a_damaged_file_goes_to_standard_error_and_the_rest_go_on(tmp_path):
     ("line", "message"),
     [
         ("segment images --out labels", "Say how to segment"),
+        ("segment images --regions 2 --smoothness 1,5 --out labels", "such as 1.5"),
+        ("segment images --regions 2 --smoothness 3=2 --out labels", "no class '3'"),
+        ("segment images --regions 2 --smoothness 1=0 --out labels", "0.01 to 100"),
         ("segment images --regions two --out labels", "whole number"),
         ("segment images --regions 2 --pixel-size 0,5um --out labels", "Write it as 0.5um"),
         ("classify images/a.tif images --out a.csv", "a.tif"),

@@ -76,6 +76,28 @@ def claimed(
                 return
 
 
+@contextmanager
+def claimed_probabilities(
+    path: Path, labels: Path, suffix: str, is_asked: bool, progress: Progress
+) -> Iterator[Path | None]:
+    """Lock and yield the place of the probabilities that go with the `labels` of an input.
+
+    If they are not asked for, yield None, unless there are earlier ones: those must not be left
+    beside labels that they do not belong to.
+    """
+    stem, source = labels.name.removesuffix(suffix), source_name(path, labels.parent)
+    for number in chain([""], (f"-{number}" for number in count(2))):
+        candidate = labels.with_name(f"{stem}-probabilities{number}{suffix}")
+        if not is_asked and _is_free(candidate):
+            yield None
+            return
+        with locked(candidate, progress):
+            is_own = read_record(candidate, "probabilities").get("source") == source
+            if is_own or (is_asked and _is_free(candidate)):
+                yield candidate
+                return
+
+
 def _is_free(path: Path) -> bool:
     return not os.path.lexists(path) or (path.is_file() and path.stat().st_size == 0)
 

@@ -8,11 +8,11 @@ from typing import Any
 from ..io.folders import Inputs, Listing, PathLike, gather_images
 from ..io.left_out import as_record
 from ..io.ome_zarr import check_zarr_axes
-from ..io.reading import open_image, read_record
+from ..io.reading import Holding, open_image, read_record
 from ..io.stacks import EVERY_PLANE, Reading
-from ..io.writing import write_labels
+from ..io.writing import with_channel_axis, write_labels, write_probabilities
 from ..progress import Progress, portion, silent
-from .outputs import OUTPUT_SUFFIXES, assign_outputs, claimed, source_name
+from .outputs import OUTPUT_SUFFIXES, assign_outputs, claimed, claimed_probabilities, source_name
 from .recipe import Recipe
 from .records import content_digest, digest
 from .report import Outcome, Report
@@ -24,6 +24,7 @@ def segment_files(
     out: PathLike,
     *,
     file_format: str = "tiff",
+    probabilities: bool = False,
     reading: Reading = EVERY_PLANE,
     workers: Workers = LOCAL,
     progress: Progress = silent,
@@ -43,6 +44,9 @@ def segment_files(
         The folder for the outputs. Where a name is taken, a longer one is used.
     file_format : {"tiff", "zarr"}, optional
         OME-TIFF, which is tiled if it is large, or OME-Zarr.
+    probabilities : bool, optional
+        Also write ``out/<stem>-probabilities.tif``, with a channel for each class. Once there,
+        they are made again whenever the labels are.
     reading : Reading, optional
         The plane, channel and pixel size, and whether stacks are volumes.
     workers : Workers, optional
@@ -50,14 +54,17 @@ def segment_files(
     progress : callable, optional
         Called with the fraction done.
     **how
-        ``library``, ``strokes`` or ``n_regions``, and the other options of `Recipe`.
+        ``library``, ``n_regions`` and the other options of `segment`; ``strokes``, a label image's
+        path; ``tile_size``; and ``class_smoothness``, a factor for some classes by name or label.
     """
     recipe = Recipe(**how)
     if file_format not in OUTPUT_SUFFIXES:
         raise ValueError(f"The format must be {' or '.join(OUTPUT_SUFFIXES)}, not {file_format!r}.")
     paths, strays = without_outputs(gather_images(inputs))
     recipe.check_count(len(paths))
-    job = _Job(recipe, reading, recipe.settings(reading), OUTPUT_SUFFIXES[file_format])
+    job = _Job(
+        recipe, reading, recipe.settings(reading), OUTPUT_SUFFIXES[file_format], probabilities
+    )
     Path(out).mkdir(parents=True, exist_ok=True)
     outputs = assign_outputs(paths, Path(out), OUTPUT_SUFFIXES[file_format], recipe.strokes)
     tasks = [(path, output.absolute()) for path, output in zip(paths, outputs, strict=True)]
@@ -100,38 +107,60 @@ class _Job:
     reading: Reading
     settings: dict[str, Any]
     suffix: str
+    probabilities: bool
 
     def run(
         self, path: Path, output: Path, workers: Workers | None, progress: Progress
     ) -> Outcome | None:
-        with claimed(path, output, self.suffix, self.recipe.strokes, progress) as own:
-            return self._segment(path, own, workers, progress)
+        with (
+            claimed(path, output, self.suffix, self.recipe.strokes, progress) as labels,
+            claimed_probabilities(
+                path, labels, self.suffix, self.probabilities, progress
+            ) as beside,
+        ):
+            return self._segment(path, labels, beside, workers, progress)
 
     def _segment(
-        self, path: Path, output: Path, workers: Workers | None, progress: Progress
+        self,
+        path: Path,
+        output: Path,
+        probabilities: Path | None,
+        workers: Workers | None,
+        progress: Progress,
     ) -> Outcome | None:
-        record = {
+        record: dict[str, Any] = {
             "source": source_name(path, output.parent),
             "content": content_digest(path),
             "settings": self.settings,
         }
-        if record.items() <= read_record(output).items() and _is_whole(output):
+        if probabilities and _is_done(probabilities, "probabilities", record):
+            probabilities = None
+        has_labels = _is_done(output, "classes", record)
+        if has_labels and not probabilities:
             return Outcome(output.name, is_new=False)
         stack = self.reading.open(path, self.recipe.unit)
         if self.suffix == OUTPUT_SUFFIXES["zarr"]:
-            check_zarr_axes(stack.file.axes[-len(stack.result_shape) :])
-        unfinished = output.with_name(f".{output.name}.unfinished")
+            axes = stack.file.axes[-len(stack.result_shape) :]
+            check_zarr_axes(with_channel_axis(axes) if probabilities else axes)
         if workers is None and not self.recipe.is_whole(stack):
             return None
-        folder = unfinished / digest(record)
-        result = self.recipe.segment(stack, folder, workers, portion(progress, 0, 0.97))
-        made = {"classes": result.classes, "left_out": as_record(stack.specimens)}
-        write_labels(output, stack.uncrop(result.labels), stack.file, record | made)
+        unfinished = output.with_name(f".{output.name}.unfinished")
+        folder, share = unfinished / digest(record), portion(progress, 0, 0.97)
+        result = self.recipe.segment(stack, folder, workers, share, bool(probabilities))
+        record["left_out"] = as_record(stack.specimens)
+        if probabilities:
+            values = stack.uncrop(result.probabilities)
+            write_probabilities(probabilities, values, result.channels, stack.file, record)
+        if not has_labels:
+            record["classes"] = result.classes
+            write_labels(output, stack.uncrop(result.labels), stack.file, record)
         shutil.rmtree(unfinished, ignore_errors=True)
         return Outcome(output.name, notes=(*result.notes, *stack.notes))
 
 
-def _is_whole(output: Path) -> bool:
+def _is_done(output: Path, holding: Holding, record: dict[str, Any]) -> bool:
+    if not record.items() <= read_record(output, holding).items():
+        return False
     try:
         open_image(output)
     except ValueError:  # cut by something else, such as a copy

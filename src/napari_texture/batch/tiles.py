@@ -122,28 +122,38 @@ class TileStore:
     positions: list[tuple[int, ...]]
 
     @classmethod
-    def open(cls, folder: Path, stack: Stack, core: tuple[int, ...], dtype: Any) -> "TileStore":
-        """Make the store for a stack's result, or go on with the one in `folder`."""
+    def open(
+        cls,
+        folder: Path,
+        stack: Stack,
+        core: tuple[int, ...],
+        dtype: Any,
+        leading: tuple[int, ...] = (),
+    ) -> "TileStore":
+        """Make the store for a stack's result, or go on with the one in `folder`.
+
+        `leading` is the shape of each pixel's values, whose axes come first.
+        """
         import zarr  # slow to import
 
-        ndim = len(stack.result_shape)
-        shard = (*[1] * (ndim - len(core)), *core)
+        shape = (*leading, *stack.result_shape)
+        shard = (*leading, *[1] * (len(stack.result_shape) - len(core)), *core)
         if not (folder / "zarr.json").exists():
-            chunk = (*[1] * (ndim - 2), *core[-2:])  # outputs are written plane by plane
-            zarr.create_array(
-                folder, shape=stack.result_shape, dtype=dtype, shards=shard, chunks=chunk
-            )
+            chunk = (*[1] * (len(shape) - 2), *core[-2:])  # outputs are written plane by plane
+            zarr.create_array(folder, shape=shape, dtype=dtype, shards=shard, chunks=chunk)
         array = zarr.open_array(folder, mode="r+").with_config({"write_empty_chunks": True})
         return cls(folder, array, stack.positions if len(stack) > 1 else [()])
 
     def __contains__(self, tile: Tile) -> bool:
         corner = (*self.positions[tile.image], *(axis.start for axis in tile.core))
+        corner = (0,) * (self.array.ndim - len(corner)) + corner
         shard = tuple(start // side for start, side in zip(corner, self.array.shards, strict=True))
         return (self.folder / self.array.metadata.encode_chunk_key(shard)).exists()
 
     def write(self, tile: Tile, values: NDArray[Any]) -> None:
         """Keep the core of `values`, which cover the tile's window."""
-        self.array[(*self.positions[tile.image], *tile.core)] = values[tile.inner]
+        leading = (slice(None),) * (values.ndim - len(tile.core))
+        self.array[*leading, *self.positions[tile.image], *tile.core] = values[leading + tile.inner]
 
 
 def _round_up(number: int, unit: int) -> int:

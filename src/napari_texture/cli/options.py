@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -14,6 +14,9 @@ import napari_texture as nt
 from .. import batch
 from ..units import PixelSize
 from .terminal import explained
+
+if TYPE_CHECKING:
+    from ..batch.recipe import Recipe
 
 Images = Annotated[
     list[Path],
@@ -102,7 +105,14 @@ def how(
     method: Annotated[
         Literal["learned", "paper"], _segmenting(help="The paper's finds two regions, untrained.")
     ] = "learned",
-    smoothness: Annotated[float, _segmenting(help="A factor on the automatic smoothing.")] = 1.0,
+    smoothness: Annotated[
+        list[str] | None,
+        _segmenting(
+            metavar="[CLASS=]FACTOR",
+            help="A factor on the automatic smoothing. Repeat it for single classes, "
+            "by name or label: carbide=4.",
+        ),
+    ] = None,
     texture_size: Annotated[float, _segmenting(help="A factor on the automatic size.")] = 1.0,
     leave_unknown: Annotated[
         bool, _segmenting("--leave-unknown", help="Give 0 to areas unlike every class.")
@@ -111,20 +121,35 @@ def how(
         int | None,
         _running(metavar="PIXELS", help="Work in tiles this wide; by default only if large."),
     ] = None,
-) -> dict[str, Any]:
+) -> "Recipe":
     """Gather the options that say how to segment."""
+    from ..batch.recipe import Recipe
+
     if regions not in (None, "auto") and not str(regions).isdecimal():
         raise ValueError(f"--regions must be a whole number or 'auto', not {regions!r}.")
-    return {
-        "library": None if library is None else nt.Library.load(library),
-        "strokes": strokes,
-        "n_regions": regions if regions in (None, "auto") else int(str(regions)),
-        "method": method,
-        "smoothness": smoothness,
-        "texture_size": texture_size,
-        "leave_unknown": leave_unknown,
-        "tile_size": tile_size,
-    }
+    factors = dict(map(_class_and_factor, smoothness or ()))
+    return Recipe(
+        library=None if library is None else nt.Library.load(library),
+        strokes=strokes,
+        n_regions=regions if regions in (None, "auto") else int(str(regions)),
+        method=method,
+        smoothness=factors.pop("", 1.0),
+        class_smoothness=factors,
+        texture_size=texture_size,
+        leave_unknown=leave_unknown,
+        tile_size=tile_size,
+    )
+
+
+def _class_and_factor(text: str) -> tuple[str, float]:
+    name, _, factor = text.rpartition("=")
+    try:
+        return name, float(factor)
+    except ValueError:
+        raise ValueError(
+            f"--smoothness takes a factor, such as 1.5, or a class and its factor, such as "
+            f"carbide=4; not {text!r}."
+        ) from None
 
 
 def sharing(*groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:

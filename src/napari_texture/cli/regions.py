@@ -17,6 +17,10 @@ def segment(
     file_format: Annotated[
         Literal["tiff", "zarr"], Option("--format", help="OME-TIFF or OME-Zarr.")
     ] = "tiff",
+    probabilities: Annotated[
+        bool,
+        Option("--probabilities", help="Also write each class's probability, as a channel."),
+    ] = False,
     **shared: Any,
 ) -> None:
     """Segment images by texture, and write the labels to FOLDER/<stem>.tif.
@@ -25,12 +29,19 @@ def segment(
 
     For example:
       napari-texture segment images --library steel.texlib --out labels
+      napari-texture segment images --library steel.texlib --smoothness carbide=4 --out labels
       napari-texture segment stack.tif --strokes strokes.tif --3d --out labels
       napari-texture segment slide.ome.zarr --regions 3 --format zarr --out labels
     """
+    shared |= shared.pop("how").keywords
     with working("Segmenting") as progress:
         report = batch.segment_files(
-            images, out, file_format=file_format, progress=progress, **shared.pop("how"), **shared
+            images,
+            out,
+            file_format=file_format,
+            probabilities=probabilities,
+            progress=progress,
+            **shared,
         )
     conclude(report, out)
 
@@ -57,6 +68,6 @@ def measure(
     """
     with working("Measuring") as progress:
         report = batch.measure_files(
-            images, out, labels=labels, progress=progress, **shared.pop("how"), **shared
+            images, out, labels=labels, progress=progress, **shared.pop("how").keywords, **shared
         )
     conclude(report, out)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .instruments import READERS
-from .reading import PathLike, companion_files, is_zarr
+from .reading import PathLike, companion_files, is_zarr, read_record
 
 Inputs = PathLike | Iterable[PathLike]
 
@@ -71,12 +71,15 @@ def gather_images(inputs: Inputs) -> Listing:
         elif not path.exists() and (matches := glob.glob(str(path), recursive=True)):  # noqa: PTH207
             listing = _list(sorted(map(Path, matches)), set())  # not every shell expands them
         else:
-            listing = Listing([path], 0)
+            listing = Listing([], 1) if _is_probabilities(path) else Listing([path], 0)
         for image in listing.images:
             images.setdefault(image.resolve(), image)
         strays += listing.strays
     if not images:
-        raise ValueError("No image was found. Give PNG, JPEG, BMP, TIFF or OME-Zarr images.")
+        raise ValueError(
+            "No image was found. Give PNG, JPEG, BMP, TIFF or OME-Zarr images; "
+            "saved class probabilities do not count."
+        )
     return Listing(_each_once(list(images.values())), strays)
 
 
@@ -92,6 +95,11 @@ def _each_once(paths: list[Path]) -> list[Path]:
         if path.resolve() not in covered:
             covered.update(part.resolve() for part in companion_files(path))
     return [path for path in paths if path.resolve() not in covered]
+
+
+def _is_probabilities(path: Path) -> bool:
+    """They lie among the labels or the images, and are neither."""
+    return bool(read_record(path, "probabilities"))
 
 
 def _entries(folder: PathLike) -> list[Path]:
@@ -110,7 +118,7 @@ def _list(entries: Iterable[Path], ancestors: set[Path]) -> Listing:
                 inner = _list(_entries(entry), ancestors | {entry.resolve()})
                 images += inner.images
                 strays += inner.strays
-        elif entry.is_dir() or entry.suffix.lower() in SUFFIXES:
+        elif (entry.is_dir() or entry.suffix.lower() in SUFFIXES) and not _is_probabilities(entry):
             images.append(entry)
         else:
             strays += 1

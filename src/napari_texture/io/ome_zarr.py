@@ -1,5 +1,6 @@
-"""Reading OME-Zarr images and plain Zarr arrays, and writing labels as OME-Zarr."""
+"""Reading OME-Zarr images and plain Zarr arrays, and writing results as OME-Zarr."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -80,19 +81,30 @@ def list_label_images(path: Path) -> list[Path]:
     return [path / "labels" / name for name in names if ".." not in Path(name).parts]
 
 
-def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any]) -> None:
-    """Write `labels`, which may be beyond memory, as an OME-Zarr 0.5 pyramid."""
+def write_zarr(
+    path: Path,
+    values: Any,
+    axes: str,
+    like: ImageFile,
+    record: dict[str, Any],
+    channel_names: Sequence[str],
+) -> None:
+    """Write `values`, which may be beyond memory, as an OME-Zarr 0.5 pyramid.
+
+    Without channels it is a label image.
+    """
     import dask.array
     import zarr
 
-    letters, steps = like.axes[-labels.ndim :], _steps(like)[-labels.ndim :]
-    check_zarr_axes(letters)
-    shift = [like.origin.get(letter, 0.0) for letter in letters]
+    check_zarr_axes(axes)
+    step_along = dict(zip(like.axes, _steps(like), strict=True))
+    steps = [step_along.get(letter, 1.0) for letter in axes]
+    shift = [like.origin.get(letter, 0.0) for letter in axes]
     group = zarr.create_group(path)
     datasets: list[dict[str, Any]] = []
-    chunks = (*[1] * (labels.ndim - 2), _CHUNK_SIDE, _CHUNK_SIDE)
+    chunks = (*[1] * (values.ndim - 2), _CHUNK_SIDE, _CHUNK_SIDE)
     blocks = (*chunks[:-2], 4 * _CHUNK_SIDE, 4 * _CHUNK_SIDE)
-    level = dask.array.asarray(labels, chunks=blocks, name=False).rechunk(blocks)
+    level = dask.array.asarray(values, chunks=blocks, name=False).rechunk(blocks)
     while True:
         name, factor = str(len(datasets)), 2 ** len(datasets)
         array = group.create_array(
@@ -100,7 +112,7 @@ def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
             shape=level.shape,
             dtype=level.dtype,
             chunks=chunks,
-            dimension_names=list(letters.lower()),
+            dimension_names=list(axes.lower()),
         )
         level.store(array, lock=False, scheduler="synchronous")
         # Each level keeps the first pixel, so all have the same translation.
@@ -112,12 +124,15 @@ def write_zarr(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
         level = dask.array.from_array(array, chunks=blocks, name=False)[..., ::2, ::2].rechunk(
             blocks
         )
-    axes = [_axis(letter, like) for letter in letters]
-    ome = {
+    described = [_axis(letter, like) for letter in axes]
+    ome: dict[str, Any] = {
         "version": "0.5",
-        "multiscales": [{"name": like.path.stem, "axes": axes, "datasets": datasets}],
-        "image-label": _image_label(replace(like, record=record)),
+        "multiscales": [{"name": like.path.stem, "axes": described, "datasets": datasets}],
     }
+    if channel_names:
+        ome["omero"] = {"channels": [_channel(*each) for each in enumerate(channel_names)]}
+    else:
+        ome["image-label"] = _image_label(replace(like, record=record))
     group.update_attributes({"ome": ome, _RECORD: record})
 
 
@@ -211,7 +226,16 @@ def _image_label(file: ImageFile) -> dict[str, Any]:
     return {"properties": properties, "colors": tints} if properties else {}
 
 
+def _channel(number: int, name: str) -> dict[str, Any]:
+    """Return how viewers are to show a channel of probabilities."""
+    tint = CLASS_COLOURS[number % len(CLASS_COLOURS)]
+    window = {"min": 0.0, "max": 1.0, "start": 0.0, "end": 1.0}
+    return {"label": name, "color": tint[1:].upper(), "window": window, "active": True}
+
+
 def _axis(letter: str, like: ImageFile) -> dict[str, str]:
+    if letter == "C":
+        return {"name": "c", "type": "channel"}
     axis = {"name": letter.lower(), "type": _AXIS_TYPES.get(letter, "other")}
     if like.pixel_size and letter in like.pixel_size.sizes:
         axis["unit"] = _UNIT_NAMES.get(like.pixel_size.unit, like.pixel_size.unit)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import tifffile
 
@@ -19,6 +19,7 @@ from .tiff import open_tiff
 from .tiff_metadata import other_parts, tiff_record
 
 PathLike = str | os.PathLike[str]
+Holding = Literal["classes", "probabilities"]  # the key by which a record tells what its file is
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
@@ -56,7 +57,10 @@ def open_image(path: PathLike, series: int | None = None) -> ImageFile:
 
 def open_labels(path: PathLike) -> ImageFile:
     """Open strokes or a segmentation, whose stored numbers count and not a palette's colours."""
-    return _as_stored(open_image(path))
+    file = open_image(path)
+    if "probabilities" in file.record:
+        raise ValueError("It holds class probabilities. Give the labels that lie beside it.")
+    return _as_stored(file)
 
 
 def open_mask(path: PathLike) -> ImageFile:
@@ -90,18 +94,20 @@ def read_pixel_size(path: PathLike, series: int | None = None) -> PixelSize | No
     return None
 
 
-def read_record(path: Path) -> dict[str, Any]:
+def read_record(path: Path, holding: Holding = "classes") -> dict[str, Any]:
     """Return the source, classes and settings of a segmentation that this package wrote.
 
-    The result is empty for any other file. No pixels are read.
+    With ``holding="probabilities"``, return those of its class probabilities instead. The result
+    is empty for any other file. No pixels are read.
     """
+    record: dict[str, Any] = {}
     with suppress(UnreadableError), decoding():
         if is_zarr(path):
             record = open_zarr(path).record
-            return record if "source" in record else {}
-        with tifffile.TiffFile(path) as tiff:
-            return tiff_record(tiff)
-    return {}
+        else:
+            with tifffile.TiffFile(path) as tiff:
+                record = tiff_record(tiff)
+    return record if {"source", holding} <= record.keys() else {}
 
 
 def companion_files(path: Path) -> list[Path]:

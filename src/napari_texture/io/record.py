@@ -1,4 +1,4 @@
-"""The record that a label file of this package carries: its source, classes and settings."""
+"""The record that an output of this package carries: its source, classes and settings."""
 
 import re
 from typing import Any
@@ -17,4 +17,8 @@ def checked_record(value: Any) -> dict[str, Any]:
                 and all(_COLOUR.fullmatch(str(colour)) for colour in colours.values())
             ):
                 return dict(value)
+        case {"source": str(), "settings": dict(), "probabilities": list()} if (
+            "classes" not in value
+        ):
+            return dict(value)
     return {}

@@ -1,7 +1,7 @@
 """What to do with a file's extra axes: one plane, every plane, or true 3D; and with its bars."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
@@ -101,7 +101,9 @@ class Reading:
         box = left_out.crop_box(self.crop, file.shape)
         stack = Stack(file, positions, self.channel, unit or file.unit, box)
         if self.mask is not None:
-            return replace(stack, mask=stack.with_labels(Path(self.mask), "mask"))
+            mask = stack.with_labels(Path(self.mask), "mask")
+            _check_mask(mask)
+            return replace(stack, mask=mask)
         return replace(stack, is_searched=not (self.keep_all or file.is_labels))
 
 
@@ -128,8 +130,6 @@ class Stack(Planes):
         Whether each image is searched for a data bar, a frame and a scale bar.
     recorded : list or None
         What a segmentation left out, which then stands in for that search.
-    match : callable or None
-        Gives an image the channels of a library.
     """
 
     file: ImageFile
@@ -140,7 +140,6 @@ class Stack(Planes):
     mask: "Stack | None" = None
     is_searched: bool = False
     recorded: Any = None
-    match: Callable[[Image], Image] | None = None
     _specimens: dict[int, Specimen] = field(default_factory=dict, repr=False, compare=False)
 
     def __len__(self) -> int:
@@ -186,8 +185,7 @@ class Stack(Planes):
             mask = specimen.mask(self._in_file(window))
         if self.mask is not None:
             mask = mask & self.mask._pixels(number, window).channels.any(axis=0)
-        image = prepare(self._pixels(number, window), mask=mask)
-        return self.match(image) if self.match else image
+        return prepare(self._pixels(number, window), mask=mask)
 
     def specimen(self, number: int = 0) -> Specimen:
         """Return the part of one image that is analysed, in the file's own rows and columns."""
@@ -313,6 +311,16 @@ def _shifted(span: Any, length: Any, offset: Any) -> slice:
 def _repeated(plane: ImageFile, depth: int) -> ImageFile:
     volume = np.broadcast_to(plane.read().grey, (depth, *plane.shape))
     return ImageFile(plane.path, volume, "ZYX")
+
+
+def _check_mask(mask: Stack) -> None:
+    rows = max(1, _READ_AT_ONCE // math.prod(mask.shape[1:]))
+    bands = [(slice(top, top + rows),) for top in range(0, mask.shape[0], rows)]
+    if not any(mask.labels(number, band).any() for number in range(len(mask)) for band in bands):
+        raise ValueError(
+            f"Its mask, {mask.file.path}, is 0 wherever the image is read, so no pixel is left. "
+            "Only the pixels where a mask is not 0 count."
+        )
 
 
 def _check_volume(file: ImageFile) -> None:

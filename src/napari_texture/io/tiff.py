@@ -1,9 +1,9 @@
-"""Reading plain, ImageJ and OME TIFF files, and writing labels as OME-TIFF."""
+"""Reading plain, ImageJ and OME TIFF files, and writing results as OME-TIFF."""
 
 import json
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import product
@@ -66,12 +66,21 @@ def open_tiff(path: Path, series: int | None = None) -> ImageFile:
         return replace(file, channel_names=names if file.n_channels == file.n_samples else None)
 
 
-def write_tiff(path: Path, labels: Any, like: ImageFile, record: dict[str, Any]) -> None:
-    """Write `labels`, which may be beyond memory, with the axes and pixel size of `like`."""
+def write_tiff(
+    path: Path,
+    values: Any,
+    axes: str,
+    like: ImageFile,
+    record: dict[str, Any],
+    channel_names: Sequence[str],
+) -> None:
+    """Write `values`, which may be beyond memory, with the pixel size of `like`."""
     metadata: dict[str, Any] = {
-        "axes": _ome_axes(like.axes[-labels.ndim :]),
+        "axes": _ome_axes(axes),
         "Description": json.dumps(record),
     }
+    if channel_names:
+        metadata["Channel"] = {"Name": list(channel_names)}
     if like.time_step and "T" in metadata["axes"]:
         metadata |= {"TimeIncrement": like.time_step, "TimeIncrementUnit": "s"}
     options: dict[str, Any] = {}
@@ -81,14 +90,14 @@ def write_tiff(path: Path, labels: Any, like: ImageFile, record: dict[str, Any])
             metadata |= {f"PhysicalSize{axis}": length, f"PhysicalSize{axis}Unit": unit}
         per_cm = [1 / convert(size.sizes[axis], size.unit, "cm") for axis in "XY"]
         options |= {"resolution": per_cm, "resolutionunit": "CENTIMETER"}
-    tiled = math.prod(labels.shape[-2:]) > _LARGEST_UNTILED or not isinstance(labels, np.ndarray)
+    tiled = math.prod(values.shape[-2:]) > _LARGEST_UNTILED or not isinstance(values, np.ndarray)
     tifffile.imwrite(
         path,
-        _tiles(labels) if tiled else labels,
-        shape=labels.shape,
-        dtype=labels.dtype,
+        _tiles(values) if tiled else values,
+        shape=values.shape,
+        dtype=values.dtype,
         tile=(_TILE_SIDE, _TILE_SIDE) if tiled else None,
-        bigtiff=math.prod(labels.shape) * labels.dtype.itemsize > 2**32 - 2**25,
+        bigtiff=math.prod(values.shape) * values.dtype.itemsize > 2**32 - 2**25,
         ome=True,
         photometric="minisblack",
         compression="zlib",
@@ -227,13 +236,13 @@ def _ome_axes(axes: str) -> str:
     """OME has letters for a few kinds of axes only, and each may occur once."""
     spare = (letter for letter in "TQRAPHEL" if letter not in axes)
     return "".join(
-        axis if axis in "TZYXRAPHEL" and axes.count(axis) == 1 else next(spare) for axis in axes
+        axis if axis in "TCZYXRAPHEL" and axes.count(axis) == 1 else next(spare) for axis in axes
     )
 
 
-def _tiles(labels: Any) -> Iterator[NDArray[Any]]:
-    *others, height, width = labels.shape
+def _tiles(values: Any) -> Iterator[NDArray[Any]]:
+    *others, height, width = values.shape
     for *plane, top in product(*map(range, others), range(0, height, _TILE_SIDE)):
-        band = np.asarray(labels[(*plane, slice(top, top + _TILE_SIDE))])
+        band = np.asarray(values[(*plane, slice(top, top + _TILE_SIDE))])
         for left in range(0, width, _TILE_SIDE):
             yield band[:, left : left + _TILE_SIDE]
