@@ -6,3 +6,4 @@ from .regions import measure_classes as measure_classes
 from .regions import measure_pieces as measure_pieces
 from .sizes import Granulometry as Granulometry
 from .sizes import granulometry as granulometry
+from .uncertainty import PointCheck as PointCheck
