@@ -21,6 +21,7 @@ LAYERS = [
     "segmentation",
     "measurement",
     "batch",
+    "project",
     "plugin",
     "cli",
 ]

@@ -2,6 +2,7 @@ from . import samples as samples
 from .inputs import prepare as prepare
 from .library import Library as Library
 from .library import Match as Match
+from .measurement import PointCheck as PointCheck
 from .measurement import granule_table as granule_table
 from .measurement import granulometry as granulometry
 from .measurement import measure_classes as measure_classes
@@ -22,6 +23,7 @@ from .morphology.sieve import sieve as sieve
 from .morphology.table import shape_table as shape_table
 from .morphology.tree import ShapeTree as ShapeTree
 from .morphology.tree import tree_of_shapes as tree_of_shapes
+from .project import Project as Project
 from .recognition import TextureClassifier as TextureClassifier
 from .recognition import describe as describe
 from .recognition import distances as distances
