@@ -13,6 +13,8 @@ nav:
       - Open images: widgets.md
       - Segment: segment-widget.md
       - Measure: measure-widget.md
+      - Review a folder: projects.md
+      - Verify fractions: point-checks.md
       - Recognise textures: library.md
       - Compare textures: histograms-widget.md
       - Select and filter shapes: shapes-widget.md
@@ -28,6 +30,7 @@ nav:
   - Files:
       - Image formats: files.md
       - Library format: library-format.md
+      - Project format: project-format.md
   - Python:
       - Overview: api.md
       - napari_texture: reference/napari_texture.md
@@ -38,6 +41,7 @@ nav:
       - segmentation: reference/segmentation.md
       - measurement: reference/measurement.md
       - batch: reference/batch.md
+      - project: reference/project.md
   - Contributing:
       - Architecture: architecture.md
       - Checks and releases: contributing.md

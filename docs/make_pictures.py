@@ -1,8 +1,9 @@
-"""Make the manual's pictures of the six widgets from the samples.
+"""Make the manual's pictures of the widgets from the samples.
 
 Run ``python docs/make_pictures.py``; with no screen, put ``xvfb-run -a`` first.
 """
 
+import tempfile
 import time
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from PIL import Image
 from qtpy.QtWidgets import QApplication, QDockWidget, QPushButton
 
 from napari_texture import samples
+from napari_texture.project import sample_project
 
 FOLDER = Path(__file__).with_name("pictures")
 WINDOW = (1040, 680)
 DOCK_WIDTH = 400
+SCRATCH = tempfile.TemporaryDirectory()
 
 
 def settle(widget):
@@ -59,6 +62,14 @@ def _library(widget, image, truth, strokes):
     _by_region(widget, image, truth, strokes)
 
 
+def _project(widget, *layers):
+    widget.viewer.layers.clear()
+    widget.tool.take(sample_project(SCRATCH.name))
+    press(widget)
+    widget.tool.step(-1)
+    settle(widget)
+
+
 SCENES = {
     "Segment": ("mosaic", _segment),
     "Shapes": ("mosaic", _plain),
@@ -66,6 +77,7 @@ SCENES = {
     "Measure": ("particles", _plain),
     "Histograms": ("mosaic", _by_region),
     "Library": ("mosaic", _library),
+    "Project": ("mosaic", _project),
 }
 
 

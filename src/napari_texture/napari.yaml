@@ -22,6 +22,9 @@ contributions:
     - id: napari-texture.library
       title: Recognise textures with a library
       python_name: napari_texture.plugin.library.widget:LibraryWidget
+    - id: napari-texture.project
+      title: Review a folder of images, and report on it
+      python_name: napari_texture.plugin.project.widget:ProjectWidget
     - id: napari-texture.read
       title: Open an image with its axes, channels and pixel size
       python_name: napari_texture.plugin.reader:get_reader
@@ -65,6 +68,9 @@ contributions:
     - command: napari-texture.library
       display_name: Library
       tabify: true
+    - command: napari-texture.project
+      display_name: Project
+      tabify: true
   sample_data:
     - command: napari-texture.sample.mosaic
       key: mosaic
@@ -81,6 +87,7 @@ contributions:
   menus:
     napari/layers/segment:
       - command: napari-texture.segment
+      - command: napari-texture.project
     napari/layers/filter:
       - command: napari-texture.shapes
       - command: napari-texture.sieve

@@ -4,7 +4,6 @@ import imageio.v3 as imageio
 import numpy as np
 import pandas as pd
 import pytest
-import tifffile
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QMessageBox
 from skimage import data
@@ -95,9 +94,7 @@ def test_a_folder_is_added_and_its_strays_are_counted(widget, click, folder):
     hint = click(widget.examples.folder_button, folder)
     assert (widget.shared.library.classes, len(widget.shared.library)) == (["brick", "grass"], 4)
     assert "3 other files" in hint
-    assert "broken.png" in widget.folders.log.toPlainText()
-    click(widget.new_button, Button.Discard)
-    assert not widget.folders.log.toPlainText()
+    assert "broken.png" in hint
 
 
 def test_the_hint_knows_whether_there_are_examples(viewer, widget):
@@ -168,7 +165,6 @@ def test_an_empty_library_is_explained(widget, click):
     for button in (
         widget.classifying.classify_button,
         widget.validating.validate_button,
-        widget.folders.segment_button,
     ):
         widget.tool.say("")
         assert "library is empty" in click(button)
@@ -199,46 +195,6 @@ def test_the_matrix_gets_the_spare_height_and_is_not_covered(viewer, filled, cli
     assert page.matrix.geometry().bottom() < page.gallery.y()
     assert page.verdict.height() == page.verdict.heightForWidth(page.verdict.width())
     filled.shared.parent().hide()
-
-
-def test_a_folder_is_classified_and_segmented(filled, click, folder, tmp_path):
-    assert "1 failed" in click(filled.folders.classify_button, folder, tmp_path / "out.csv")
-    labels = pd.read_csv(tmp_path / "out.csv")["likeliest"].dropna().tolist()
-    assert labels == ["brick", "brick", "grass", "grass"]
-    click(filled.folders.segment_button, folder / "brick", tmp_path / "out")
-    expected = nt.segment(tile("brick", 1), library=filled.shared.library)
-    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out" / "brick1.tif"), expected)
-
-
-def test_a_folder_is_measured_and_checked_as_segment_is_set(viewer, dock, filled, click, tmp_path):
-    page, image = filled.folders, np.dstack([PAIR] * 3)
-    (tmp_path / "in").mkdir()
-    size = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
-    tifffile.imwrite(tmp_path / "in" / "a.tif", image, ome=True, metadata=size)
-    dock(SegmentWidget).texture_size.slider.setValue(2)
-    assert page.about.text().endswith("As set in Segment: texture size ×2.")
-    expected = nt.segment(image, library=filled.shared.library, channel_axis=-1, texture_size=2)
-    assert (expected != nt.segment(image, library=filled.shared.library, channel_axis=-1)).any()
-
-    click(page.measure_button, tmp_path / "in", tmp_path / "fractions.csv")
-    shares = np.bincount(expected.ravel(), minlength=4)[1:] / expected.size
-    np.testing.assert_allclose(pd.read_csv(tmp_path / "fractions.csv")["area_fraction"], shares)
-    shown = ["%", *TEXTURES, "a.tif", *(f"{100 * share:.1f}" for share in shares)]
-    assert page.log.toPlainText().split()[:8] == shown
-
-    click(page.segment_button, tmp_path / "in", tmp_path / "out")
-    click(page.check_button, tmp_path / "out" / "a.tif")
-    np.testing.assert_array_equal(viewer.layers["a"].data, image)
-    np.testing.assert_array_equal(viewer.layers["a saved labels"].data, expected)
-    assert viewer.layers["a saved labels"].features["name"].tolist() == ["", *TEXTURES]
-    assert filled.pixel_size.text() == "0.5 µm"
-    viewer.layers.clear()
-    [opened] = viewer.open(tmp_path / "in" / "a.tif", plugin="napari")
-    click(page.check_button, tmp_path / "out" / "a.tif")
-    assert viewer.layers[-1].name == f"{opened.name} saved labels"
-    assert "no segmentation" in click(page.check_button, tmp_path / "in" / "a.tif")
-    (tmp_path / "in" / "a.tif").unlink()
-    assert "no longer there" in click(page.check_button, tmp_path / "out" / "a.tif")
 
 
 def test_answers_go_when_their_regions_change(viewer, filled, click):

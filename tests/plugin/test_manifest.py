@@ -6,7 +6,7 @@ from qtpy.QtWidgets import QPushButton
 from napari_texture.io import SUFFIXES
 
 MANIFEST = PluginManifest.from_distribution("napari-texture")
-WIDGETS = ["Shapes", "Sieve", "Histograms", "Segment", "Library", "Measure"]
+WIDGETS = ["Shapes", "Sieve", "Histograms", "Segment", "Library", "Measure", "Project"]
 LAPTOP = (420, 640)  # pixels that a dock may take
 
 
@@ -14,7 +14,7 @@ LAPTOP = (420, 640)  # pixels that a dock may take
 def test_each_widget_opens_fits_a_laptop_and_asks_for_an_image(viewer, name, finish):
     _, widget = viewer.window.add_plugin_dock_widget("napari-texture", name)
     finish(widget)
-    assert "Open an image" in widget.hint.text()
+    assert ("folder of images" if name == "Project" else "Open an image") in widget.hint.text()
     assert any(button.property("primary") for button in widget.findChildren(QPushButton))
     assert widget.minimumSizeHint().width() <= LAPTOP[0]
     assert widget.minimumSizeHint().height() <= LAPTOP[1]

@@ -1,4 +1,4 @@
-"""What the six widgets and their pages have in common: they are views on the workspace."""
+"""What the widgets and their pages have in common: they are views on the workspace."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,6 +8,7 @@ from magicgui.widgets import Widget
 from napari import Viewer
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import (
     QApplication,
     QCheckBox,
@@ -75,12 +76,21 @@ class View(QWidget):
         field: Any = control
         model = self.tool.setting(value, field.value) if isinstance(value, str) else value
 
+        shown = None  # a slider rounds what it shows, which is no edit
+
         def show() -> None:
+            nonlocal shown
             if field.value != model.value:
-                field.value = model.value
+                shown = model.value
+                field.value = shown
+                shown = None
+
+        def edit(*_: object) -> None:
+            if shown is None:
+                model.value = field.value
 
         self.watch(model.changed, show)
-        field.changed.connect(lambda *_: setattr(model, "value", field.value))
+        field.changed.connect(edit)
         return control
 
     def choice(
@@ -103,8 +113,12 @@ class View(QWidget):
         tooltip: str = "",
         primary: bool = False,
         on_regions: bool = False,
+        key: str = "",
     ) -> QPushButton:
-        """Return a button whose failures are explained in the hint. See also `Tool.on_regions`."""
+        """Return a button whose failures are explained in the hint. See also `Tool.on_regions`.
+
+        While it is in sight, `key` presses it from anywhere in the window.
+        """
         act = partial(self.tool.on_regions, action) if on_regions else action
 
         def click() -> None:
@@ -115,6 +129,10 @@ class View(QWidget):
         button.setToolTip(tooltip)
         button.setProperty("primary", primary)
         button.clicked.connect(click)
+        if key:
+            shortcut = QShortcut(QKeySequence(key), button)
+            shortcut.setAutoRepeat(False)
+            shortcut.activated.connect(button.click)
         return button
 
     def set_open(self, is_open: bool) -> None:
@@ -131,11 +149,13 @@ class TextureWidget(View):
     """
 
     tool_type: ClassVar[type[Tool]] = Tool
+    picks_pixels: ClassVar[bool] = True
+    """Whether the user chooses the image and how to read it."""
     first_hint = ""
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(workspace_of(napari_viewer).tool(type(self), self.tool_type))
-        tool, picker, scene = self.tool, self.picker, self.workspace.scene
+        tool, scene = self.tool, self.workspace.scene
         self._is_open = True
         self.hint = note()
         self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 8)  # so that little jumps
@@ -146,34 +166,9 @@ class TextureWidget(View):
         )
         self._lay_out()
 
-        self.image = self.choice("Image", "Follows the image that you select", scene.image)
-        self.image.setPlaceholderText("Open an image")
-        self.image.activated.connect(scene.select_image)
-        self._picks = [
-            self.choice("Work on", "What to do with the axes that have sliders", picker.extent),
-            self.choice("Level", "The resolution of this multiscale image to use", picker.level),
-        ]
-        about = "Shapes and granules use the channels' brightness"
-        # In sight for an image of several channels, and else among the options.
-        self._channels = [self.choice("Channels", about, picker.channels) for _ in range(2)]
-        self.left_out = QCheckBox()
-        self.left_out.setToolTip("It is tinted red. Paint or erase in that layer to change it.")
-        self.left_out.clicked.connect(self.workspace.left_out.leave_out)
-        self.pixel_size = QLineEdit()
-        self.pixel_size.setPlaceholderText("not known; type as 0.5 um")
-        self.pixel_size.editingFinished.connect(self._accept_pixel_size)
-        self.pixel_size_row = Labelled(self.pixel_size, "Pixel size")
-        self.visible_part = QCheckBox("Only the part on the screen")
-        self.visible_part.setToolTip("Quicker on a large image: zoom in, then run")
-        self.visible_part.clicked.connect(picker.limit_to_screen)
-        for control in (self.image, *self._picks, self._channels[0], self.left_out):
-            self.add(control)
-        mask = self.choice("Mask", "Work only where this layer is painted", picker.mask)
-        for option in (self._channels[1], mask, self.pixel_size_row, self.visible_part):
-            self.fold(option)
-
+        if self.picks_pixels:
+            self._offer_picks()
         self.watch(scene.themed, self._apply_theme)
-        self.watch(picker.changed, self._show_picks)
         self.watch(tool.script.changed, self._offer_script)
         self.watch(tool.runner.changed, self.progress.follow)
         self.listen(tool.hint.changed, self.show_hint)
@@ -190,6 +185,11 @@ class TextureWidget(View):
         self._folded.addWidget(Labelled(control, label))
         return control
 
+    def fill(self, control: QWidget) -> None:
+        """Add a control that takes all the spare height."""
+        self.column.addWidget(control, stretch=1)
+        cast(QVBoxLayout, self._page.layout()).setStretchFactor(self.column, 1)
+
     def regions_choice(self, tooltip: str) -> Choice:
         """Return the drop-down of regions, which does not stay on those of another image."""
         return self.choice("Regions", tooltip, self.picker.regions)
@@ -197,7 +197,9 @@ class TextureWidget(View):
     def show_hint(self) -> None:
         """Show the tool's hint, or else the first."""
         first = self.first_hint
-        if self.layer is None:  # napari takes any file of 32-bit integers for labels
+        if (
+            self.picks_pixels and self.layer is None
+        ):  # napari takes any file of 32-bit integers for labels
             first = _ONLY_LABELS if any(k.source.path for k in self.viewer.layers) else _NO_IMAGE
         text, is_problem = self.tool.hint.value or (first, False)
         edge = self._colours["warning" if is_problem else "current"]
@@ -219,7 +221,7 @@ class TextureWidget(View):
         super().changeEvent(event)
 
     def showEvent(self, event: Any) -> None:
-        """Take the plugin's name off the dock's tab, of which six must fit side by side."""
+        """Take the plugin's name off the dock's tab, of which seven must fit side by side."""
         super().showEvent(event)
         if isinstance(dock := self.parent(), QDockWidget):
             dock.setWindowTitle(dock.windowTitle().removesuffix(" (napari-texture)"))
@@ -251,6 +253,35 @@ class TextureWidget(View):
         outer.addWidget(self.hint)
         outer.addWidget(scroller, stretch=1)
         outer.addWidget(self.progress)
+
+    def _offer_picks(self) -> None:
+        picker, scene = self.picker, self.workspace.scene
+        self.image = self.choice("Image", "Follows the image that you select", scene.image)
+        self.image.setPlaceholderText("Open an image")
+        self.image.activated.connect(scene.select_image)
+        self._picks = [
+            self.choice("Work on", "What to do with the axes that have sliders", picker.extent),
+            self.choice("Level", "The resolution of this multiscale image to use", picker.level),
+        ]
+        about = "Shapes and granules use the channels' brightness"
+        # In sight for an image of several channels, and else among the options.
+        self._channels = [self.choice("Channels", about, picker.channels) for _ in range(2)]
+        self.left_out = QCheckBox()
+        self.left_out.setToolTip("It is tinted red. Paint or erase in that layer to change it.")
+        self.left_out.clicked.connect(self.workspace.left_out.leave_out)
+        self.pixel_size = QLineEdit()
+        self.pixel_size.setPlaceholderText("not known; type as 0.5 um")
+        self.pixel_size.editingFinished.connect(self._accept_pixel_size)
+        self.pixel_size_row = Labelled(self.pixel_size, "Pixel size")
+        self.visible_part = QCheckBox("Only the part on the screen")
+        self.visible_part.setToolTip("Quicker on a large image: zoom in, then run")
+        self.visible_part.clicked.connect(picker.limit_to_screen)
+        for control in (self.image, *self._picks, self._channels[0], self.left_out):
+            self.add(control)
+        mask = self.choice("Mask", "Work only where this layer is painted", picker.mask)
+        for option in (self._channels[1], mask, self.pixel_size_row, self.visible_part):
+            self.fold(option)
+        self.watch(picker.changed, self._show_picks)
 
     def _show_picks(self) -> None:
         for choice in self._picks:

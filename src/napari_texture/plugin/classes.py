@@ -226,6 +226,10 @@ class Classes(QObject):
             self._saved[layer] = strokes.checksum(layer)
             self.pick_brush()
 
+    def mark_saved(self, layer: Labels) -> None:
+        """Note that some strokes are kept elsewhere, as they are now."""
+        self._saved[layer] = strokes.checksum(layer)
+
     def may_drop(self, parent: QWidget) -> bool:
         """Offer to save all strokes that are not saved, and return whether they may go."""
         unsaved = [

@@ -79,6 +79,12 @@ def ask_what_to_open(parent: QWidget, title: str, **kinds: str) -> Path | None:
     return _remembered(name)
 
 
+def ask_for_files(parent: QWidget, title: str) -> list[Path]:
+    """Ask for any number of files to read."""
+    names, _ = QFileDialog.getOpenFileNames(parent, title, _start())
+    return [path for path in map(_remembered, names) if path]
+
+
 def ask_for_folder(parent: QWidget, title: str) -> Path | None:
     """Ask for a folder."""
     return _remembered(QFileDialog.getExistingDirectory(parent, title, _start()))

@@ -51,6 +51,11 @@ def find(viewer: ViewerModel, image: Image | None, role: str) -> Any:
     return None if image is None else next(made, None)
 
 
+def made_of(viewer: ViewerModel, image: Image) -> list[Layer]:
+    """Return all the layers that were made of `image`."""
+    return [k for k in viewer.layers if k in _origins and _origins[k].image() is image]
+
+
 def show(
     viewer: ViewerModel,
     image: Image,

@@ -29,6 +29,7 @@ class LeftOut(QObject):
         self._scene = scene
         self._found: WeakKeyDictionary[Image, Specimen] = WeakKeyDictionary()
         self._kept: WeakSet[Image] = WeakSet()
+        self._taken: WeakSet[Image] = WeakSet()
         scene.happened.connect(self._on_layer_event)
 
     @property
@@ -41,10 +42,21 @@ class LeftOut(QObject):
         """Return the layer of what is left out of an image; None if all of it counts."""
         return None if image in self._kept else layers.find(self._scene.viewer, image, _ROLE)
 
+    def take_over(self, image: Image) -> None:
+        """Never search this image: the caller will `show` what is left out of it."""
+        self._taken.add(image)
+
+    def show(self, image: Image, grid: Grid, data: Any) -> Labels:
+        """Tint the pixels of an image that do not count, and return the layer."""
+        looks = {"colormap": _TINT, "opacity": 0.4}
+        return layers.show(self._scene.viewer, image, grid, _ROLE, Labels, data, **looks)
+
     def search(self) -> None:
         """Search the active image, unless that has been done."""
         image = self._scene.image.value
-        if image is not None and image not in self._found and image.ndim >= 2:
+        if image is None or image in self._taken:
+            return
+        if image not in self._found and image.ndim >= 2:
             self._found[image] = _find_specimen(layers.channel_layers(self._scene.viewer, image))
             if self.found:
                 self.leave_out(image not in self._kept)
@@ -60,8 +72,7 @@ class LeftOut(QObject):
             every = slice(None, None, -(-max(shape[-2:]) // _LONGEST_SIDE))
             others = [slice(0, 1)] * (len(shape) - 2)  # one plane stands for all
             data = ~self._found[image].mask((*others, every, every))
-            grid, looks = Grid.over(shape, data.shape), {"colormap": _TINT, "opacity": 0.4}
-            layer = layers.show(viewer, image, grid, _ROLE, Labels, data.astype(np.uint8), **looks)
+            layer = self.show(image, Grid.over(shape, data.shape), data.astype(np.uint8))
         layer.visible = is_left_out
         self.changed.emit()
 

@@ -1,4 +1,4 @@
-"""What the user has set for segmenting, for the image in the window and for folders alike."""
+"""What the user has set for segmenting, for the image in the window and for a project alike."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -11,6 +11,7 @@ from napari.layers import Labels, Layer, Shapes
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QObject, Signal
 
+from ..batch.report import Report
 from ..progress import Progress
 from . import layers
 from .picker import ImagePicker
@@ -143,6 +144,13 @@ class Tool(QObject):
     def say(self, text: str, *, problem: bool = False) -> None:
         """Give a hint of what to do next."""
         self.hint.value = text, problem
+
+    @staticmethod
+    def news(report: Report, done: str) -> str:
+        """Return what a run over files has `done`, and the first few that it could not use."""
+        named = [f"{failure.path.name}: {failure.cause}" for failure in report.failures[:3]]
+        more = len(report.failures) - len(named)
+        return " ".join([done, *named, *[f"{more:,} more could not be used."] * bool(more)])
 
     @contextmanager
     def explaining(self) -> Iterator[None]:

@@ -42,7 +42,9 @@ class Workspace(QObject):
         The classes, and each image's strokes.
     library : OpenLibrary
     options : Options
-        How images are segmented, here and in folders.
+        How images are segmented, here and in a project.
+    project_image : Value
+        The layer of the project's image, if one is on show. The project segments it.
     is_segmenting : Value of bool
     drafts : set of Layer
         The segmentations that are only a step towards a result.
@@ -59,6 +61,7 @@ class Workspace(QObject):
         self.options = Options()
         for model in (self.classes, self.library):
             model.renamed.connect(self.options.follow_renaming)
+        self.project_image = Value()
         self.is_segmenting = Value(False)
         self.drafts: WeakSet[Layer] = WeakSet()
         self._tools: dict[type, Any] = {}

@@ -20,7 +20,6 @@ from ..open_library import cut_regions
 from ..region_names import NO_REGIONS, region_names
 from ..source import Source
 from ..tool import Tool
-from .folders import publish_report, reading_for
 from .gallery import Gallery
 
 
@@ -96,12 +95,14 @@ class ExamplesPage(View):
         folder = ask_for_folder(self, "Choose a folder that has a subfolder for each class")
         if folder is None:
             return
-        library, reading = self.shared.library.copy(), reading_for(self.shared.library)
+        library = self.shared.library.copy()
+        reading = batch.Reading(volume=any(each.ndim == 3 for each in library.examples[:1]))
         before = len(library)
 
         def show(report: batch.Report) -> None:
             self.shared.extend(library.examples[before:])
-            publish_report(self.tool, report)
+            done = " ".join([str(report), *list(dict.fromkeys(report.notes))[:3]])
+            self.tool.say(self.tool.news(report, done), problem=bool(report.failures))
 
         self.tool.run(
             lambda progress: batch.add_folder(library, folder, reading=reading, progress=progress),

@@ -12,7 +12,6 @@ from ..base import TextureWidget
 from ..controls import note, row
 from .classifying import ClassifyPage
 from .collecting import ExamplesPage
-from .folders import OUTCOME, FolderPage
 from .validating import ValidatePage
 
 _WHEN_EMPTY = "Add an example of each texture, or open a library."
@@ -37,13 +36,11 @@ class LibraryWidget(TextureWidget):
         self.examples = ExamplesPage(self.tool)
         self.classifying = ClassifyPage(self.tool)
         self.validating = ValidatePage(self.tool)
-        self.folders = FolderPage(self.tool)
         self.pages = QTabWidget()
         for title, page in (
             ("Examples", self.examples),
             ("Classify", self.classifying),
             ("Validate", self.validating),
-            ("Batch", self.folders),
         ):
             page.column.setContentsMargins(4, 6, 4, 4)
             self.pages.addTab(page, title)
@@ -53,8 +50,6 @@ class LibraryWidget(TextureWidget):
         tab = self.tool.setting("tab", 0)
         self.pages.setCurrentIndex(tab.value)
         self.pages.currentChanged.connect(partial(setattr, tab, "value"))
-        self._outcome = self.tool.setting(OUTCOME)
-        self.listen(self._outcome.changed, self._show_failures)
         self.watch(self.shared.changed, self._summarise)
         self.watch(self.tool.runner.changed, self._lock)
 
@@ -62,7 +57,7 @@ class LibraryWidget(TextureWidget):
         """Start an empty library."""
         if self.shared.may_drop(self):
             self.shared.replace(Library(), None)
-            self._outcome.value = self.tool.hint.value = None
+            self.tool.hint.value = None
 
     def open(self) -> None:
         """Ask for a library and open it."""
@@ -99,7 +94,3 @@ class LibraryWidget(TextureWidget):
         """Lock the buttons during work, so that no click stops an addition or a saving."""
         for control in (self._file_buttons, self.pages):
             control.setDisabled(bool(self.tool.runner.jobs))
-
-    def _show_failures(self) -> None:
-        if self._outcome.value is not None and self._outcome.value[0].failures:
-            self.pages.setCurrentWidget(self.folders)

@@ -40,8 +40,7 @@ class ClassTable(QTreeWidget):
         self,
         names: Mapping[int, str],
         colour: Callable[[int], Any],
-        shares: Mapping[int, float] | None,
-        smoothness: Mapping[str, float],
+        remarks: Mapping[int, str],
         *,
         editable: bool,
     ) -> None:
@@ -60,9 +59,7 @@ class ClassTable(QTreeWidget):
                 if row is not self.currentItem() or self.state() != self.State.EditingState:
                     row.setIcon(0, icon)
                     row.setText(0, names[label])
-                factor = smoothness.get(names[label], 1) if editable else 1
-                share = "" if shares is None else f"{shares.get(label, 0):.1%}"
-                row.setText(1, share if factor == 1 else f"smoothness ×{factor:g}    {share}")
+                row.setText(1, remarks.get(label, ""))
                 row.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
                 flags = Qt.ItemFlag.ItemIsEnabled
                 if editable:

@@ -160,6 +160,8 @@ class SegmentTool(Tool):
         self._run_errand(Job(work, show, "Adding to the library", (), is_essential=True))
 
     def _request(self, source: Source) -> Request:
+        if source.layer is self.workspace.project_image.value:
+            raise ValueError("This image belongs to a project. The Project widget segments it.")
         way, options, library = self.way.value, self.workspace.options, None
         drawing = strokes.Drawing() if way is Way.REGIONS else self.classes.read(source)
         if way is Way.LIBRARY:
@@ -258,7 +260,8 @@ class SegmentTool(Tool):
         """Bring the result up to date with whatever has changed, if live."""
         with self.explaining():
             self.workspace.scene.settle()
-            if self.layer is not None and not self._has_offered_brush:
+            is_free = self.layer not in (None, self.workspace.project_image.value)
+            if is_free and not self._has_offered_brush:
                 self._has_offered_brush = True  # later images get a strokes layer on a click
                 self.classes.pick_brush()
             if self.layer is not None and self.live.value:

@@ -135,7 +135,11 @@ class SegmentWidget(TextureWidget):
             if (request.options.n_regions is None) == is_painted:
                 names, shares = self.tool.names, update.shares
         factors = self.workspace.options.class_smoothness.value
-        self.table.show_classes(names, classes.colour, shares, factors, editable=is_painted)
+        remarks = {k: "" if shares is None else f"{shares.get(k, 0):.1%}" for k in names}
+        for label, name in names.items():
+            if is_painted and factors.get(name, 1) != 1:
+                remarks[label] = f"smoothness ×{factors[name]:g}    {remarks[label]}"
+        self.table.show_classes(names, classes.colour, remarks, editable=is_painted)
         self.table.setVisible(bool(names))
         self.table.highlight(picked := self._picked())
         self.class_smoothness.setVisible(is_painted)
