@@ -5,6 +5,7 @@ field would become a field of strong contrast. So the library's grey levels hold
 explain the image. Only if another bit depth, gain or range explains it clearly better is that used.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -95,9 +96,9 @@ class Blocks(NamedTuple):
 class Exposure:
     """The ranges in which a library's examples are seen, and what they look like in them.
 
-    Each example has the range of its own source image, or all share one: whichever keeps the
-    classes further apart. So pictures of one phase each keep their grey levels, and pictures of
-    all phases at several exposures are evened out.
+    Source images that show several classes are each stretched to their own range, which evens out
+    their exposures, unless one range for all keeps the classes clearly further apart. A picture of
+    a single class always has that shared range.
     """
 
     def __init__(self, classes: Sequence[Sequence[Piece]], in_colour: bool) -> None:
@@ -114,9 +115,10 @@ class Exposure:
         def seen_in(ranges: dict[Example, Ranges], which: int) -> list[Doubles]:
             return [np.vstack([b[which].seen_in(ranges[e]) for e, b in each]) for each in blocks]
 
-        shared = _shared(own)
-        is_shared = _separation(seen_in(shared, 0)) > _CLEARLY * _separation(seen_in(own, 0))
-        self.ranges = shared if is_shared else own
+        shared, shown = _shared(own), Counter(key for key, _ in {(e.source_key, e.name) for e in own})
+        evened = {e: own[e] if shown[e.source_key] > 1 else shared[e] for e in own}
+        is_shared = _separation(seen_in(shared, 0)) > _CLEARLY * _separation(seen_in(evened, 0))
+        self.ranges = shared if is_shared else evened
         self._classes = [each[spread(len(each), _BLOCKS // 3)] for each in seen_in(self.ranges, 0)]
         self._all = KDTree(np.vstack(seen_in(self.ranges, 1) + self._classes))
 
