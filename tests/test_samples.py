@@ -4,7 +4,9 @@ import pytest
 from napari_texture import samples
 
 
-@pytest.mark.parametrize("name", ["mosaic", "equal_statistics", "perspective", "particles"])
+@pytest.mark.parametrize(
+    "name", ["micrograph", "mosaic", "equal_statistics", "perspective", "particles"]
+)
 def test_every_class_has_a_stroke_that_lies_within_it(name):
     sample = getattr(samples, name)()
     painted = sample.strokes > 0

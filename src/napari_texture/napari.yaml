@@ -28,6 +28,9 @@ contributions:
     - id: napari-texture.read
       title: Open an image with its axes, channels and pixel size
       python_name: napari_texture.plugin.reader:get_reader
+    - id: napari-texture.sample.micrograph
+      title: Steel micrograph, generated
+      python_name: napari_texture.plugin.sample_data:micrograph
     - id: napari-texture.sample.mosaic
       title: Brick, grass and gravel
       python_name: napari_texture.plugin.sample_data:mosaic
@@ -72,6 +75,9 @@ contributions:
       display_name: Project
       tabify: true
   sample_data:
+    - command: napari-texture.sample.micrograph
+      key: micrograph
+      display_name: Steel micrograph, generated
     - command: napari-texture.sample.mosaic
       key: mosaic
       display_name: Brick, grass and gravel

@@ -1,6 +1,7 @@
 """Sample images with their true regions and a few strokes. None needs a download.
 
-They are built from the brick, grass and gravel photographs that come with scikit-image (CC0).
+They are generated, or built from the brick, grass and gravel photographs that come with
+scikit-image (CC0).
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,16 @@ _SIDE = 512
 _BRUSH_RADIUS = 3
 
 Polyline = Sequence[tuple[int, int]]
+
+_STEEL_STROKES: list[tuple[int, Polyline]] = [
+    (1, [(290, 325), (330, 300), (350, 340)]),
+    (1, [(150, 345), (145, 385), (175, 415)]),
+    (2, [(205, 220), (245, 245), (270, 290)]),
+    (3, [(211, 182), (309, 195), (316, 90)]),
+    (4, [(259, 106), (260, 106)]),
+    (4, [(301, 125), (302, 125)]),
+    (4, [(362, 110), (362, 118)]),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +161,45 @@ def particles() -> Sample:
         strokes,
         ("matrix", "particles", "fibres"),
     )
+
+
+def micrograph() -> Sample:
+    """Return an etched steel: plain and lamellar grains, their boundaries, and small carbides.
+
+    The lamellae of each grain have their own angle and spacing.
+
+    Examples
+    --------
+    >>> micrograph().names
+    ('ferrite', 'pearlite', 'boundary', 'carbide')
+    """
+    random = np.random.default_rng(3)
+
+    def waves(width: float) -> NDArray[Any]:
+        noise = ndimage.gaussian_filter(random.normal(size=(_SIDE, _SIDE)), width)
+        return noise / noise.std()
+
+    rows, columns = (along + 4 * waves(20) for along in np.indices((_SIDE, _SIDE)))
+    centres = (np.argwhere(np.ones((5, 5))) + random.uniform(0.1, 0.9, (25, 2))) * _SIDE / 5
+    grains = np.argmin([np.hypot(rows - row, columns - column) for row, column in centres], axis=0)
+    depth = ndimage.distance_transform_edt(ndimage.morphological_gradient(grains, 2) == 0)
+    angle, period, tone, draws = random.random((4, len(centres)))[:, grains]
+    across = rows * np.cos(np.pi * angle) + columns * np.sin(np.pi * angle) + waves(6)
+    lamellae = np.sin(2 * np.pi * across / (5.5 + 3 * period))
+    truth = np.where(depth <= 1, 3, np.where(draws < 0.4, 2, 1))
+    for centre in random.integers(_SIDE, size=(260, 2)):
+        if truth[*centre] == 1 and depth[*centre] > 9:
+            truth[draw.disk(centre, random.uniform(2.5, 6), shape=truth.shape)] = 4
+    levels = [140 + 16 * tone + 3 * waves(2), 135 + 48 * lamellae, 55 + 8 * waves(3), 215]
+    image = ndimage.gaussian_filter(np.choose(truth - 1, levels), 0.7) + 5 * waves(0.5)
+
+    strokes = np.zeros(truth.shape, np.uint8)
+    for label, path in _STEEL_STROKES:
+        brushed = np.zeros_like(strokes)
+        _paint(brushed, path, label)
+        strokes[(brushed == label) & (truth == label)] = label
+    names = "ferrite", "pearlite", "boundary", "carbide"
+    return Sample(_to_bytes(image), truth.astype(np.uint8), strokes, names)
 
 
 def _sample(

@@ -5,6 +5,11 @@ from ..palette import LABEL_COLOURS
 from .reader import LayerData
 
 
+def micrograph() -> list[LayerData]:
+    """Return the layers of `samples.micrograph`."""
+    return _layers(samples.micrograph(), "micrograph")
+
+
 def mosaic() -> list[LayerData]:
     """Return the layers of `samples.mosaic`."""
     return _layers(samples.mosaic(), "mosaic")
