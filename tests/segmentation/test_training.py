@@ -48,7 +48,7 @@ def test_the_memory_estimate_holds():
     segment(image, strokes)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert memory_needed(image.shape) / 2 < peak < memory_needed(image.shape) < 300 * image.size
+    assert memory_needed(image.shape) / 2 < peak < memory_needed(image.shape) < 250 * image.size
 
 
 def pixels(windows):

@@ -1,44 +1,59 @@
-"""Finding the classes without examples: cut the image into many regions, then merge them."""
+"""Finding the classes without examples: as compact regions or, failing those, as phases.
+
+For regions, the image is cut into many by k-means, which the active contour refines, and these are
+merged.
+"""
 
 import numpy as np
 from scipy import linalg
 from scipy.cluster.vq import vq
 
-from ..progress import Progress, silent
+from ..progress import Progress, in_turn, portion, silent
 from .cells import NARROW, WIDE, Cells
 from .classifier import Classifier
 from .discriminant import Discriminant
 from .grids import Floats, sample, spread
-from .merging import distinct_count, merge_regions
+from .learning import learn
+from .merging import Merge, distinct_count, merge_regions, strongest
+from .phases import Phases, as_strokes
 from .regions import BORDER, BOUNDARY, RegionModel, costs_of, fit_regions, interior, regions_of
 from .strokes import NONE, Classes
 from .training_set import Samples, TrainingSet
 
-_MOST_CELLS = 40_000
+SEED = 0  # of k-means; the benchmark tries several
 _SAMPLE_SIZE = 4096
 _PIECES = 24
 _COMPONENTS = 16
 _LAG = 4  # cells; features that change little over this distance are those that tell regions apart
 _POSITION = 1.25  # the weight of the image's width, where the features' whole spread is 1
 _SPARE = 5  # classes more than wanted, at which the boundaries are found again
+# The clearer the phases, the more distinct regions must be. Mosaics have 1 to 8, micrographs less.
+_CONVINCING = (0.63, 0.67), (0.6, 1.15)
 
 
-def cluster(data: TrainingSet, count: int | None, progress: Progress = silent) -> Classifier:
+def cluster(
+    data: TrainingSet, count: int | None, *, hasty: bool = False, progress: Progress = silent
+) -> Classifier:
     """Find `count` classes, or as many as are distinct; fewer if the image has no more to show."""
-    cells = data.cells
-    fewest = count or 1
+    cells, fewest = data.cells, count or 1
     found = _k_means(_slow_features(cells), cells, max(_PIECES, 2 * fewest))
-    for done in range(2):
-        progress(0.25 * done)
-        found = _refine(found, cells, BOUNDARY, fewest)
-    progress(0.5)
-    found = _refine(_merge(found, cells, count, _SPARE), cells, BOUNDARY, fewest)
+    for _ in in_turn(range(2), portion(progress, 0, 0.5)):
+        found = _refine(found, cells, fewest)
+    found = _refine(_merged(found, merge_regions(found, cells), count, _SPARE), cells, fewest)
     progress(0.75)
-    found = _merge(found, cells, count, 0)
-    found = _refine(found, cells, BOUNDARY, fewest, BORDER)
-    classes = np.arange(found.max() + 1)
-    regions = RegionModel(_fit(found, cells, BORDER), classes)
-    return Classifier.of_regions(tuple((classes + 1).tolist()), regions)
+    merges, phases = merge_regions(found, cells), Phases.of(data)
+    if strongest(merges) < np.interp(phases.separability, *_CONVINCING):
+        found = _renumbered(phases.classes(count or phases.count(), data))
+        if found.max() > 0:
+            return learn(as_strokes(found, data), _labels(found), hasty=hasty)
+    else:
+        found = _refine(_merged(found, merges, count, 0), cells, fewest, BORDER)
+    regions = RegionModel(_fit(found, cells, BORDER), np.arange(found.max() + 1))
+    return Classifier.of_regions(_labels(found), regions)
+
+
+def _labels(found: Classes) -> tuple[int, ...]:
+    return tuple(range(1, found.max() + 2))
 
 
 def _slow_features(cells: Cells) -> Floats:
@@ -65,14 +80,14 @@ def _slow_features(cells: Cells) -> Floats:
 def _k_means(features: Floats, cells: Cells, count: int) -> Classes:
     """Cluster the valid cells by their features and, a little, their position.
 
-    SciPy's ``kmeans`` lacks the seeding, which is worth two points, and its ``kmeans2`` warns of
-    the empty clusters that a flat image gives.
+    SciPy's ``kmeans`` lacks the k-means++ seeding, which is worth two points, and importing
+    scikit-learn's takes several times as long as a whole segmentation.
     """
     side = (cells.valid.sum() * cells.spacing.prod()) ** (1 / cells.valid.ndim)
     position = np.argwhere(cells.valid) * cells.spacing * (_POSITION / side)
     points = np.hstack([features[cells.valid], position])
     some = points[spread(len(points), _SAMPLE_SIZE)]
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(SEED)
     centres: list[Floats] = []
     squares = np.full(len(some), 1e9)
     while len(centres) < count and squares.sum() > 0:  # the seeding of k-means++
@@ -97,15 +112,14 @@ def _fit(found: Classes, cells: Cells, border: float) -> Discriminant:
     return fit_regions(samples, found.max() + 1, cells)
 
 
-def _refine(found: Classes, cells: Cells, weight: float, fewest: int, border: float = 0) -> Classes:
+def _refine(found: Classes, cells: Cells, fewest: int, border: float = 0) -> Classes:
     """Learn the classes and find their regions again, unless too few would be left."""
     costs = costs_of(_fit(found, cells, border).predict(cells))
-    refined = _renumbered(regions_of(costs, cells, np.full_like(found, NONE), weight))
+    refined = _renumbered(regions_of(costs, cells, np.full_like(found, NONE), BOUNDARY))
     return refined if refined.max() + 1 >= fewest else found
 
 
-def _merge(found: Classes, cells: Cells, count: int | None, spare: int) -> Classes:
+def _merged(found: Classes, merges: dict[int, Merge], count: int | None, spare: int) -> Classes:
     """Merge the classes until `spare` more than `count`, or than are distinct, are left."""
-    merges = merge_regions(found, cells)
     left = min((count or distinct_count(merges)) + spare, len(merges))
     return _renumbered(np.append(merges[left].classes, NONE)[found])

@@ -115,7 +115,10 @@ class Exposure:
         def seen_in(ranges: dict[Example, Ranges], which: int) -> list[Doubles]:
             return [np.vstack([b[which].seen_in(ranges[e]) for e, b in each]) for each in blocks]
 
-        shared, shown = _shared(own), Counter(key for key, _ in {(e.source_key, e.name) for e in own})
+        shared, shown = (
+            _shared(own),
+            Counter(key for key, _ in {(e.source_key, e.name) for e in own}),
+        )
         evened = {e: own[e] if shown[e.source_key] > 1 else shared[e] for e in own}
         is_shared = _separation(seen_in(shared, 0)) > _CLEARLY * _separation(seen_in(evened, 0))
         self.ranges = shared if is_shared else evened

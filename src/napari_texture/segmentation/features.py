@@ -6,6 +6,7 @@ exactly they end; the measures tell textures.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from typing import Any, Self
 
@@ -25,10 +26,11 @@ from .measures import Measures
 from .patch import Patch
 from .profiles import Profile
 
-KINDS = ("shapes", "granules", "differences", "intensity", "colour")
+KINDS = ("shapes", "differences", "granules", "intensity", "colour")
 PAPER_KINDS = ("shape_histograms",)
 
-_BYTES_PER_PIXEL = 280
+_LARGE = 2**19  # pixels
+_BYTES_PER_PIXEL = 245
 _BYTES_PER_CHANNEL = 12
 
 
@@ -42,8 +44,8 @@ class PixelFeatures:
     calibration : Calibration
     profile : ndarray of uint8, shape (n_features, *image.shape)
         The features of each pixel.
-    ranks : ndarray of int, shape (n_features,)
-        The rank of each one's scale: 0 is the pixel's own level or colour.
+    roles : ndarray of int, shape (n_features,)
+        What each feature tells of: a `profiles.Role`.
     cells : Cells
         The texture measures, on cells of ``calibration.steps`` pixels.
     resistance : ndarray
@@ -54,7 +56,7 @@ class PixelFeatures:
     image: Image
     calibration: Calibration
     profile: Bytes
-    ranks: NDArray[np.intp]
+    roles: NDArray[np.intp]
     cells: Cells
     resistance: Floats
     kinds: tuple[str, ...]
@@ -128,13 +130,15 @@ def pixel_features(
     names = [name for name in (*KINDS, *PAPER_KINDS) if name in kinds]
     if "colour" in names and not calibration.channels:
         names.remove("colour")
-    described = thread_map(
-        lambda kind: _describe(kind, planes, patch, calibration), names, portion(progress, 0, 0.7)
-    )
+    # On a large image, the tree beside the sieve would need more memory than the features do.
+    split = 2 if prod(patch.shape) > _LARGE else len(names)
+    describe = partial(_describe, planes=planes, patch=patch, calibration=calibration)
+    described = thread_map(describe, names[:split], portion(progress, 0, 0.4))
+    described += thread_map(describe, names[split:], portion(progress, 0.4, 0.7))
     measured = [each for each, _ in described]
     parts = [part for _, each in described for part in each]
     profile = np.concatenate([np.empty((0, *checked.shape), np.uint8), *(p.planes for p in parts)])
-    ranks = np.array([rank for part in parts for rank in part.ranks], np.intp)
+    roles = np.array([role for part in parts for role in part.roles], np.intp)
     del described, parts  # the pooled measures need their memory
     sides = np.array(calibration.spacing)
     cells = pool(measured, patch, sides, portion(progress, 0.7, 1))
@@ -142,7 +146,7 @@ def pixel_features(
     resistance = resistance_of(patch.slope, enlarge(around, patch.pooling, patch.shape))
     resistance = enlarge(resistance, calibration.zoom, checked.shape)
     progress(1.0)
-    return PixelFeatures(checked, calibration, profile, ranks, cells, resistance, tuple(kinds))
+    return PixelFeatures(checked, calibration, profile, roles, cells, resistance, tuple(kinds))
 
 
 def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:

@@ -19,6 +19,7 @@ from .classifier import Classifier, Ensemble
 from .discriminant import Discriminant
 from .forest import Forest
 from .grids import Floats, spread, winners
+from .profiles import Role
 from .regions import bulkiness_of, grow_regions
 from .strokes import NONE
 from .thresholds import Thresholds
@@ -58,9 +59,9 @@ def fit_teacher(data: TrainingSet, count: int) -> Ensemble:
     oriented, invariant, full, fine, thresholds = together(
         lambda: Discriminant.fit(cells, count, scale),
         lambda: Discriminant.fit(cells.first_measures(data.cells.invariant), count, scale),
-        lambda: Forest.fit(balanced, count, np.arange(len(data.ranks)), _TREES),
-        lambda: Forest.fit(balanced, count, np.flatnonzero(data.ranks <= 1), _FINE_TREES),
-        lambda: Thresholds.fit(pixels, count, np.flatnonzero(data.ranks == 0)),
+        lambda: Forest.fit(balanced, count, np.arange(len(data.roles)), _TREES),
+        lambda: Forest.fit(balanced, count, np.flatnonzero(data.roles <= Role.DETAIL), _FINE_TREES),
+        lambda: Thresholds.fit(pixels, count, np.flatnonzero(data.roles == Role.LEVEL)),
     )
     forests = (_FINE, fine), (_FULL, full)
     discriminants = (_ORIENTED, oriented), (_INVARIANT, invariant)
@@ -94,7 +95,7 @@ def self_train(teacher: Ensemble, scores: Floats, data: TrainingSet) -> Ensemble
         chosen, _ = stratified(found.ravel(), 1 + _FOUND_PIXELS * shares)
         own = Samples(data.columns[:, chosen].T, found.ravel()[chosen], np.ones(len(chosen), "f4"))
         samples = with_given(own, data.pixel_samples, _GIVEN_PIXELS)
-        return Forest.fit(samples, count, np.arange(len(data.ranks)), _TREES)
+        return Forest.fit(samples, count, np.arange(len(data.roles)), _TREES)
 
     def fit_cells() -> Discriminant:
         own = Samples.of(cells, found, most=1 + _FOUND_CELLS * shares)

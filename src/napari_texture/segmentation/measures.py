@@ -93,10 +93,10 @@ def difference_measures(patch: Patch) -> Measures:
             invariant.append(ranks)
         else:
             directed = directed[..., :2]
-        mean = directed.mean(axis=0)
-        departures = directed - mean
-        invariant += [mean, np.sqrt(np.square(departures).mean(axis=0))]
-        oriented += list(departures[1:])
+        invariant += [directed.mean(axis=0), directed.std(axis=0)]
+        # Each axis against the next, and one diagonal against the other.
+        steps = np.diff(directed, axis=0)
+        oriented += [*steps[:-2], *steps[-1:]]
     return Measures(invariant, oriented)
 
 
@@ -143,7 +143,7 @@ def _differences(patch: Patch, plane: Floats, distance: int) -> tuple[Floats, Fl
         first, second = steps[np.sort(np.argsort(-patch.spacing, kind="stable")[-2:])]
         steps = np.append(steps, [first + second, first - second])
     brighter = np.empty(patch.shape[-1], np.float32)
-    arguments = padded, starts, steps, np.float32(distance > 1), brighter
+    arguments = padded, starts, steps, brighter
     means = patch.cell_means(_sum_differences, 3 * len(steps) + _RANKS, *arguments)
     directed = means[..., :-_RANKS].reshape(*patch.grid, -1, 3)
     return np.ascontiguousarray(np.moveaxis(directed, -2, 0)), means[..., -_RANKS:]
@@ -220,7 +220,6 @@ def _sum_differences(
     padded: Floats,
     starts: Lines,
     offsets: Lines,
-    centred: np.float32,
     brighter: Floats,
     lines: Lines,
     weights: Bytes,
@@ -228,7 +227,7 @@ def _sum_differences(
     sums: Floats,
     means: Floats,
 ) -> None:
-    """Average what `_differences` returns. A slope that is not `centred` looks ahead only."""
+    """Average what `_differences` returns."""
     zero, one, tiny = np.float32(0), np.float32(1), np.float32(_ROUNDING)
     share = np.float32(1 / len(offsets))
     for row in range(len(lines)):
@@ -242,7 +241,7 @@ def _sum_differences(
                 slope, curvature, pattern = sums[3 * way], sums[3 * way + 1], sums[3 * way + 2]
                 for x in range(len(weight)):
                     rise, fall = ahead[x] - here[x], behind[x] - here[x]
-                    slope[x] += np.float32(weight[x]) * np.sqrt(abs(rise - centred * fall))
+                    slope[x] += np.float32(weight[x]) * np.sqrt(abs(rise - fall))
                     curvature[x] += np.float32(weight[x]) * np.sqrt(abs(rise + fall))
                 for x in range(len(weight)):
                     rise, fall = ahead[x] - here[x], behind[x] - here[x]

@@ -11,6 +11,7 @@ References
    Sensing 48.
 """
 
+from enum import IntEnum
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -25,18 +26,37 @@ from .measures import Lines, padded_rows
 
 _SIGMAS = (0.7, 1.4, 2.8)  # pixels
 _SURROUND = 4  # a pixel is compared with a Gaussian this many times as wide
-_GRANULE_BANDS = (5, 7, 10)  # of the sieve's scales: 16, 48 and 251 pixels
+_GRANULE_BANDS = (2, 3, 5)  # of the sieve's scales: 9, 28 and 251 pixels
 _DENSITY_BANDS = 4
 _DENSITY_WIDTHS = (0.5, 1.5, 4)  # cells
 _SHAPE_AREAS = (12, 50, 200, 800, 3200)  # pixels
 _LARGEST_AREA = 2**15
 
 
+class Role(IntEnum):
+    """What a feature tells of, by which classifiers choose among them."""
+
+    LEVEL = 0  # the pixel's own grey level or colour
+    DETAIL = 1  # what lies within a pixel or two
+    CONTEXT = 2
+    TONE = 3  # the smoothed grey level or colour
+    ROUGHNESS = 4  # how much there is of granules, far around
+
+
 class Profile(NamedTuple):
-    """Planes of features, and the rank of each one's scale: 0 is the pixel's own level."""
+    """Planes of features, and the role of each."""
 
     planes: Bytes
-    ranks: list[int]
+    roles: list[Role]
+
+
+_OF_LEVELS = [Role.LEVEL, Role.LEVEL, Role.TONE, Role.TONE]
+
+
+def _finest_first(planes: Bytes, scales: int) -> Profile:
+    """Return the profile of features at several `scales`, of which the first is detail."""
+    each = len(planes) // scales
+    return Profile(planes, [Role.DETAIL] * each + [Role.CONTEXT] * (len(planes) - each))
 
 
 def shape_profile(shapes: ShapeAttributes, smallest: NDArray[np.int32]) -> Profile:
@@ -57,14 +77,14 @@ def shape_profile(shapes: ShapeAttributes, smallest: NDArray[np.int32]) -> Profi
         tables += [*around, _difference_table().take(level + (255 - around[0].astype(np.int16)))]
     planes = np.empty((len(tables), *smallest.shape), np.uint8)
     _look_up(np.stack(tables), smallest.ravel(), planes.reshape(len(tables), -1))
-    return Profile(planes, np.repeat(1 + np.arange(len(_SHAPE_AREAS)), len(own) + 1).tolist())
+    return _finest_first(planes, len(_SHAPE_AREAS))
 
 
 def granule_profile(levels: Bytes, sieved: Bytes) -> Profile:
     """Give what the sieve takes from each pixel up to several areas."""
     raised = levels.astype(np.int16) + 255
     planes = np.stack([_difference_table().take(raised - sieved[band]) for band in _GRANULE_BANDS])
-    return Profile(planes, [1, 2, 3])
+    return _finest_first(planes, len(planes))
 
 
 def granule_density(
@@ -80,19 +100,21 @@ def granule_density(
     planes = np.empty((len(pooled), *shape), np.uint8)
     for values, plane in zip(pooled, planes, strict=True):
         plane[...] = enlarge(values, calibration.steps, shape)
-    return Profile(planes, [3] * len(planes))
+    return Profile(
+        planes, [Role.CONTEXT] * (len(planes) - len(bands)) + [Role.ROUGHNESS] * len(bands)
+    )
 
 
 def intensity_profile(grey: Floats, scales: NDArray[np.float64]) -> Profile:
     """Give the grey level, plain and smoothed. `scales` are the pixels in a unit of length."""
     planes = [_bytes(blur(grey, sigma * scales)) for sigma in (0, *_SIGMAS)]
-    return Profile(np.stack(planes), [0, 0, 2, 3])
+    return Profile(np.stack(planes), _OF_LEVELS)
 
 
 def colour_profile(tints: Floats, scales: NDArray[np.float64]) -> Profile:
     """Give each channel's departure from grey, plain and smoothed."""
     planes = [_signed_roots(blur(tints, sigma * scales)) for sigma in (0, *_SIGMAS)]
-    return Profile(np.concatenate(planes), np.repeat([0, 0, 2, 3], len(tints)).tolist())
+    return Profile(np.concatenate(planes), [role for role in _OF_LEVELS for _ in tints])
 
 
 def difference_profile(grey: Floats, scales: NDArray[np.float64]) -> Profile:
@@ -108,7 +130,7 @@ def difference_profile(grey: Floats, scales: NDArray[np.float64]) -> Profile:
         rows = out.reshape(4, len(starts), -1)
         _derivatives(padded, starts, offsets, units, pairs, sums, rows)
         out[3] = _signed_roots(smooth - blur(grey, _SURROUND * sigma * scales))
-    return Profile(planes.reshape(-1, *grey.shape), np.repeat([1, 2, 3], 4).tolist())
+    return _finest_first(planes.reshape(-1, *grey.shape), len(_SIGMAS))
 
 
 def _bytes(values: NDArray[Any]) -> Bytes:

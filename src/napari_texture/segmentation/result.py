@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..inputs import Window
-from ..threads import cached_property, thread_map
+from ..threads import cached_property
 from .calibration import Calibration
-from .grids import Floats, Mask, blur, softmax
+from .grids import Floats, Mask, blur, enlarge, shrink, softmax
 from .strokes import Strokes
 
-# A multinomial logistic regression of the true class on the classifier's probability and on the
-# labels nearby, fitted on half of the real sets and the mosaics of docs/figures.md.
-_EVIDENCE, _NEAR, _FAR, _BULKY = 0.4, 0.5, 0.5, 2.0
-_FLOOR = 1e-3
-_WIDTHS = (1.0, 4.0)  # pixels
+# A logistic regression of the true class on the classifier's log probability and, if the class is
+# bulky, on the labels around. Fitted on four real sets and on mosaics, and confirmed on the others.
+_OF_THIN, _OF_BULKY, _OF_REGION = 0.84, 0.4, 4.0
+_FLOOR = np.float32(1e-3)
+_REGION_WIDTH = 3  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +59,18 @@ class Segmentation:
         They are calibrated: of the pixels given 0.8, about 80% are of that class. A painted pixel
         is certain, and a missing one has 0 for every class.
         """
-        scales = np.array(self._calibration.scales)
-        scores = np.empty(self._evidence.shape, np.float32)
-
-        def score(k: int) -> None:
-            near, far = (blur(self.labels == self.classes[k], w * scales) for w in _WIDTHS)
-            scores[k] = _EVIDENCE * np.log(self._evidence[k] + _FLOOR) + _NEAR * near
-            scores[k] += (_FAR + _BULKY * self._bulkiness[k]) * far
-
-        thread_map(score, range(len(scores)))
+        is_given = np.equal.outer(self.classes, self.labels)
+        scores, steps = np.log(self._evidence + _FLOOR), self._calibration.steps
+        for score, given, bulk in zip(scores, is_given, self._bulkiness.tolist(), strict=True):
+            score *= _OF_THIN + bulk * (_OF_BULKY - _OF_THIN)
+            if bulk:
+                around = blur(
+                    shrink(given, steps), _REGION_WIDTH / np.array(self._calibration.spacing)
+                )
+                score += bulk * _OF_REGION * enlarge(around, steps, given.shape)
+        np.copyto(
+            scores, scores.max(axis=0) + np.float32(0.01), where=is_given
+        )  # it is the likeliest
         result = softmax(scores)
         painted = np.equal.outer(self.classes, self._strokes.labels)
         result.reshape(len(result), -1)[:, self._strokes.pixels] = painted

@@ -154,9 +154,8 @@ def fit(
     if not data.cells.valid.any():  # nothing will be labelled, but it must have its usual form
         data = replace(data, cells=replace(data.cells, valid=~data.cells.valid))
     if options.n_regions is not None:
-        return cluster(
-            data, None if options.n_regions == "auto" else int(options.n_regions), progress
-        )
+        count = None if options.n_regions == "auto" else int(options.n_regions)
+        return cluster(data, count, hasty=hasty, progress=progress)
     novelty = None
     if options.library is not None:
         sampler = LibrarySampler.of(options.library, calibration, size)

@@ -20,7 +20,7 @@ DAB = 0
 _SMALLEST_STROKE = 14  # cells
 _SAMPLES_PER_CLASS = 1000
 _CELLS_PER_CLASS = 500  # of the painted ones
-_OVERVIEW = 160  # cells along the side of the largest image that is learned from whole
+_OVERVIEW = 26_000  # cells; a larger image is thinned, and a huge one keeps a few more
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class TrainingSet:
         The overview: some or all of the images' cells.
     profiles : ndarray, shape (n_features, *cells.valid.shape)
         The profile of one pixel in each of these cells.
-    ranks : ndarray of int
+    roles : ndarray of int
         As in `PixelFeatures`.
     painted : ndarray of int
         The painted class of each of these cells, or `NONE`. Dabs are left out.
@@ -100,7 +100,7 @@ class TrainingSet:
     strokes: Classes
     cells: Cells
     profiles: Bytes
-    ranks: NDArray[np.intp]
+    roles: NDArray[np.intp]
     painted: Classes
 
     @classmethod
@@ -124,7 +124,7 @@ class TrainingSet:
             numbers.ravel()[at],
             features.cells.thinned(steps),
             features.columns[:, _one_pixel_each(features, steps)],
-            features.ranks,
+            features.roles,
             _any_painted(np.where(numbers == DAB, NONE, painted), steps),
         )
 
@@ -144,7 +144,7 @@ class TrainingSet:
             ),
             Cells.joined([part.cells for part in parts]),
             join([part.profiles for part in parts], ndim, 0),
-            parts[0].ranks,
+            parts[0].roles,
             join([part.painted for part in parts], ndim, NONE),
         )
 
@@ -169,7 +169,7 @@ class TrainingSet:
             self,
             cells=self.cells.thinned(steps),
             profiles=self.profiles[
-                np.ix_(np.arange(len(self.ranks)), *middles(self.painted.shape, steps))
+                np.ix_(np.arange(len(self.roles)), *middles(self.painted.shape, steps))
             ],
             painted=_any_painted(self.painted, steps),
         )
@@ -177,12 +177,12 @@ class TrainingSet:
     @property
     def columns(self) -> Bytes:
         """The `profiles` with a column for each cell."""
-        return np.ascontiguousarray(self.profiles).reshape(len(self.ranks), self.painted.size)
+        return np.ascontiguousarray(self.profiles).reshape(len(self.roles), self.painted.size)
 
 
 def overview_size(cells: int) -> float:
     """Return how many of an image's cells are enough to learn from."""
-    return _OVERVIEW * sqrt(cells)
+    return max(_OVERVIEW, 40 * sqrt(cells))
 
 
 def _number_strokes(painted: Classes) -> Classes:
