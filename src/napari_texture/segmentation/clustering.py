@@ -43,7 +43,7 @@ def cluster(
     progress(0.75)
     merges, phases = merge_regions(found, cells), Phases.of(data)
     if strongest(merges) < np.interp(phases.separability, *_CONVINCING):
-        found = _renumbered(phases.classes(count or phases.count(), data))
+        found = _renumbered(phases.classes(count or phases.number(), data))
         if found.max() > 0:
             return learn(as_strokes(found, data), _labels(found), hasty=hasty)
     else:

@@ -23,7 +23,6 @@ from .grids import Mask, Steps, sample, shrink, spread
 Doubles = NDArray[np.float64]
 Ranges = tuple[IntensityRange, ...]  # of the grey image, and then of each channel
 
-_DEPTHS = (1 / 65535, 1 / 4095, 1 / 255, 1 / 16, 4, 16, 64, 255, 4095, 65535)  # as gains
 _GAINS = 2 ** np.linspace(-1.5, 1.5, 25)
 # Penalties, as shares of the image left unexplained; chosen on generated phases and real images.
 _OTHER_DEPTH, _OTHER_GAIN, _OTHER_OFFSET = 0.03, 0.12, 0.18
@@ -138,7 +137,8 @@ class Exposure:
         variety = ends.std(axis=0).sum() / max(np.ptp(ends, axis=1).mean(), 1e-30)
         alike = own.grey.high / ends[0, 1] if own.grey.high * ends[0, 1] > 0 else 1
         options = [(np.interp(variety, *_OWN_RANGE), ranges), *((0.0, each) for each in known)]
-        options += [(_OTHER_DEPTH, _amplified(known[0], gain)) for gain in _DEPTHS]
+        bits = [n for n in np.rint(np.log2(alike)) + np.arange(-2, 3) if abs(n) > 1]
+        options += [(_OTHER_DEPTH, _amplified(known[0], 2.0**n)) for n in bits]
         options += [(_OTHER_GAIN, _amplified(known[0], gain)) for gain in alike * _GAINS]
         level = np.median(blocks.seen_in(known[0])[:, 0])
         for each in self._classes:

@@ -41,7 +41,7 @@ class Phases(NamedTuple):
         )
         return texture if texture.separability > max(CLEAR, tone.separability) else tone
 
-    def count(self) -> int:
+    def number(self) -> int:
         """Return how many phases the feature shows."""
         if self.separability < CLEAR:
             return 1
