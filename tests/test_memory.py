@@ -1,3 +1,7 @@
+import platform
+import subprocess
+import sys
+
 import psutil
 import pytest
 
@@ -32,3 +36,26 @@ def test_the_tightest_cgroup_limits_the_memory(membership, limits, tmp_path, mon
     assert memory.available_memory() == 0.75 * GB
     with pytest.raises(memory.TooLargeError, match="needs about 2"):
         memory.require_memory(2 * GB, "It")
+
+
+_FREEING = """
+import resource, sys
+import numpy as np
+from napari_texture import memory
+
+resource.setrlimit(resource.RLIMIT_AS, (2**40, 2**40))
+if sys.argv[1] == "True":
+    memory.conserve_address_space()
+np.empty(2**24, np.uint8)  # once it is freed, glibc takes smaller arrays from its heap
+before = memory.psutil.Process().memory_info().vms
+arrays = [np.empty(2**23, np.uint8) for _ in range(32)]
+del arrays[:-1]
+print(memory.psutil.Process().memory_info().vms - before)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc is told.")
+@pytest.mark.parametrize("conserving", [False, True])
+def test_freed_arrays_need_not_count_against_the_address_space(conserving):
+    kept = int(subprocess.check_output([sys.executable, "-c", _FREEING, str(conserving)]))
+    assert (kept < 2**25) == conserving

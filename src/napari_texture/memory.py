@@ -1,5 +1,7 @@
 """Refusing work that will not fit in memory, before it starts."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +11,7 @@ import psutil
 _ALWAYS_FITS = 2**27  # not worth asking the system about
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 _LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller: v2 and v1
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # from glibc's malloc.h
 
 
 class TooLargeError(MemoryError, ValueError):
@@ -17,15 +20,31 @@ class TooLargeError(MemoryError, ValueError):
 
 def available_memory() -> int:
     """Return the bytes left to this process by the machine, its container and its own limit."""
-    process = psutil.Process()
-    used = process.memory_info()
+    used = psutil.Process().memory_info()
     budgets = [psutil.virtual_memory().available]
-    if hasattr(psutil, "RLIMIT_AS"):
-        limit = process.rlimit(psutil.RLIMIT_AS)[0]
-        if limit != psutil.RLIM_INFINITY:
-            budgets.append(limit - used.vms)
+    if (limit := _address_space_limit()) is not None:
+        budgets.append(limit - used.vms)
     budgets += [limit - used.rss for limit in _cgroup_limits()]
     return max(0, min(budgets))
+
+
+def conserve_address_space() -> None:
+    """Under ``ulimit -v``, make glibc give freed arrays back to the system from now on.
+
+    By default each thread keeps its own for later, which is quicker. After a few tiles that is
+    half a gigabyte which counts against the limit, and which no other thread can use.
+    """
+    if _address_space_limit() is not None and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+
+
+def _address_space_limit() -> int | None:
+    if not hasattr(psutil, "RLIMIT_AS"):
+        return None
+    limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]
+    return None if limit == psutil.RLIM_INFINITY else int(limit)
 
 
 def _cgroup_limits() -> Iterator[int]:

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
-from ..memory import available_memory
+from ..memory import available_memory, conserve_address_space
 from ..progress import Progress, portion, silent
 from ..threads import limit_threads, thread_count
 from .report import Failure, attempt
@@ -66,6 +66,7 @@ def over_files(
     Files run side by side, with None for `workers`. Work that would rather spread its own planes
     or tiles over the workers returns None then, and is called again when it has them to itself.
     """
+    conserve_address_space()
     share = 1 / max(len(tasks), 1)
     absolute = [(path.absolute(), *rest) for path, *rest in tasks]
     results = workers.map(partial(_attempt, work, None), absolute, progress)
