@@ -1,4 +1,4 @@
-"""Segmentation: accuracy on public and generated cases, what each feature adds, and speed.
+"""Segmentation: accuracy on mosaics and steel, and speed.
 
 Run as ``python -m benchmarks.segmentation DATA``; ``--part`` picks some of the tables.
 """
@@ -11,6 +11,7 @@ from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
 from typing import Annotated
+from unittest.mock import patch
 
 import imageio.v3 as iio
 import numpy as np
@@ -30,19 +31,10 @@ from benchmarks.segmentation_cases import (
     public_cases,
 )
 from benchmarks.timing import best_times, show
-from napari_texture.segmentation import Segmenter, pixel_features
-from napari_texture.segmentation.strokes import Strokes
-from napari_texture.segmentation.training import Task, fit_model
+from napari_texture.segmentation import Segmenter, clustering
 
-SETS = ("prague", "outex", "steel")
-FEATURE_SETS = {
-    "shapes": ["shapes"],
-    "granules": ["granules"],
-    "shapes, granules": ["shapes", "granules"],
-    "+ intensity": ["shapes", "granules", "intensity"],
-    "+ differences (all)": ["shapes", "granules", "intensity", "differences"],
-    "intensity, differences": ["intensity", "differences"],
-}
+SETS = ("prague", "outex", "steel", "coarse")
+SEEDS = range(5)  # of k-means
 
 
 def scores(labels: np.ndarray, truth: np.ndarray) -> dict[str, float]:
@@ -65,15 +57,16 @@ def mean(rows: Iterable[dict]) -> pd.Series:
 
 def ways_in(case: Case) -> dict[tuple[str, str], float]:
     live, count = Segmenter(case.image), len(np.unique(case.truth))
-    results = {
-        "strokes": live.segment(case.scribbles).labels,
-        "number of regions": renamed(live.segment(n_regions=count).labels, case.truth),
-        "automatic number": renamed(live.segment(n_regions="auto").labels, case.truth),
-    }
+    results = {"strokes": [live.segment(case.scribbles).labels]}
+    for way, wanted in (("number of regions", count), ("automatic number", "auto")):
+        for seed in SEEDS:
+            with patch.object(clustering, "SEED", seed):
+                labels = live.segment(n_regions=wanted).labels
+            results.setdefault(way, []).append(renamed(labels, case.truth))
     return {
         (way, name): value
-        for way, labels in results.items()
-        for name, value in scores(labels, case.truth).items()
+        for way, trials in results.items()
+        for name, value in mean(scores(labels, case.truth) for labels in trials).items()
     }
 
 
@@ -102,9 +95,6 @@ def libraries(data: Path) -> None:
         others = (case for number, case in enumerate(steel) if number not in painted)
         return [scores(labels[nt.segment(c.image, library=library)], c.truth) for c in others]
 
-    def from_strokes_on_any(count: int) -> pd.Series:
-        return mean(chain(*map(from_strokes_on, combinations(range(len(steel)), count))))
-
     def from_other_photographs(seed: int) -> dict[str, float]:
         case, views = other_photographs(data, seed)
         library = nt.Library()
@@ -113,10 +103,10 @@ def libraries(data: Path) -> None:
                 library.add(view, str(k))
         return scores(nt.segment(case.image, library=library), case.truth)
 
+    all_but_one = combinations(range(len(steel)), len(steel) - 1)
     rows = {
         "prague, its examples": mean(map(from_examples, public_cases(data, "prague"))),
-        "steel, the other images' strokes": from_strokes_on_any(len(steel) - 1),
-        "steel, strokes on any two": from_strokes_on_any(2),
+        "steel, the other images' strokes": mean(chain(*map(from_strokes_on, all_but_one))),
         "uiuc, three other photographs": mean(map(from_other_photographs, range(20))),
     }
     show("From a library", pd.DataFrame(rows).T)
@@ -141,24 +131,6 @@ def generated(data: Path) -> None:
     show("Generated cases from strokes, and a correcting stroke", pd.DataFrame(rows).T)
 
 
-def kinds_of_feature(data: Path) -> None:
-    def accuracy(case: Case, kinds: list[str]) -> float:
-        features = pixel_features(case.image, kinds=kinds)
-        strokes = Strokes.of(case.scribbles, case.image.shape, None)
-        task = Task([strokes], n_regions=None, library=None, smoothness=1)
-        model = fit_model(features.cells, features.calibration, None, task)
-        return scores(model.apply(features, strokes).labels, case.truth)["accuracy"]
-
-    table = {
-        name: {
-            title: np.mean([accuracy(case, kinds) for case in public_cases(data, name)])
-            for title, kinds in FEATURE_SETS.items()
-        }
-        for name in SETS
-    }
-    show("Accuracy from strokes, by kind of feature", pd.DataFrame(table))
-
-
 def recipe(case: Case, features: np.ndarray | None = None) -> np.ndarray:
     """Segment by scikit-image's recipe, on all cores."""
     if features is None:
@@ -170,44 +142,65 @@ def recipe(case: Case, features: np.ndarray | None = None) -> np.ndarray:
 
 
 def speed(data: Path) -> None:
-    cases = public_cases(data, "prague")[::3] + public_cases(data, "outex")[:2]
-    rows = []
-    for case in cases:
-        live = Segmenter(case.image)
-        live.segment(case.scribbles)
-        ready = feature.multiscale_basic_features(case.image, sigma_min=1, sigma_max=16)
-        jobs = {
-            "recipe, whole": partial(recipe, case),
-            "segment": partial(nt.segment, case.image, case.scribbles),
-            "T: recipe, refit": partial(recipe, case, ready),
-            "preview": partial(live.preview, case.scribbles),
-            "finished": partial(live.segment, case.scribbles),
-        }
-        rows.append(best_times(jobs, runs=3))
-    times = pd.DataFrame(rows)
+    real = [
+        Case(
+            *(
+                iio.imread(min((data / "real" / name).iterdir()) / f"{x}.png")
+                for x in ("image", "truth", "few")
+            )
+        )
+        for name in ("em", "metaldam", "superalloy")
+    ]
+    cases = [*real, public_cases(data, "prague")[3], public_cases(data, "outex")[0]]
 
-    case, padding = cases[-1], (0, 4096 - 512)
-    image, scribbles = np.pad(case.image, padding, "symmetric"), np.pad(case.scribbles, padding)
-    live = Segmenter(image)
+    def race(case: Case, runs: int, **others: Callable[[], object]) -> dict[str, float]:
+        ours = partial(nt.segment, case.image, case.scribbles)
+        return best_times({"recipe": partial(recipe, case), "segment": ours, **others}, runs=runs)
+
+    def small(case: Case) -> dict[str, float]:
+        live = Segmenter(case.image)
+        live.prepare()
+        preview, finished = (partial(step, case.scribbles) for step in (live.preview, live.segment))
+        return race(case, 3, preview=preview, finished=finished)
+
+    tables = {
+        512: pd.DataFrame(map(small, cases)),
+        2048: pd.DataFrame(race(mirrored(c, 2048), 1) for c in cases[::2]),
+    }
+    rows = {
+        side: t.median().to_dict() | {"ratio": (t["recipe"] / t["segment"]).median()}
+        for side, t in tables.items()
+    }
+    show("Median ms, and the recipe's time over that of segment", pd.DataFrame(rows).T)
+
+    huge = mirrored(cases[0], 4096)
+    live = Segmenter(huge.image)
     tracemalloc.start()
     start = time.perf_counter()
-    live.segment(scribbles)
+    live.segment(huge.scribbles)
     whole, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    times["preview, 4096"] = best_times({"": partial(live.preview, scribbles)}, runs=3)[""]
+    print(f"4096 x 4096: {whole:.1f} s, {peak / huge.image.size:.0f} bytes a pixel at the peak")
+    window = partial(live.segment, huge.scribbles, window=np.s_[1000:1512, 1000:1512])
+    print(
+        "Its updates, ms:",
+        best_times(
+            {"preview": partial(live.preview, huge.scribbles), "512 x 512 of it": window}, runs=3
+        ),
+    )
 
-    peers = dict.fromkeys(("preview", "finished", "preview, 4096"), "T: recipe, refit")
-    peers["segment"] = "recipe, whole"
-    ratios = {ours: (times[peer] / times[ours]).median() for ours, peer in peers.items()}
-    show("Speed at 512 x 512", pd.DataFrame({"ms": times.median(), "times as fast": ratios}))
-    print(f"4096 x 4096: {whole:.1f} s, {peak / image.size:.0f} bytes a pixel at the peak")
+
+def mirrored(case: Case, side: int) -> Case:
+    """Extend an image by its mirror images, which keeps its thin lines thin."""
+    padding = [(0, side - size) for size in case.image.shape]
+    image, truth = (np.pad(each, padding, "symmetric") for each in (case.image, case.truth))
+    return Case(image, truth, np.pad(case.scribbles, padding))
 
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "public": public,
     "library": libraries,
     "generated": generated,
-    "features": kinds_of_feature,
     "speed": speed,
 }
 Part = StrEnum("Part", list(PARTS))

@@ -105,10 +105,10 @@ def pool(
     invariant = sum(part.shape[-1] for part, _ in parts)
     parts += [(part, each.emphasis) for each in measured for part in each.oriented]
     emphasis = np.concatenate([np.full(part.shape[-1], by, np.float32) for part, by in parts])
-    values = np.empty((len(_WIDTHS), *patch.grid, len(emphasis)), np.float32)
-    means = np.concatenate([part for part, _ in parts], axis=-1, out=values[BOUNDED])
+    means = np.concatenate([part for part, _ in parts], axis=-1)
     parts.clear()
     measured.clear()
+    values = np.empty((len(_WIDTHS), *means.shape), np.float32)
     resistance, barrier = _edges(patch, spacing)
     cover = None if patch.valid is None else shrink(patch.valid, patch.pooling)[..., np.newaxis]
     valid = np.ones(patch.grid, bool) if cover is None else cover[..., 0] > 1e-4
@@ -116,20 +116,19 @@ def pool(
     def smooth(source: Floats, pooling: int, out: Floats) -> Floats:
         sigmas = _WIDTHS[pooling] / spacing
         if pooling == BOUNDED:
-            blur_within_edges(source, barrier, sigmas.tolist())
-            return source
-        for axis, sigma in enumerate(sigmas):  # the first pass writes to `out`, the others stay
-            blur_along(out if axis else source, axis, sigma, out)
+            out[...] = source
+            blur_within_edges(out, barrier, sigmas.tolist())
+        else:
+            for axis, sigma in enumerate(sigmas):  # the first pass writes to `out`, the rest stay
+                blur_along(out if axis else source, axis, sigma, out)
         return out
 
     def fill(pooling: int) -> None:
-        progress(float(pooling == BOUNDED) / 2)
         smooth(means, pooling, values[pooling])
         if cover is not None:
-            values[pooling] /= np.maximum(smooth(cover.copy(), pooling, np.empty_like(cover)), 1e-9)
+            values[pooling] /= np.maximum(smooth(cover, pooling, np.empty_like(cover)), 1e-9)
 
-    thread_map(fill, (WIDE, MEDIUM, NARROW))
-    fill(BOUNDED)  # in place, and therefore last
+    thread_map(fill, (WIDE, BOUNDED, MEDIUM, NARROW), progress)
     return Cells(values, emphasis, valid, resistance, spacing, invariant)
 
 

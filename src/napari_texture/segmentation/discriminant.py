@@ -10,7 +10,7 @@ from .grids import Floats, softmax
 from .training_set import Samples
 
 _ODDS_AT_MEAN = 3.0  # the log odds against another class that a class's own mean has at least
-_FEW_SAMPLES = 30  # of a class; with as few, the covariance is half measured and half assumed
+_FEW_SAMPLES = 15  # of a class; with as few, the covariance is half measured and half assumed
 _LEAST_SHRINKAGE = 0.05
 
 

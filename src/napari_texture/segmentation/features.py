@@ -17,7 +17,7 @@ from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
 from ..specimen import prepare_specimen
-from ..threads import thread_map
+from ..threads import thread_map, together
 from . import measures, profiles
 from .calibration import CELL, Calibration
 from .cells import Cells, pool, resistance_of
@@ -137,14 +137,15 @@ def pixel_features(
     described += thread_map(describe, names[split:], portion(progress, 0.4, 0.7))
     measured = [each for each, _ in described]
     parts = [part for _, each in described for part in each]
-    profile = np.concatenate([np.empty((0, *checked.shape), np.uint8), *(p.planes for p in parts)])
     roles = np.array([role for part in parts for role in part.roles], np.intp)
+    resistance, profile = together(
+        partial(_resistance, patch, calibration, checked.shape),
+        partial(
+            np.concatenate, [np.empty((0, *checked.shape), np.uint8), *(p.planes for p in parts)]
+        ),
+    )
     del described, parts  # the pooled measures need their memory
-    sides = np.array(calibration.spacing)
-    cells = pool(measured, patch, sides, portion(progress, 0.7, 1))
-    around = blur(shrink(patch.slope, patch.pooling), 2 / sides)
-    resistance = resistance_of(patch.slope, enlarge(around, patch.pooling, patch.shape))
-    resistance = enlarge(resistance, calibration.zoom, checked.shape)
+    cells = pool(measured, patch, np.array(calibration.spacing), portion(progress, 0.7, 1))
     progress(1.0)
     return PixelFeatures(checked, calibration, profile, roles, cells, resistance, tuple(kinds))
 
@@ -152,6 +153,13 @@ def pixel_features(
 def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
     """Return about how many bytes it takes to segment an image whole, at its own resolution."""
     return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1))
+
+
+def _resistance(patch: Patch, calibration: Calibration, shape: tuple[int, ...]) -> Floats:
+    """Return the relative cost of a boundary at each pixel of the full-size image."""
+    around = blur(shrink(patch.slope, patch.pooling), 2 / np.array(calibration.spacing))
+    resistance = resistance_of(patch.slope, enlarge(around, patch.pooling, patch.shape))
+    return enlarge(resistance, calibration.zoom, shape)
 
 
 def _describe(

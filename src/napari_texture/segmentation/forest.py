@@ -22,7 +22,7 @@ from .grids import Bytes, Floats
 from .training_set import Samples
 
 _DEPTH = 10
-_CANDIDATES = 4  # splits drawn at each depth
+_CANDIDATES = 6  # splits drawn at each depth
 _JUDGES = 512  # samples on which a tree compares them
 _LANES = 4  # classes whose 16-bit votes share a 64-bit word, and so are added at once
 _FULL_VOTE = 2**16 - 1

@@ -10,6 +10,7 @@ References
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,12 +28,12 @@ from .training_set import Samples, TrainingSet, stratified
 
 # Chosen for mean IoU on the real images of docs/figures.md; a tenth more or less changes little.
 _FINE, _FULL, _ORIENTED, _INVARIANT = 0.36, 0.68, 0.48, 0.48  # the teacher's members' weights
-_STUDENT = 0.52  # of the final weight; the teacher keeps the rest
-_PRIOR = 0.6  # the power of a class's share. Bayes's rule has 1, which starves a rare class
+_STUDENT = 0.46  # of the final weight; the teacher keeps the rest
+_PRIOR = 0.72  # the power of a class's share. Bayes's rule has 1, which starves a rare class
 _FINE_TREES, _TREES = 12, 24
 _FOUND_PIXELS, _FOUND_CELLS = 3000, 2000  # samples of the teacher's labels
 _GIVEN_SAMPLES = 1000
-_GIVEN_PIXELS, _GIVEN_CELLS = 0.33, 0.03  # the given samples' weight, against those found
+_GIVEN_PIXELS, _GIVEN_CELLS = 1.0, 0.2  # the given samples' weight, against those found
 
 
 def learn(
@@ -44,10 +45,12 @@ def learn(
     # Regions that differ in orientation alone show to one member only; the others add noise.
     oriented = replace(teacher, discriminants=((2.0, teacher.discriminants[0][1]),))
     bulkiness = bulkiness_of(scores, oriented.cell_scores(data.cells), data)
-    regions = grow_regions(data, bulkiness, hasty, portion(progress, 0.4, 0.7))
-    if regions is not None and bulkiness.min() == 1:
-        return Classifier.of_regions(labels, regions)
-    ensemble = teacher if hasty else self_train(teacher, scores, data)
+    grow = partial(grow_regions, data, bulkiness, hasty, portion(progress, 0.4, 1))
+    if len(labels) > 1 and bulkiness.min() == 1:
+        return Classifier(labels, bulkiness, None, grow())
+    regions, ensemble = together(
+        grow, lambda: teacher if hasty else self_train(teacher, scores, data)
+    )
     return Classifier(labels, bulkiness, ensemble, regions)
 
 
