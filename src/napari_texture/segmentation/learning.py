@@ -29,7 +29,7 @@ from .training_set import Samples, TrainingSet, stratified
 # Chosen for mean IoU on the real images of docs/figures.md; a tenth more or less changes little.
 _FINE, _FULL, _ORIENTED, _INVARIANT = 0.36, 0.68, 0.48, 0.48  # the teacher's members' weights
 _STUDENT = 0.46  # of the final weight; the teacher keeps the rest
-_PRIOR = 0.72  # the power of a class's share. Bayes's rule has 1, which starves a rare class
+_PRIOR = 0.62  # the power of a class's share. Bayes's rule has 1, which starves a rare class
 _FINE_TREES, _TREES = 12, 24
 _FOUND_PIXELS, _FOUND_CELLS = 3000, 2000  # samples of the teacher's labels
 _GIVEN_SAMPLES = 1000

@@ -30,7 +30,7 @@ BORDER = 2.0
 # Chosen on the mosaics and on the glands and aerial images, whose regions are the widest real ones.
 _NEIGHBOURHOOD = 8  # cells; less in a small image
 _KAPPAS = (0.5, 0.58)  # from thin to bulky
-_HANDICAP = 0.12
+_HANDICAP = 0.12  # of the smoother scores' kappa
 _LEANING = 0.15  # the most that a class's kappa moves towards the median
 _FIRST_PULL = 1.5  # log odds against being e times as far from a class as from another
 _ROUNDS = ((0.5, 0.5), (0.15, 1.0), (0.15, 1.0))  # that pull as a cost; the share of `BOUNDARY`
