@@ -7,6 +7,7 @@ Run ``python benchmarks/projects.py points DATA``, ``doubt DATA`` or ``size``. D
 import argparse
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -23,12 +24,19 @@ COUNTS = (100, 200, 500)
 SEEDS = 200
 
 
-def results(cases, painted):
-    """Return the results of a project of some cases, with the strokes of those `painted`."""
+@contextmanager
+def project_of(cases, painted):
+    """Yield a project of some cases, with the strokes of those `painted`."""
     with tempfile.TemporaryDirectory() as folder, nt.Project.create(Path(folder, "p")) as project:
         project.add([case / "image.png" for case in cases])
         for case in painted:
             project.set_strokes(cases.index(case), iio.imread(case / "many.png"))
+        yield project
+
+
+def results(cases, painted):
+    """Return the results of the cases that are not painted, or of the only one."""
+    with project_of(cases, painted) as project:
         wanted = [case for case in cases if case not in painted] or cases
         return {case: project.result(cases.index(case)) for case in wanted}
 
@@ -107,9 +115,11 @@ def doubt(data):
     table = {}
     for name, cases in sets(data).items():
         for first in range(3):
-            found = results(cases, cases[first::3])
-            doubts = [result.summary.doubt for result in found.values()]
-            losses = [1 - overlap(result.labels, case) for case, result in found.items()]
+            with project_of(cases, cases[first::3]) as project:
+                project.update()
+                others = [number for number, entry in enumerate(project) if not entry.painted]
+                doubts = [project.doubt(number).amount for number in others]
+                losses = [1 - overlap(project.result(n).labels, cases[n]) for n in others]
             table[name, first] = stats.spearmanr(doubts, losses).statistic
     table = pd.Series(table).unstack()
     table.loc["mean"] = table.mean()

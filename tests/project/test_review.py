@@ -78,9 +78,16 @@ def test_a_foreign_image_comes_first_and_accepted_ones_last(project, tmp_path):
     project.add(tmp_path / "gravel.png")
     project.update()
     assert project.doubtful_first()[0].name == "gravel.png"
-    assert project.summary("gravel.png").reasons
+    assert "unlike the examples" in project.reasons("gravel.png")
+    assert not project.reasons("hot/b.png")
     project.accept("gravel.png")
     assert project.doubtful_first()[-1].name == "gravel.png"
+
+
+def test_a_result_without_a_class_is_flagged(project):
+    project.set_strokes("hot/b.png", np.ones((96, 128)))
+    project.update()
+    assert "pearlite missing" in project.describe("hot/b.png")
 
 
 def test_its_strokes_become_a_library_that_teaches_another_project(project, tmp_path):

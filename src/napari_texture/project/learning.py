@@ -20,6 +20,7 @@ from ..library.examples import Example, cut_example, cut_labels
 from ..measurement.point_sampling import Rated
 from ..progress import Progress, in_turn, portion, silent
 from ..segmentation import Segmenter, memory_needed
+from ..segmentation.quality import assess
 from . import doubt
 from .manifest import MOST_LABEL, Entry, Manifest, Summary
 from .results import Result
@@ -57,11 +58,20 @@ class Learner:
         """Return a digest of all that an image's result depends on."""
         return digest([self._key, self._lesson(entry)])
 
+    @property
+    def teachers(self) -> list[Entry]:
+        """The images that are learned from."""
+        return list(self._teachers.values())
+
+    @property
+    def labels(self) -> set[int]:
+        """The classes that are learned."""
+        kept = self.manifest.library
+        return set(kept.labels.values() if kept else ()).union(*(e.painted for e in self.teachers))
+
     def check(self) -> None:
         """Say what the user has to do before there can be results."""
-        manifest = self.manifest
-        labels = {label for entry in self._teachers.values() for label in entry.painted}
-        labels.update(manifest.library.labels.values() if manifest.library else ())
+        manifest, labels = self.manifest, self.labels
         if len(labels) >= 2 or (labels and manifest.library and manifest.options.leave_unknown):
             return
         if manifest.task == "classify":
@@ -119,17 +129,17 @@ class Learner:
         smoothness: Any = options.smoothness
         if isinstance(smoothness, dict):
             smoothness = {int(places[k]): factor for k, factor in smoothness.items() if places[k]}
+        how: dict[str, Any] = {
+            "library": library if len(library) else None,
+            "smoothness": smoothness,
+            "texture_size": options.texture_size,
+            "leave_unknown": options.leave_unknown and len(library) > 0,
+        }
+        strokes = places[read_strokes(self.folder, entry)]
         with reserve_memory(memory_needed(image.shape, len(image.channels))):
-            found = segmenter.segment(
-                places[read_strokes(self.folder, entry)],
-                library=library if len(library) else None,
-                smoothness=smoothness,
-                texture_size=options.texture_size,
-                leave_unknown=options.leave_unknown and len(library) > 0,
-                progress=portion(progress, 0.05, 1),
-            )
-            confidence = Rated.of(found).confidence
-            doubts = doubt.of_segmentation(found, confidence > 0)
+            found = segmenter.segment(strokes, progress=portion(progress, 0.05, 1), **how)
+            confidence, quality = Rated.of(found).confidence, assess(segmenter, found, **how)
+        doubts = doubt.of_segmentation(found, quality, library, places[list(entry.painted)])
         labels = numbers.astype(np.uint8)[found.labels]
         present, counts = np.unique(labels[confidence > 0], return_counts=True)
         by_label = dict(zip(present.tolist(), counts.tolist(), strict=True))

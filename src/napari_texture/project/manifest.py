@@ -88,7 +88,7 @@ class Summary(Record):
     counts : dict
         The pixels of each label, where 0 is unknown. A classified image counts as one.
     doubt : float
-        From 0 to 1: how much of the result is likely to be wrong.
+        What the result gives by itself; `Project.doubt` also compares it with others.
     reasons : tuple of str
         Why to look at it: "unsure" or "unlike the examples".
     version, options
@@ -97,7 +97,7 @@ class Summary(Record):
 
     key: Digest
     counts: dict[Answer, NonNegativeInt]
-    doubt: Annotated[float, Field(ge=0, le=1)]
+    doubt: Annotated[float, Field(ge=0)]
     reasons: tuple[str, ...] = ()
     version: str
     options: Options

@@ -157,7 +157,7 @@ def _card(project: Review, entry: Entry, summary: Any, field: _Field | None) -> 
         "name": entry.name,
         "group": project.group(entry),
         "is_accepted": bool(entry.accepted),
-        "reasons": () if entry.accepted else summary.reasons,
+        "reasons": project.reasons(entry),
         "legend": exports.legend(project, summary),
         "bar": ScaleBar.of(entry.shape[1], project.manifest.size_of(entry)),
         "picture": field and field.picture,

@@ -16,7 +16,7 @@ from ..segmentation import Segmenter
 from . import checks, sources
 from .checks import SavedCheck
 from .document import Document, Which
-from .doubt import Doubt
+from .doubt import Doubt, with_shares
 from .learning import Learner, named
 from .manifest import Accepted, CheckEntry, Entry, Summary
 from .results import Result, cache_result, cached_result, frozen_result
@@ -63,6 +63,22 @@ class Review(Document):
             return "new"
         return "to review" if summary.key == self.learner.key(entry) else "out of date"
 
+    def doubt(self, image: Which) -> Doubt | None:
+        """Return how much an image's last result is to be doubted, and why; None with no result."""
+        entry, learner = self[image], self.learner
+        if (summary := self.summary(entry)) is None:
+            return None
+        own = Doubt(summary.doubt, summary.reasons)
+        if self.task == "segment":
+            others = (self.summary(other) for other in learner.teachers if other.id != entry.id)
+            names = {label: learner.manifest.classes[label].name for label in learner.labels}
+            own = with_shares(own, summary.fractions, [o.fractions for o in others if o], names)
+        return Doubt(own.amount) if entry.accepted else own
+
+    def reasons(self, image: Which) -> tuple[str, ...]:
+        """Return why to look closely at an image's result, if it is not accepted."""
+        return found.reasons if (found := self.doubt(image)) else ()
+
     def describe(self, image: Which) -> str:
         """Return an image's last result in a few words, with any reasons to doubt it."""
         if (summary := self.summary(image)) is None:
@@ -70,7 +86,7 @@ class Review(Document):
         names, is_whole = self.classes | {0: UNKNOWN}, self.task == "classify"
         shares = ((names[k], share) for k, share in summary.fractions.items() if k in names)
         text = ", ".join(name if is_whole else f"{name} {share:.1%}" for name, share in shares)
-        return "; ".join([text, *(() if self[image].accepted else summary.reasons)])
+        return "; ".join([text, *self.reasons(image)])
 
     def saved_result(self, image: Which) -> Result | None:
         """Return an image's `result` if it need not be made first."""
@@ -147,8 +163,8 @@ class Review(Document):
         """Return the images in the order to review them; the accepted and excluded come last."""
 
         def rank(entry: Entry) -> tuple[bool, bool, float]:
-            summary = self.summary(entry)
-            return entry.excluded, bool(entry.accepted), -summary.doubt if summary else 1
+            doubt = self.doubt(entry)
+            return entry.excluded, bool(entry.accepted), -doubt.amount if doubt else 1
 
         return sorted(self, key=rank)
 

@@ -31,7 +31,8 @@ def image_table(project: Review, updated: Report) -> pd.DataFrame:
         if summary is None or (problem and not entry.accepted):
             rows.append(about | {"status": "failed", "problem": problem})
             continue
-        about |= {"status": project.status(entry), "doubt": round(summary.doubt, 3)}
+        doubt = project.doubt(entry)
+        about |= {"status": project.status(entry), "doubt": doubt and round(doubt.amount, 3)}
         fractions, (pixel, area) = summary.fractions, _pixel_area(project, entry, unit)
         for label in summary.counts if project.task == "classify" else names:
             row = about | {"label": label, "class": names[label], "problem": problem}

@@ -87,11 +87,11 @@ class ImageList(QListView):
     def status(self, entry: Entry) -> tuple[str, str | None]:
         """Return an image's status in a word or two, and its colour."""
         project = self.tool.project
-        status, summary = project.status(entry), project.summary(entry)
+        status = project.status(entry)
         if entry.name in self.tool.problems and not entry.excluded:
             return _PROBLEMS.get(self.tool.problems[entry.name], "failed"), _BAD
-        if status == "to review" and summary and summary.reasons:
-            return summary.reasons[0], _DOUBTFUL
+        if status == "to review" and (reasons := project.reasons(entry)):
+            return reasons[0], _DOUBTFUL
         return status, _GOOD if status == "accepted" else None
 
     def picture(self, entry: Entry) -> QPixmap | None:

@@ -233,10 +233,10 @@ class ProjectTool(Tool):
         if result.labels is not None:
             self.on_show.layers.show_result(result.labels)
         self.workspace.drafts.discard(self.on_show.layers.result)
-        self.say(f"{news} {self._next_step(result)}".strip())
+        self.say(f"{news} {self._next_step()}".strip())
         self.changed.emit()
 
-    def _next_step(self, result: Result) -> str:
+    def _next_step(self) -> str:
         entry, is_whole = self.shown_entry(), self.project.task == "classify"
         if entry.excluded:
             return "This image is excluded: it teaches nothing, and is in no table."
@@ -244,9 +244,8 @@ class ProjectTool(Tool):
             return f"All are accepted. Go to {'Report' if is_whole else 'Check, or to Report'}."
         if entry.accepted:
             return "Accepted: nothing moves this result. To correct it, press Reopen."
-        doubts = f"Look closely: {', '.join(result.summary.reasons)}. " * bool(
-            result.summary.reasons
-        )
+        reasons = ", ".join(self.project.reasons(entry))
+        doubts = f"Look closely: {reasons}. " if reasons else ""
         action = "Click the right class, or" if is_whole else "Paint where it is wrong, then"
         return f"{doubts}{action} press Accept."
 
