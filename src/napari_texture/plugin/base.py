@@ -1,5 +1,6 @@
 """What the widgets and their pages have in common: they are views on the workspace."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, TypeVar, cast
@@ -30,7 +31,6 @@ from .workspace import workspace_of
 
 Control = TypeVar("Control", bound=QWidget | Widget)
 
-_WIDTH = 48  # characters
 _NO_IMAGE = "Open an image, or try File > Open Sample > Texture."
 _ONLY_LABELS = "Open an image. If yours came as labels, open it with the Texture reader."
 
@@ -151,6 +151,8 @@ class TextureWidget(View):
     tool_type: ClassVar[type[Tool]] = Tool
     picks_pixels: ClassVar[bool] = True
     """Whether the user chooses the image and how to read it."""
+    least_width: ClassVar[int] = 48  # characters
+    hint_lines: ClassVar[int] = 2  # that are kept free, so that little jumps
     first_hint = ""
 
     def __init__(self, napari_viewer: Viewer) -> None:
@@ -158,7 +160,7 @@ class TextureWidget(View):
         tool, scene = self.tool, self.workspace.scene
         self._is_open = True
         self.hint = note()
-        self.hint.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 8)  # so that little jumps
+        self.hint.setMinimumHeight(self.hint_lines * self.fontMetrics().lineSpacing() + 8)
         self.progress = ProgressBar(tool.runner, tool.cancel)
         self.options = QCollapsible("Options")
         self.copy_button = self.button(
@@ -188,6 +190,7 @@ class TextureWidget(View):
     def fill(self, control: QWidget) -> None:
         """Add a control that takes all the spare height."""
         self.column.addWidget(control, stretch=1)
+        self.column.addStretch()  # for when it is hidden
         cast(QVBoxLayout, self._page.layout()).setStretchFactor(self.column, 1)
 
     def regions_choice(self, tooltip: str) -> Choice:
@@ -210,7 +213,7 @@ class TextureWidget(View):
     def sizeHint(self) -> QSize:
         """Ask for the height of all the controls, which a scroll area would not."""
         height = self._page.sizeHint().height() + 3 * self.progress.sizeHint().height()
-        return QSize(_WIDTH * self.fontMetrics().averageCharWidth(), height)
+        return QSize(self.least_width * self.fontMetrics().averageCharWidth(), height)
 
     def changeEvent(self, event: Any) -> None:
         """Notice that napari closes the dock, which orphans the widget but keeps it alive."""
@@ -224,7 +227,7 @@ class TextureWidget(View):
         """Take the plugin's name off the dock's tab, of which seven must fit side by side."""
         super().showEvent(event)
         if isinstance(dock := self.parent(), QDockWidget):
-            dock.setWindowTitle(dock.windowTitle().removesuffix(" (napari-texture)"))
+            dock.setWindowTitle(re.sub(r" \((Texture|napari-texture)\)$", "", dock.windowTitle()))
             for bar in self.viewer.window._qt_window.findChildren(QTabBar):
                 if dock.windowTitle() in map(bar.tabText, range(bar.count())):
                     bar.setElideMode(Qt.TextElideMode.ElideNone)
@@ -248,7 +251,7 @@ class TextureWidget(View):
         scroller.setWidgetResizable(True)
         scroller.setFrameShape(QFrame.Shape.NoFrame)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
-        scroller.setMinimumWidth(_WIDTH * self.fontMetrics().averageCharWidth())
+        scroller.setMinimumWidth(self.least_width * self.fontMetrics().averageCharWidth())
         outer.setContentsMargins(6, 4, 6, 4)
         outer.addWidget(self.hint)
         outer.addWidget(scroller, stretch=1)

@@ -28,7 +28,7 @@ class ImageLayers:
         self.strokes: Any = None
         self.result: Any = None
         self._grid = Grid((), (), ())
-        self._brush, self._is_locked = "pan_zoom", False
+        self._brush, self._is_locked = "paint", False
 
     @property
     def own(self) -> tuple[Any, ...]:
@@ -79,6 +79,7 @@ class ImageLayers:
         self.strokes = self._put("strokes", strokes, is_new and 1)
         if is_new:
             self.strokes.brush_size = max(3, max(image.shape) // 128)
+            self.strokes.mode = self._brush
         self._workspace.scene.image.value = self.image
         self._workspace.classes.strokes.value = self.strokes
         self._viewer.layers.selection.active = self.strokes

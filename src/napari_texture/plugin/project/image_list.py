@@ -165,7 +165,7 @@ class _Delegate(QStyledItemDelegate):
         def write(area: QRectF, text: str, pen: Any = ink, align: Any = _ALIGN.AlignLeft) -> None:
             painter.setPen(QColor(pen))
             fitted = option.fontMetrics.elidedText(
-                text, Qt.TextElideMode.ElideMiddle, int(area.width())
+                text, Qt.TextElideMode.ElideLeft, int(area.width())
             )
             painter.drawText(area, align | _ALIGN.AlignVCenter, fitted)
 

@@ -30,7 +30,7 @@ class ProjectWidget(TextureWidget):
 
     tool_type = ProjectTool
     tool: ProjectTool
-    picks_pixels = False
+    picks_pixels, least_width, hint_lines = False, 56, 3
     first_hint = "Press New and choose a folder of images; or open a project, or try the sample."
 
     def __init__(self, napari_viewer: Viewer) -> None:
