@@ -1,13 +1,13 @@
-"""Time the tables and the Shapes widget beside the tree, and recover discs of known sizes.
+"""Time the tables and the Shapes widget beside the tree.
 
-xvfb-run -a python -m benchmarks.measurement DATA [--part table --part redraw --part discs]
+xvfb-run -a python -m benchmarks.measurement DATA [--part table --part redraw --part regions]
 """
 
 from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ from scipy import ndimage
 from skimage.measure import label, regionprops_table
 
 import napari_texture as nt
-from benchmarks.discs import discs
 from benchmarks.kernels import Images, real_images
 from benchmarks.timing import best_times, show
 
@@ -91,46 +90,6 @@ def regions(images: Images) -> None:
     show("Steel, ms", pd.DataFrame({"time": best_times(jobs, 2)}))
 
 
-def recovery() -> None:
-    middling, wide = (5, 16, 90), (4, 60, 40)  # the smallest and largest radius, and the number
-    cases: dict[str, tuple[tuple[float, float, int], dict[str, Any]]] = {
-        "sharp and clean": (middling, {"blur": 0, "noise": 0, "shading": 0}),
-        "blur 1, noise 0.1": (middling, {}),
-        "blur 2, noise 0.1": (middling, {"blur": 2, "gap": 10}),
-        "blur 3, noise 0.02": (middling, {"blur": 3, "noise": 0.02, "gap": 12}),
-        "blur 1, noise 0.33": (middling, {"noise": 0.33}),
-        "shading 4": (middling, {"shading": 4}),
-        "radii 4 to 60": (wide, {}),
-        "bright, dark and cut": (wide, {"dark_share": 0.5, "cut": True}),
-        "radii 3 to 6, noise 0.05": ((3, 6, 200), {"noise": 0.05}),
-        "pixels 2 x 1": (middling, {"shape": (256, 512), "spacing": (2, 1)}),
-        "balls, voxels 3 x 1 x 1": ((6, 12, 30), {"shape": (32, 128, 128), "spacing": (3, 1, 1)}),
-        "radii 3 to 6, blur 2": ((3, 6, 200), {"blur": 2, "gap": 10}),
-        "blur 3, noise 0.33": (middling, {"blur": 3, "noise": 0.33, "gap": 12}),
-    }
-    rows = {}
-    for name, ((smallest, largest, number), faults) in cases.items():
-        found, truth = [], []
-        for seed in range(100, 105):
-            radii = smallest * (largest / smallest) ** np.random.default_rng(seed).random(number)
-            image, diameters = discs(radii, seed=seed, **{"noise": 0.1, "shading": 1} | faults)
-            particles = nt.granulometry(image, spacing=faults.get("spacing")).particles
-            found += list(particles["equivalent_diameter"])
-            truth += list(np.abs(diameters))
-        error = 100 * (_percentiles(found, image.ndim) / _percentiles(truth, image.ndim) - 1)
-        names = [f"D{p}{weight}" for weight in ("", " by area") for p in (10, 50, 90)]
-        rows[name] = {"discs": len(truth), "found": len(found)} | dict(
-            zip(names, error, strict=True)
-        )
-    title = "Error of the diameters, %; by default blur 1, noise 0.1, shading 1, radii 5 to 16"
-    show(title, pd.DataFrame.from_dict(rows, orient="index"))
-
-
-def _percentiles(diameters: list[float], ndim: int) -> np.ndarray:
-    quantiles = partial(np.quantile, diameters, [0.1, 0.5, 0.9], method="inverted_cdf")
-    return np.concatenate([quantiles(), quantiles(weights=np.power(diameters, ndim))])
-
-
 def _show_beside_tree(title: str, rows: dict[str, dict[str, float]], columns: list[str]) -> None:
     times = pd.DataFrame(rows).T
     for column in columns:
@@ -142,16 +101,12 @@ def _show_beside_tree(title: str, rows: dict[str, dict[str, float]], columns: li
 def main(
     folder: Path,
     side: int = 2048,
-    part: Annotated[
-        list[str] | None, typer.Option(help="Of table, redraw, regions, discs.")
-    ] = None,
+    part: Annotated[list[str] | None, typer.Option(help="Of table, redraw, regions.")] = None,
 ) -> None:
     images = real_images(folder, side)
     for run in (table, redraw, regions):
         if not part or run.__name__ in part:
             run(images)
-    if not part or "discs" in part:
-        recovery()
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def test_a_texture_has_as_many_particles_as_in_the_whole(name):
     picture = picture[..., 1] if picture.ndim == 3 else np.pad(picture, (0, 450), "symmetric")
     image = picture * np.linspace(0.6, 1, picture.shape[1])
     tiled, whole = both(np.ones(image.shape, int), image, side=340, spacing=(1, 1))
-    assert whole["bright_count"][0] > 300
+    assert whole["bright_count"][0] + whole["dark_count"][0] > 300
     assert_allclose(tiled.filter(like="_count"), whole.filter(like="_count"), rtol=0.01, atol=1)
 
 

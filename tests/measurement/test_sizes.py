@@ -105,7 +105,7 @@ def test_a_few_extreme_pixels_hide_no_particle(where, value, mask):
     image += np.random.default_rng(0).normal(0, 60, image.shape)
     image[where] = value
     found = nt.granulometry(image.astype(np.uint16), mask=mask).particles
-    assert (found["elongation"] > 0.7).sum() == 36
+    assert found["equivalent_diameter"].between(13.1, 14.5).sum() == 36
 
 
 def test_a_smallest_diameter_of_0_has_no_floor():
@@ -173,6 +173,7 @@ def test_sensitivity_and_shared_edges_set_what_counts():
 def test_percentiles_and_histogram_by_count_and_by_area():
     diameters = np.arange(1.0, 11)
     columns = {"equivalent_diameter": diameters, "area": diameters**2, "polarity": "dark"}
+    columns["weight"] = 1.0
     found = Granulometry(pd.DataFrame(columns), np.zeros(1, np.int32))
     assert found.summary().iloc[1].tolist() == ["dark", 10, 1, 5, 9, 5, 8, 10]
     dark = found.distribution([0, 2.5, 20]).iloc[2:]

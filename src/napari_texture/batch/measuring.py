@@ -6,18 +6,21 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from ..io.folders import Inputs, PathLike, gather_images
 from ..io.image_file import ImageFile
 from ..io.reading import open_image, open_labels, read_pixel_size, read_record
 from ..io.stacks import EVERY_PLANE, Reading, Stack
-from ..measurement import measure_classes, with_units
+from ..measurement import ObjectOptions, measure_classes, over_time, with_units
 from ..measurement.placement import tile_margin
 from ..progress import Progress, in_turn, portion, silent
+from .objects import ObjectRows
 from .pairing import check_pair, pair
 from .recipe import Recipe
 from .records import content_digest, digest, settings_of
@@ -36,6 +39,9 @@ def measure_files(
     out: PathLike | None = None,
     *,
     labels: PathLike | None = None,
+    objects: ObjectOptions | None = None,
+    class_name: str | None = None,
+    each: bool = False,
     tile_size: int | None = None,
     reading: Reading = EVERY_PLANE,
     workers: Workers = LOCAL,
@@ -56,6 +62,13 @@ def measure_files(
     labels : path-like, optional
         A folder with each image's segmentation, or the one image's, or the name of a label image
         that OME-Zarr images hold. What a segmentation left out is left out of its measurements.
+    objects : ObjectOptions, optional
+        Measure these objects, grains or lamellae, and not the classes. A row then has an image's
+        statistics. Particles, and grains by tone, need no segmentation.
+    class_name : str, optional
+        The objects' class by its name, in place of the label that `objects` has.
+    each : bool, optional
+        Write a row for each object or grain instead.
     tile_size, reading, workers, progress, **how : optional
         As for `segment_files`.
     """
@@ -70,12 +83,17 @@ def measure_files(
         recipe.check_count(len(listing.images))
     paired = pair(listing.images, Path(labels)) if labels is not None else None
     settings = recipe.settings(reading) if recipe else settings_of(reading, tile_size=tile_size)
+    wanted = ObjectRows(objects, class_name, each) if objects else None
+    if wanted is None and (class_name is not None or each):
+        raise ValueError("class_name and each are for objects. Say which, with objects=.")
+    settings |= {"objects": asdict(wanted)} if wanted else {}
     unit = _common_unit([*listing.images, *filter(None, paired or ())], reading)
     tasks = list(zip(listing.images, paired or [None] * len(listing.images), strict=True))
     with Journal.open(out, listing.images, settings | {"unit": unit or "px"}, progress) as journal:
-        job = _Job(recipe, paired is not None, reading, unit, tile_size, journal)
+        job = _Job(recipe, paired is not None, reading, unit, tile_size, journal, wanted)
         outcomes = over_files(job.run, tasks, workers, progress)
-        return journal.finish(listing, outcomes, ["label", "class", "area_fraction", "count"])
+        columns = ["count"] if wanted else ["label", "class", "area_fraction", "count"]
+        return journal.finish(listing, outcomes, columns)
 
 
 def _common_unit(paths: list[Path], reading: Reading) -> str | None:
@@ -92,6 +110,7 @@ class _Job:
     unit: str | None
     tile_size: int | None
     journal: Journal
+    objects: ObjectRows | None
 
     def run(
         self, path: Path, labels: Path | None, workers: Workers | None, progress: Progress
@@ -111,7 +130,7 @@ class _Job:
         if self.recipe is None:
             classes = stack.with_labels(labels) if labels else replace(stack, channel=None)
             notes = check_pair(path, classes.file, self.reading) if labels else ()
-            rows = self._rows(stack, classes, labels is not None, workers, progress)
+            rows = self._rows(stack, classes, self._is_image(labels), workers, progress)
             return Outcome(rows, notes=(*notes, *stack.notes))
         with self._scratch(path) as folder:
             result = self.recipe.segment(
@@ -130,7 +149,9 @@ class _Job:
         if self.recipe:
             return self.reading.open(path, self.unit)
         record = read_record(labels or path)
-        file = open_image(path, self.reading.series) if labels else open_labels(path)
+        file = (
+            open_image(path, self.reading.series) if self._is_image(labels) else open_labels(path)
+        )
         if labels and (size := read_pixel_size(labels)) and (record or not file.unit):
             file = replace(file, pixel_size=size)  # it may have been typed for the segmentation
         stack = self.reading.as_segmented(file, record, self.unit)
@@ -138,7 +159,11 @@ class _Job:
             if record["settings"].get("leave_unknown"):
                 raise ValueError("Its labels' 0 is both unknown and masked. Give the --mask again.")
             stack = replace(stack, mask=stack.with_labels(labels or path))  # 0 where masked
-        return stack if labels else replace(stack, is_searched=False)
+        return stack if self._is_image(labels) else replace(stack, is_searched=False)
+
+    def _is_image(self, labels: Path | None) -> bool:
+        """Tell whether an input with these `labels` is an image, and not itself a segmentation."""
+        return labels is not None or bool(self.objects and self.objects.needs_no_labels)
 
     def _side(self, stack: Stack) -> int | None:
         return tile_side(stack, self.tile_size, tile_margin(stack.spacing))
@@ -164,31 +189,41 @@ class _Job:
     ) -> list[dict[str, Any]]:
         images, names = stack if has_image else None, classes.file.classes
         count, side = len(stack.positions), self._side(stack)
+        whole = partial(self.objects.whole if self.objects else _measure_whole, classes, images)
         if workers is None or (count == 1 and side is None):
-            tables = [_measure_whole(classes, images, 0, progress)]
+            tables = [whole(0, progress)]
         elif side is None:
-            tables = workers.map(partial(_measure_whole, classes, images), range(count), progress)
+            tables = workers.map(whole, range(count), progress)
         else:
+            tiled = self.objects.in_tiles if self.objects else measure_in_tiles
             tables = [
-                measure_in_tiles(classes, images, number, names, side, workers, share)
+                tiled(classes, images, number, names, side, workers, share)
                 for number, share in in_turn(range(count), progress)
             ]
         about = stack.calibration
         if made_with := classes.file.record.get("settings"):
             about |= {"segmented_with": json.dumps(made_with, ensure_ascii=False)}
-        rows = []
-        for number, table in enumerate(tables):
-            if not (classes.file.is_labels or has_image) and len(table) > _MOST_UNNAMED:
-                raise ValueError(
-                    f"It has {len(table)} values, so it looks like an image and not like its "
-                    "segmentation. Give its labels too, or a library to segment it with."
-                )
-            shown = with_units(table, about["unit"], len(stack.shape))
-            rows += [
-                stack.place(number) | row | stack.about(number) | about
-                for row in shown.to_dict("records")
-            ]
-        return rows
+        most = max(map(len, tables))
+        if not (classes.file.is_labels or has_image or self.objects) and most > _MOST_UNNAMED:
+            raise ValueError(
+                f"It has {most} values, so it looks like an image and not like its "
+                "segmentation. Give its labels too, or a library to segment it with."
+            )
+        places = [stack.place(number) for number in range(count)]
+        table = pd.concat(
+            [
+                own.assign(**place)[[*place, *own]]
+                for own, place in zip(tables, places, strict=True)
+            ],
+            ignore_index=True,
+        )
+        if "t" in table:
+            step = stack.file.time_step
+            table = over_time(table, step, stack.file.origin.get("T", 0.0))
+        numbers = [number for number, own in enumerate(tables) for _ in range(len(own))]
+        rows = with_units(table, about["unit"], len(stack.shape)).to_dict("records")
+        abouts = [stack.about(number) | about for number in range(count)]
+        return [row | abouts[number] for number, row in zip(numbers, rows, strict=True)]
 
 
 def _measure_whole(classes: Stack, images: Stack | None, number: int, progress: Progress) -> Any:

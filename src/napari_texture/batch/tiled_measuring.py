@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..io.stacks import Stack
 from ..measurement.components import Components
+from ..measurement.object_table import Field
 from ..measurement.particles import ParticleFinder
 from ..measurement.placement import Placement, tile_margin
 from ..measurement.sizes import Granulometry
@@ -31,7 +32,7 @@ def measure_in_tiles(
     """Measure the classes of one of a stack's images, in tiles about `side` pixels wide."""
     tiles = cut_tiles(labels, tile_shape(labels, side), tile_margin(labels.spacing))
     tiles = [tile for tile in tiles if tile.image == number]
-    finder = ParticleFinder.fit(partial(images.read, number), images.shape) if images else None
+    finder = ParticleFinder.fit(partial(images.read, number), images.shape)[0] if images else None
     summaries = workers.map(partial(_summarise, labels, images, finder), tiles, progress)
     return merge_summaries(summaries, labels.shape, labels.spacing, names)
 
@@ -49,5 +50,11 @@ def _summarise(
         components = Components(labels.labels(tile.image, tile.window), image.valid, labels.spacing)
         if finder is None:
             return Summary.of(components, placement)
-        found = Granulometry(*finder.find(image, placement, progress=progress))
+        found = Granulometry.of_whole(
+            *finder.find(
+                finder.surface(image, placement),
+                Field.of(labels.shape, None, labels.spacing),
+                progress=progress,
+            )
+        )
         return Summary.of(components, placement, image, lambda: found)

@@ -4,6 +4,7 @@ import typer
 
 from . import library, project
 from .demo import demo
+from .objects import objects
 from .recognise import classify, describe, evaluate
 from .regions import measure, segment
 
@@ -14,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (demo, segment, measure, classify, describe, evaluate, project.report):
+for command in (demo, segment, measure, objects, classify, describe, evaluate, project.report):
     app.command(no_args_is_help=command is not demo)(command)
 app.add_typer(library.app, name="library")
 app.add_typer(project.app, name="project")

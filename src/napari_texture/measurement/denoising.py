@@ -12,7 +12,7 @@ from ..inputs import Image, prepare
 from ..specimen import prepare_specimen
 from ..threads import thread_map, together
 from .montage import Montage
-from .smoothing import GreyScale, Known, smooth
+from .smoothing import GreyScale, Known, sigma_per_axis, smooth
 
 _SIGMAS = (0.0, 0.6, 0.8, 1.0, 1.4, 2.0, 2.8)  # in pixels
 _CLEAR = 15  # the strong edges' step over the noise's, at which smoothing is enough
@@ -49,17 +49,21 @@ class Edges(NamedTuple):
         as in an image that is full of particles.
         """
         image = prepare_specimen(image)
-        return cls.of_sample(Montage.of(image.crop, image.shape).image)
+        return cls.of_sample(Montage.of(image.crop, image.shape).image)[0]
 
     @classmethod
-    def of_sample(cls, image: Image) -> Self:
-        """Choose by all of `image`, less what was drawn on it, unless the rest is only noise."""
+    def of_sample(cls, image: Image) -> tuple[Self, bool, Image]:
+        """Choose by all of `image`, less what was drawn on it, unless the rest is only noise.
+
+        Also return whether any edge stands out of the noise, and the image that was chosen by.
+        """
         drawn = _drawn(image)
         if drawn.any():
-            edges, is_clear = cls._choose(prepare(image, mask=~drawn))
+            rest = prepare(image, mask=~drawn)
+            edges, is_clear = cls._choose(rest)
             if is_clear:
-                return edges
-        return cls._choose(image)[0]
+                return edges, True, rest
+        return *cls._choose(image), image
 
     @classmethod
     def _choose(cls, image: Image) -> tuple[Self, bool]:
@@ -144,11 +148,6 @@ def _is_coarse_noise(steps_at: Callable[[float], _Steps]) -> bool:
         return False
     wide = steps_at(_SIGMAS[-1])
     return wide.clarity >= _AS_CLEAR * fine.clarity and wide.peak > _OUTSTANDING * wide.ground
-
-
-def sigma_per_axis(sigma: float, spacing: tuple[float, ...]) -> NDArray[np.float64]:
-    """Return the widths in pixels of a Gaussian that is round in physical space."""
-    return sigma * min(spacing) / np.array(spacing)
 
 
 def _grey_level(grey: NDArray[Any], known: Known) -> float:

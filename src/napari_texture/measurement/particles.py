@@ -1,8 +1,8 @@
-"""Finding an image's particles among its shapes.
+"""Finding an image's bright and dark particles without any strokes.
 
-A blurred particle is a stack of nested level lines. The image is smoothed, freed of its shading
-and rounded, and `edges.py` picks from its tree of shapes one line for each closed edge. No grey
-threshold is involved, so bright and dark particles of any level are found together.
+The image is smoothed and its ground is taken off. What then stands out, on either side, is split
+into objects as any mask is. Those are particles that are not faint beside the ground's roughness,
+nor beside the other particles.
 """
 
 from collections.abc import Callable
@@ -13,25 +13,60 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..inputs import Image, Window, prepare
-from ..morphology.accumulate import nearest_kept
-from ..morphology.attributes import ShapeAttributes
-from ..morphology.boundaries import Boundaries, touches_border
-from ..morphology.selection import shape_labels
-from ..morphology.table import equivalent_diameter, geometry_columns, polarity_column
-from ..morphology.tree import border_median, framed_tree
+from ..inputs import Image, Window
+from ..morphology.table import equivalent_diameter, polarity_column
 from ..progress import Progress, silent
-from ..threads import together
-from .denoising import Edges, face_steps, sigma_per_axis, without_hot_pixels
-from .edges import HYSTERESIS, Flags, edge_lines
+from ..threads import thread_map, together
+from .components import Labelled
+from .denoising import Edges, without_hot_pixels
+from .foreground import Foreground, edge_blur, levelled
+from .fragments import Contrast, Floats, Mask, Relief
+from .ground import Ground
 from .montage import Montage
+from .object_table import Field, object_rows, renumbered
 from .placement import Placement, margin_width
-from .shading import Shading, fit_shading
-from .smoothing import GreyScale, Known, smooth
+from .smoothing import GreyScale, Known, sigma_per_axis, smooth
+from .splitting import split, without_holes
 
+SIGNS = (1, -1)  # bright and dark
+
+# Chosen on generated discs and agglomerates, and on the three sets of particles of the figures.
 MIN_PIXELS = 9
-_THRESHOLD = 8  # grey levels are rounded so that the faintest edge is a step of this many
-_OPEN_SHARE = 0.2  # of an outline, that may be faint
+_SMOOTHEST = 1 / 8  # of the faintest edge's step; no ground is taken to be less rough
+_FLOOR, _PEAK = 1.2, 4.0  # in the ground's roughness: any pixel of a particle, and its highest
+_FLOOR_OF_EDGE, _PEAK_OF_EDGE = 0.3, 0.7  # the same in heights of the faintest edge
+_RAGGED = 0.75  # the compactness below which nothing more is asked
+_PEAK_OF_TOP = 0.67  # of the highest particles: enough on any ground, however rough
+_OF_TYPICAL = 0.3  # the least mean height, beside that of the particles of its polarity
+_OF_STRONG = 0.13  # the least gradient along the outline, beside their strong ones
+_EVEN = 0.15  # of its height; a vast object that is rougher is no ground
+_STEEP, _STEEP_SHARE = 0.8, 0.6  # of the faintest edge, along so much of an outline
+_COMPACT, _PLAIN_PIXELS = 0.94, 50  # from which an object is no dirt, though it fails those two
+
+
+class Surface(NamedTuple):
+    """An image, or a tile's window, as heights above its ground."""
+
+    height: Floats
+    known: Known
+    relief: Relief
+    spacing: tuple[float, ...]
+
+
+class Population(NamedTuple):
+    """The usual and the greatest heights of the particles of one polarity, and their contrast."""
+
+    typical: float
+    top: float
+    contrast: Contrast
+
+    @classmethod
+    def of(cls, surface: Surface, sign: int, floor: float) -> Self:
+        """Take them from the pixels that are beyond `floor` on the side of `sign`."""
+        mask = sign * surface.height > floor
+        heights = sign * surface.height[mask]
+        typical, top = np.quantile(heights, [0.5, 0.98]).tolist() if heights.size else (0, 0)
+        return cls(typical, top, Contrast.of(surface.relief, mask, surface.known))
 
 
 class ParticleFinder(NamedTuple):
@@ -43,109 +78,215 @@ class ParticleFinder(NamedTuple):
         The unit of the levels below.
     sigma, threshold : float
         As in `Edges`.
-    shading : Shading
-    frame : float
-        The level around the image, on which the shapes at its border depend.
+    ground : Ground
+    blur : float
+        The width of the smoothed image's edges, in pixels.
+    populations : dict of int to Population
+        By their sign.
     """
 
     scale: GreyScale
     sigma: float
     threshold: float
-    shading: Shading
-    frame: np.float32
+    ground: Ground
+    blur: float
+    populations: dict[int, Population]
 
     @classmethod
     def fit(
         cls, read: Callable[[Window], Image], shape: tuple[int, ...], edges: Edges | None = None
-    ) -> Self:
-        """Learn it from a sample of the image of which `read` returns a window."""
-        sample, positions = Montage.of(read, shape)
-        edges, scale = edges or Edges.of_sample(sample), GreyScale.of(sample)
-        grey, known = _denoised(sample, scale, edges.sigma)
+    ) -> tuple[Self, Surface | None]:
+        """Learn it from a sample of the image of which `read` returns a window.
+
+        If the sample was the whole image, its `surface` is returned too.
+        """
+        montage, positions = Montage.of(read, shape)
+        own_edges, is_clear, sample = Edges.of_sample(montage)
+        edges, scale = edges or own_edges, GreyScale.of(sample)
+        grey, smoothed, known = _denoised(sample, scale, edges.sigma)
         threshold = edges.threshold / scale.range
-        shading = fit_shading(grey, known, HYSTERESIS * threshold, positions, shape)
-        # What the polynomial misses of the lighting is less steep than what it caught.
-        lighting = shading.at(positions)
-        threshold = max(threshold, float(face_steps(lighting, known).max(initial=0)))
-        frame = border_median(
-            np.atleast_2d(grey - lighting), None if known is None else np.atleast_2d(known)
-        )
-        return cls(scale, edges.sigma, threshold, shading, frame)
+        ground = Ground.fit(smoothed, known, _SMOOTHEST * threshold, positions, shape, is_clear)
+        finder = cls(scale, edges.sigma, threshold, ground, 0.0, {})
+        surface = finder._surface(grey, smoothed, known, positions, sample.spacing)
+        blur = max(edge_blur(surface.height, known, sample.spacing), edges.sigma)
+        is_whole = sample is montage and sample.shape == shape
+        return finder._replace(blur=blur)._with_populations(surface), surface if is_whole else None
+
+    def surface(self, image: Image, placement: Placement) -> Surface:
+        """Return the heights in the window of a tile."""
+        positions = [np.r_[axis] for axis in placement.window]
+        return self._surface(*_denoised(image, self.scale, self.sigma), positions, image.spacing)
 
     def find(
         self,
-        image: Image,
-        placement: Placement,
+        surface: Surface,
+        field: Field,
         min_diameter: float | None = None,
         max_diameter: float = np.inf,
         sensitivity: float = 1.0,
+        splitting: float = 0.0,
         progress: Progress = silent,
     ) -> tuple[pd.DataFrame, NDArray[np.int32]]:
-        """Return the table and the label image of `granulometry` for the window of a tile."""
-        grey, known = _denoised(image, self.scale, self.sigma)
-        grey = grey - self.shading.at([np.r_[axis] for axis in placement.window])
-        level_step = self.threshold / sensitivity / _THRESHOLD
-        levels = np.rint(grey / level_step).clip(-(2**29), 2**29).astype(np.int32)
-        tree = framed_tree(
-            prepare(levels, channel_axis=None, mask=known), np.rint(self.frame / level_step)
-        )
-        progress(0.6)
-        attributes, boundaries = (
-            ShapeAttributes(tree, image.spacing),
-            Boundaries(tree, image.spacing),
-        )
-        diameter, _, strength = together(
-            lambda: equivalent_diameter(attributes.area, attributes.ndim),
-            lambda: boundaries.perimeter,
-            lambda: boundaries.edge_strength,
-        )
-        # A cut particle hides its own highlights. But a vast cut shape is ground, which would hide
-        # all particles on it, and whose outline depends on where the image or the tile ends.
-        is_cut = touches_border(tree)
-        is_ground = is_cut & (diameter > margin_width(image.spacing))
-        chosen = edge_lines(
-            attributes, boundaries, _THRESHOLD, ~is_ground & (diameter <= max_diameter)
-        )
+        """Return the table and the labels of a window's particles, the cut ones included."""
+        labels, height = self._labels(surface, sensitivity, splitting), surface.height
         progress(0.8)
-
-        chosen &= ~is_cut & (diameter <= max_diameter)
+        # What is too large for a particle is a ground of its own, on which others may lie.
+        diameter = _diameters(labels, surface.spacing)
+        is_vast = (diameter > margin_width(surface.spacing)) & _is_cut(labels, surface.known)
+        is_vast[1:] |= diameter[1:] > max_diameter
+        if is_vast[1:].any():
+            finder, upper = self._upon(surface, labels * is_vast[labels])
+            found = np.zeros_like(labels)
+            if finder.ground.roughness < _EVEN * np.abs(height[is_vast[labels]]).mean():
+                found = finder._labels(upper, sensitivity, splitting)
+            found[_is_cut(found, upper.known)[found]] = 0
+            labels = np.where(found > 0, found + labels.max(), labels * ~is_vast[labels])
+            height = np.where(found > 0, upper.height, height)
+            diameter = _diameters(labels, surface.spacing)
+        is_kept = diameter <= max_diameter
         if min_diameter is None:
-            chosen &= attributes.pixel_count >= MIN_PIXELS
+            is_kept &= np.bincount(labels.ravel()) >= MIN_PIXELS
         else:
-            chosen &= diameter >= min_diameter
-        chosen &= _steep_all_round(levels, boundaries, chosen)
-        # What is faint beside the edge of the particle around it is that particle's texture.
-        chosen &= 2 * strength >= strength[nearest_kept(tree.parent, chosen)[tree.parent]]
+            is_kept &= diameter >= min_diameter
+        labels = renumbered(labels * is_kept[labels])
 
-        columns: dict[str, Any] = geometry_columns(attributes) | {
-            "perimeter": boundaries.perimeter,
-            "contrast": attributes.contrast * (level_step * self.scale.range),
-            "edge_strength": strength * (level_step * self.scale.range),
-        }
-        columns["polarity"] = polarity_column(tree.bright)
-        index = pd.RangeIndex(1, np.count_nonzero(chosen) + 1, name="particle")
-        table = pd.DataFrame(
-            {name: values[chosen] for name, values in columns.items()}, index=index
+        table = object_rows(labels, surface.known, field, contrast=height)
+        table["contrast"] *= self.scale.range
+        table["edge_strength"] = _on_outline(labels, surface.relief.gradient)[1:] * self.scale.range
+        table["polarity"] = polarity_column(table["contrast"].to_numpy() > 0)
+        return table.rename_axis("particle"), labels
+
+    def _floor(self, sensitivity: float = 1.0) -> float:
+        """Return the height from which a pixel may be part of a particle."""
+        return max(_FLOOR * self.ground.roughness, _FLOOR_OF_EDGE * self._edge_height / sensitivity)
+
+    def foreground(self, surface: Surface, sensitivity: float = 1.0) -> Foreground:
+        """Return what stands out of the ground, however faintly."""
+        edge = self.threshold / sensitivity
+        return Foreground(surface.height, surface.known, surface.spacing, self.blur, edge)
+
+    def of_sign(
+        self,
+        surface: Surface,
+        foreground: Foreground,
+        sign: int,
+        sensitivity: float = 1.0,
+        splitting: float = 0.0,
+    ) -> NDArray[np.int32]:
+        """Label the bright particles, or the dark ones. Some labels do not occur."""
+        mask = foreground.mask(sign, self._floor(sensitivity))
+        pieces = ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
+        mask &= np.isin(pieces, pieces[sign * sensitivity * surface.height > self._least_peak])
+        contrast = self.populations[sign].contrast
+        labels = split(surface.relief, mask, surface.known, surface.spacing, contrast, splitting)
+        return labels * self._is_clear(surface, labels, sign, sensitivity)[labels]
+
+    def _is_clear(
+        self, surface: Surface, labels: NDArray[Any], sign: int, sensitivity: float = 1.0
+    ) -> Mask:
+        """Tell for each label whether its object stands out enough to be a particle."""
+        own, inside = self.populations[sign], labels > 0
+        which, heights = labels[inside], sign * surface.height[inside]
+        peak = np.zeros(labels.max() + 1, heights.dtype)
+        np.maximum.at(peak, which, heights)
+        mean = np.bincount(which, heights, 1) / np.maximum(np.bincount(which, minlength=1), 1)
+        gradient = _on_outline(labels, surface.relief.gradient)
+        is_strong = mean * sensitivity > _OF_TYPICAL * own.typical
+        is_strong &= gradient * sensitivity > _OF_STRONG * own.contrast.strong
+        shapes = Labelled(labels, np.arange(len(peak)), surface.known, surface.spacing).attributes
+        with np.errstate(invalid="ignore"):  # a label may have no pixel
+            compactness = np.fmax(shapes.compactness, _RAGGED)
+        is_plain = (compactness > _COMPACT) & (shapes.pixel_count > _PLAIN_PIXELS)
+        rise = ndimage.morphological_gradient(surface.height, 3) * sensitivity
+        is_steep = _on_outline(labels, rise > _STEEP * self.threshold) > _STEEP_SHARE
+        # The highest parts of a rough ground are ragged, so what is ragged must stand out more.
+        least = np.maximum(self._above_ground * (_COMPACT / compactness) ** 1.5, self._least_peak)
+        return (peak * sensitivity > least) & is_steep & (is_strong | is_plain)
+
+    @property
+    def _edge_height(self) -> float:
+        return self.threshold * max(1, np.sqrt(2 * np.pi) * self.blur)
+
+    @property
+    def _above_ground(self) -> float:
+        top = max(population.top for population in self.populations.values())
+        return min(_PEAK * self.ground.roughness, _PEAK_OF_TOP * top)
+
+    @property
+    def _least_peak(self) -> float:
+        return max(self._above_ground * _COMPACT**1.5, _PEAK_OF_EDGE * self._edge_height)
+
+    def _with_populations(self, surface: Surface) -> Self:
+        floor = max(self._floor(), 2 * self.ground.roughness)
+        return self._replace(populations={s: Population.of(surface, s, floor) for s in SIGNS})
+
+    def _surface(
+        self, grey: Floats, smoothed: Floats, known: Known, at: Any, spacing: tuple[float, ...]
+    ) -> Surface:
+        lighting, within = self.ground.at(at), min(3 * self.ground.roughness, self.threshold)
+        height, relief = together(
+            lambda: levelled(smoothed - lighting, known, spacing, within),
+            lambda: Relief.of(
+                (grey - lighting) * (True if known is None else known), known, spacing
+            ),
         )
-        return table, shape_labels(tree, chosen)
+        return Surface(height, known, relief, spacing)
+
+    def _labels(self, surface: Surface, sensitivity: float, splitting: float) -> NDArray[np.int32]:
+        """Label the particles of both polarities. Where they overlap, the larger one wins."""
+        least = self._least_peak / sensitivity
+        signs = [sign for sign in SIGNS if (sign * surface.height).max() > least]
+        if not signs:
+            return np.zeros(surface.height.shape, np.int32)
+        foreground = self.foreground(surface, sensitivity)
+
+        first, *others = thread_map(
+            lambda sign: self.of_sign(surface, foreground, sign, sensitivity, splitting), signs
+        )
+        for second in others:
+            both = (first > 0) & (second > 0)
+            pair = first[both], second[both]
+            wins = np.bincount(first.ravel())[pair[0]] >= np.bincount(second.ravel())[pair[1]]
+            first[np.isin(first, pair[0][~wins])] = 0
+            is_left = (second > 0) & ~np.isin(second, pair[1][wins])
+            first = np.where(is_left, second + first.max(), first)
+        return without_holes(first, surface.known)
+
+    def _upon(self, surface: Surface, grounds: NDArray[Any]) -> tuple[Self, Surface]:
+        """Return a finder and a surface for which the labelled objects are the ground."""
+        known = ndimage.minimum_filter(grounds > 0, 2 * int(1 + 3 * self.blur) + 1)
+        height, heights = np.zeros_like(surface.height), pd.Series(surface.height[known])
+        height[known] = heights - heights.groupby(grounds[known]).transform("median")
+        roughness = 1.48 * float(np.median(np.abs(height[known]))) if known.any() else 0
+        ground = self.ground._replace(roughness=max(roughness, self.ground.roughness))
+        upper = surface._replace(height=height, known=known)
+        return self._replace(ground=ground)._with_populations(upper), upper
 
 
-def _denoised(image: Image, scale: GreyScale, sigma: float) -> tuple[NDArray[Any], Known]:
+def _denoised(image: Image, scale: GreyScale, sigma: float) -> tuple[Floats, Floats, Known]:
     grey, known = scale.apply(image)
-    sigmas = sigma_per_axis(sigma, image.spacing)
-    return smooth(without_hot_pixels(grey, known), known, sigmas), known
+    grey = without_hot_pixels(
+        grey.clip(*scale.limits), known
+    )  # or lettering would outshine its neighbours
+    return grey, smooth(grey, known, sigma_per_axis(sigma, image.spacing)), known
 
 
-def _steep_all_round(levels: NDArray[Any], boundaries: Boundaries, chosen: Flags) -> Flags:
-    """Tell particles from stretches of ground, which borrow the edges of particles beside them."""
-    tree = boundaries.tree
-    owner = nearest_kept(tree.parent, chosen)[tree.smallest_shape]
-    faces = ndimage.generate_binary_structure(levels.ndim, 1)
-    rise, outline = together(
-        lambda: ndimage.morphological_gradient(levels, footprint=faces),
-        lambda: owner > boundaries.surrounding_shape,
-    )
-    owner, rise = owner[outline], rise[outline]
-    faint = 2 * rise < boundaries.edge_strength[owner]
-    length = np.bincount(owner, minlength=len(tree))
-    return np.bincount(owner, faint, len(tree)) <= _OPEN_SHARE * length
+def _diameters(labels: NDArray[Any], spacing: tuple[float, ...]) -> NDArray[np.float64]:
+    return equivalent_diameter(np.bincount(labels.ravel()) * np.prod(spacing), labels.ndim)
+
+
+def _is_cut(labels: NDArray[Any], known: Known) -> Mask:
+    inner = ndimage.binary_erosion(np.ones(labels.shape, bool) if known is None else known)
+    return np.bincount(labels[~inner], minlength=labels.max() + 1) > 0
+
+
+def _on_outline(labels: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
+    """Return for each label the mean of `values` along its object's outline."""
+    outline = np.zeros(labels.shape, bool)
+    for axis in range(labels.ndim):
+        line, marks = np.moveaxis(labels, axis, 0), np.moveaxis(outline, axis, 0)
+        differs = line[1:] != line[:-1]
+        marks[1:] |= differs
+        marks[:-1] |= differs
+    which, count = labels[outline], labels.max() + 1
+    return np.bincount(which, values[outline], count) / np.bincount(which, None, count).clip(1)

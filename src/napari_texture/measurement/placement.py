@@ -1,9 +1,10 @@
 """Where a tile lies in its image. A whole image is one tile, without a margin."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..inputs import Window
@@ -45,6 +46,30 @@ class Placement(NamedTuple):
         """Where the core lies in the window."""
         places = zip(self.core, self.corner.tolist(), strict=True)
         return tuple(slice(axis.start - start, axis.stop - start) for axis, start in places)
+
+    def widened(self, margin: NDArray[np.intp]) -> Self:
+        """Return the same core with another margin along each axis."""
+        sides = zip(self.core, margin.tolist(), self.shape, strict=True)
+        window = (slice(max(at.start - by, 0), min(at.stop + by, n)) for at, by, n in sides)
+        return self._replace(window=tuple(window))
+
+    def at_open_sides(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return the values on those sides of the window beyond which the image goes on."""
+        sides = [
+            values.take(end, axis).ravel()
+            for axis, (span, length) in enumerate(zip(self.window, self.shape, strict=True))
+            for end, is_open in ((0, span.start > 0), (-1, span.stop < length))
+            if is_open
+        ]
+        return np.concatenate([np.empty(0, values.dtype), *sides])
+
+    def holds(self, table: pd.DataFrame, spacing: tuple[float, ...]) -> NDArray[np.bool_]:
+        """Tell which rows of a table of the window have their centroid in the core."""
+        if self == self.whole(self.shape):
+            return np.ones(len(table), bool)
+        centres = table.filter(like="centroid").to_numpy() / spacing + 0.4999
+        start, stop = np.transpose([(axis.start, axis.stop) for axis in self.inner])
+        return ((start <= centres) & (centres < stop)).all(axis=1)
 
     def sight(self, spacing: tuple[float, ...]) -> float:
         """Return the distance up to which the core's surroundings are known."""

@@ -7,12 +7,11 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
 from ..memory import require_memory
 from ..progress import Progress, portion, silent
-from ..specimen import prepare_specimen
 from ..threads import together
-from .components import Components
+from .components import Components, read_labels
 from .placement import Placement
 from .sizes import Granulometry, granulometry, size_columns
 from .summary import (
@@ -153,11 +152,7 @@ def _read(
     spacing: Spacing,
     reading: dict[str, Any],
 ) -> tuple[Components, Image | None]:
-    if image is None:
-        checked = prepare(labels, channel_axis=None, mask=mask, spacing=spacing)
-    else:
-        checked = prepare_specimen(image, mask=mask, spacing=spacing, **reading)
-    classes = check_labels(labels, checked.shape)
+    classes, checked = read_labels(labels, image, mask, spacing, reading)
     require_memory(_BYTES_PER_PIXEL_AND_AXIS * classes.ndim * classes.size, "Measuring regions")
     return Components(classes, checked.valid, checked.spacing), None if image is None else checked
 

@@ -12,12 +12,13 @@ from ..memory import require_memory
 from ..progress import Progress, silent
 from ..specimen import prepare_specimen
 from .denoising import Edges
+from .object_table import Field, with_neighbours
 from .particles import ParticleFinder
 from .placement import Placement
+from .statistics import PERCENTILES
 
 POLARITIES = ("bright", "dark")
-_PERCENTILES = (10, 50, 90)
-_BYTES_PER_PIXEL = 120
+_BYTES_PER_PIXEL = 180
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,20 +28,29 @@ class Granulometry:
     Attributes
     ----------
     particles : DataFrame
-        A row a particle, indexed by its label, with the geometry of `shape_table`,
-        ``perimeter``, ``contrast``, ``edge_strength`` and ``polarity``.
+        A row a particle, indexed by its label, with the columns of `measure_objects`,
+        ``contrast``, ``edge_strength`` and ``polarity``.
     labels : ndarray of int32
-        Each pixel's particle, from 1; the innermost where one lies in another.
+        Each pixel's particle, from 1.
     """
 
     particles: pd.DataFrame
     labels: NDArray[np.int32]
 
+    @classmethod
+    def of_whole(cls, table: pd.DataFrame, labels: NDArray[np.int32]) -> "Granulometry":
+        """Keep those of the labelled particles that the border does not cut, as 1, 2, ..."""
+        whole = np.append(False, ~table["touches_border"])
+        index = pd.RangeIndex(1, whole.sum() + 1, name="particle")
+        numbers = np.cumsum(whole, dtype=np.int32) * whole
+        return cls(table[whole[1:]].set_axis(index), numbers[labels])
+
     def summary(self) -> pd.DataFrame:
         """Return for each polarity the ``count``, and D10, D50 and D90 by count and by area.
 
         D50 is the smallest equivalent diameter that half of the particles do not exceed, and
-        ``d50_by_area`` the same for half of their area. They are NaN without a particle.
+        ``d50_by_area`` the same for half of their area. Each counts by its ``weight``. They are
+        NaN without a particle.
         """
         rows = (self.particles["polarity"] != POLARITIES[0]).to_numpy(np.intp)
         return pd.DataFrame({"polarity": POLARITIES} | _percentiles(self.particles, rows, 2))
@@ -57,7 +67,7 @@ class Granulometry:
         -------
         DataFrame
             ``polarity``, ``from_diameter``, ``to_diameter``, ``count`` and ``area``, and their
-            shares of that polarity's total, ``count_share`` and ``area_share``.
+            shares of that polarity's total, ``count_share`` and ``area_share``, by ``weight``.
         """
         diameters = self.particles["equivalent_diameter"]
         if np.ndim(bins) > 0:
@@ -69,16 +79,19 @@ class Granulometry:
         tables = []
         for polarity in POLARITIES:
             own = self.particles[self.particles["polarity"] == polarity]
-            count = np.histogram(own["equivalent_diameter"], edges)[0]
-            area = np.histogram(own["equivalent_diameter"], edges, weights=own["area"])[0]
+            weights = own["weight"], own["weight"] * own["area"]
+            count, area, weighted_count, weighted_area = (
+                np.histogram(own["equivalent_diameter"], edges, weights=each)[0]
+                for each in (None, own["area"], *weights)
+            )
             columns = {
                 "polarity": polarity,
                 "from_diameter": edges[:-1],
                 "to_diameter": edges[1:],
                 "count": count,
                 "area": area,
-                "count_share": count / max(len(own), 1),
-                "area_share": area / (own["area"].sum() or 1),
+                "count_share": weighted_count / (weights[0].sum() or 1),
+                "area_share": weighted_area / (weights[1].sum() or 1),
             }
             tables.append(pd.DataFrame(columns))
         return pd.concat(tables, ignore_index=True)
@@ -108,7 +121,9 @@ def granulometry(
     min_diameter: float | None = None,
     max_diameter: float = np.inf,
     sensitivity: float = 1.0,
+    splitting: float = 0.0,
     edges: Edges | None = None,
+    border_correction: bool = True,
     channel_axis: ChannelAxis = UNSTATED,
     rgb: bool | None = None,
     channel: int | str | None = None,
@@ -118,21 +133,25 @@ def granulometry(
 ) -> Granulometry:
     """Find and measure the bright and the dark particles of an image.
 
-    A particle is a shape whose edge stands out from the noise and the shading. Of the many level
-    lines in a blurred edge, one is taken. Particles cut by the image's border or by missing
-    pixels are left out, since their size is unknown, and particles that touch count as one.
+    A particle stands out from the ground's noise, texture and shading, and is outlined at half its
+    height. Those that touch are split as by `label_objects`. Those cut by the image's border or by
+    missing pixels are left out, and the sizes are corrected for that (Miles-Lantuéjoul).
 
     Parameters
     ----------
     image : array_like
-        Booleans, integers or floats, in any number of dimensions.
+        Booleans, integers or floats, with up to three axes.
     min_diameter, max_diameter : float, optional
         The range of equivalent diameters, in the unit of `spacing`. By default, particles have
         at least 9 pixels; a `min_diameter` of 0 lifts that floor.
     sensitivity : float, optional
         2 accepts edges half as strong as the automatic threshold, 0.5 asks for twice as strong.
+    splitting : float, optional
+        As in `label_objects`.
     edges : Edges, optional
         The smoothing and threshold, if not ``Edges.of`` this image: for a series.
+    border_correction : bool, optional
+        Whether large particles weigh more in the sizes, as the border cuts more of them.
     channel_axis, rgb, channel, mask, spacing, progress : optional
         As in `measure_classes`.
 
@@ -160,13 +179,26 @@ def granulometry(
     checked = prepare_specimen(
         image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask, spacing=spacing
     )
-    require_memory(_BYTES_PER_PIXEL * checked.grey.size, "The granulometry")
-    finder = ParticleFinder.fit(checked.crop, checked.shape, edges)
-    progress(0.4)
-    whole = Placement.whole(checked.shape)
-    return Granulometry(
-        *finder.find(checked, whole, min_diameter, max_diameter, sensitivity, progress)
+    options = {"min_diameter": min_diameter, "max_diameter": max_diameter}
+    table, labels = find_particles(
+        checked, edges, sensitivity=sensitivity, splitting=splitting, progress=progress, **options
     )
+    return Granulometry.of_whole(table if border_correction else table.assign(weight=1.0), labels)
+
+
+def find_particles(
+    image: Image, edges: Edges | None = None, progress: Progress = silent, **options: Any
+) -> tuple[pd.DataFrame, NDArray[np.int32]]:
+    """Return what `ParticleFinder.find` does with these `options`, for a whole image."""
+    if len(image.shape) > 3:
+        raise ValueError(f"Particles have at most 3 axes, not {len(image.shape)}. Pass one volume.")
+    require_memory(_BYTES_PER_PIXEL * image.grey.size, "The granulometry")
+    finder, surface = ParticleFinder.fit(image.crop, image.shape, edges)
+    progress(0.4)
+    surface = surface or finder.surface(image, Placement.whole(image.shape))
+    field = Field.of(image.shape, surface.known, image.spacing)
+    table, labels = finder.find(surface, field, progress=progress, **options)
+    return with_neighbours(table, field, table["polarity"]), labels
 
 
 def size_columns(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> dict[str, Any]:
@@ -182,14 +214,14 @@ def size_columns(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> di
 def _percentiles(particles: pd.DataFrame, rows: NDArray[Any], n_rows: int) -> dict[str, Any]:
     diameter, area = (particles[name].to_numpy() for name in ("equivalent_diameter", "area"))
     order = np.lexsort((diameter, rows))
-    count = np.bincount(rows, minlength=n_rows)
+    count, weight = np.bincount(rows, minlength=n_rows), particles["weight"].to_numpy()[order]
     stop = np.cumsum(count)
     diameter = np.append(diameter[order], np.nan)  # the last is that of a group with no particle
     columns: dict[str, Any] = {"count": count}
-    for weights, suffix in ((np.ones(len(order)), ""), (area[order], "_by_area")):
+    for weights, suffix in ((weight, ""), (weight * area[order], "_by_area")):
         running = np.concatenate([[0], np.cumsum(weights)])
         before, total = running[stop - count], running[stop] - running[stop - count]
-        for percentile in _PERCENTILES:
+        for percentile in PERCENTILES:
             # A share that is reached exactly must not be missed by rounding.
             reached = np.searchsorted(running[1:], before + total * (percentile / 100 - 1e-12))
             columns[f"d{percentile}{suffix}"] = diameter[np.where(count > 0, reached, -1)]

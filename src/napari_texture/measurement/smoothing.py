@@ -18,6 +18,7 @@ class GreyScale(NamedTuple):
 
     typical: float
     range: float
+    limits: tuple[float, float] = (-1.0, 1.0)  # the least and the greatest value, scaled
 
     @classmethod
     def of(cls, image: Image) -> Self:
@@ -26,7 +27,9 @@ class GreyScale(NamedTuple):
         if not values.size:
             return cls(0.0, 1.0)
         typical = np.median(values[:: values.size // _SAMPLE_SIZE + 1].astype(np.float64))
-        return cls(float(typical), float(values.max()) - float(values.min()) or 1.0)
+        low, high = float(values.min()) - float(typical), float(values.max()) - float(typical)
+        span = high - low or 1.0
+        return cls(float(typical), span, (low / span, high / span))
 
     def apply(self, image: Image) -> tuple[NDArray[np.float32], Known]:
         """Return the scaled grey image, which is 0 where it is not known, and where it is."""
@@ -40,10 +43,21 @@ def _known(image: Image) -> NDArray[np.bool_]:
     return finite if image.valid is None else finite & image.valid
 
 
-def smooth(values: NDArray[Any], known: Known, sigma: ArrayLike) -> NDArray[Any]:
-    """Return the Gaussian mean of the known pixels; the others must be 0, and stay so."""
+def sigma_per_axis(sigma: float, spacing: tuple[float, ...]) -> NDArray[np.float64]:
+    """Return the widths in pixels of a Gaussian that is round in physical space."""
+    return sigma * min(spacing) / np.array(spacing)
+
+
+def smooth(
+    values: NDArray[Any], known: Known, sigma: ArrayLike, extend: bool = False
+) -> NDArray[Any]:
+    """Return the Gaussian mean of the known pixels.
+
+    The others must be 0. They stay so, unless `extend` gives them the mean of known ones nearby.
+    """
     smoothed = ndimage.gaussian_filter(values, sigma)
     if known is None:
         return smoothed
     weight = ndimage.gaussian_filter(known.astype(values.dtype), sigma)
-    return np.divide(smoothed, weight, out=np.zeros_like(smoothed), where=known)
+    where = weight > 0 if extend else known
+    return np.divide(smoothed, weight, out=np.zeros_like(smoothed), where=where)

@@ -265,12 +265,8 @@ def _join(summaries: Sequence[Summary]) -> pd.DataFrame:
 
 def _own(found: Granulometry, components: Components, placement: Placement) -> pd.DataFrame:
     """Return the particles that are centred in the core, and the label that each mostly has."""
-    particles = found.particles[["polarity", "equivalent_diameter", "area"]]
+    particles = found.particles[["polarity", "equivalent_diameter", "area", "weight"]]
     particles = particles.assign(
         label=found.region_of_particles(components.value[components.numbers])
     )
-    if placement == Placement.whole(placement.shape):
-        return particles
-    centres = found.particles.filter(like="centroid").to_numpy() / components.spacing + 0.4999
-    start, stop = np.transpose([(axis.start, axis.stop) for axis in placement.inner])
-    return particles[((start <= centres) & (centres < stop)).all(axis=1)]
+    return particles[placement.holds(found.particles, components.spacing)]
