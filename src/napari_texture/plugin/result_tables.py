@@ -10,6 +10,7 @@ from napari.utils import DirectLabelColormap
 from numpy.typing import NDArray
 
 from ..measurement.headers import with_units
+from ..measurement.time_series import over_time
 from .layers import axis_named
 from .pixel_size import time_step
 from .source import Source
@@ -29,6 +30,22 @@ def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
                 table.insert(0, "time (s)", positions[:, k] * step)
             table.insert(0, _axis_name(source, axis), positions[:, k], allow_duplicates=True)
     return table
+
+
+def series_axis(source: Source) -> int | None:
+    """Return the one axis along which a source's images follow each other, unless it is depth."""
+    lengths = zip(source.other_axes, source.other_shape, strict=True)
+    axes = [axis for axis, length in lengths if length > 1]
+    return axes[0] if len(axes) == 1 and axes[0] != axis_named(source.layer, "Z") else None
+
+
+def with_closure(source: Source, tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Add the closure of a scratch to the classes' tables of a time series."""
+    is_timed = series_axis(source) == axis_named(source.layer, "T")
+    numbered = pd.concat([table.assign(t=number) for number, table in enumerate(tables)])
+    table = over_time(numbered, time_step(source.layer) if is_timed else None)
+    rest = table.drop(columns=["t", "time"], errors="ignore")
+    return [rest[table["t"] == number] for number in range(len(tables))]
 
 
 def _axis_name(source: Source, axis: int) -> str:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from .controls import plain
@@ -19,12 +19,16 @@ _FONT_SIZE = 11  # pixels
 class TableView(QTableView):
     """A read-only table that formats only the cells in sight. A click on a header sorts it."""
 
+    row_clicked = Signal(int)
+    """The place of the row in the table as it was given, however it is sorted."""
+
     def __init__(self, rows_in_sight: int = 20) -> None:
         super().__init__()
         self._rows_in_sight = rows_in_sight
         self.table = pd.DataFrame()
         self._model = _Model(self)
         self.setModel(self._model)
+        self.clicked.connect(lambda index: self.row_clicked.emit(self._model.place(index)))
         self.setItemDelegate(_WholeOrNothing(self))
         self.setStyleSheet(f"QTableView, QHeaderView {{ font-size: {_FONT_SIZE}px }}")
         self.setWordWrap(False)
@@ -89,6 +93,9 @@ class _Model(QAbstractTableModel):
         self._order = np.arange(len(table))
         self.endResetModel()
 
+    def place(self, index: QModelIndex) -> int:
+        return int(self._order[index.row()])
+
     def rowCount(self, parent: Any = None) -> int:
         return self._table.shape[0]
 
@@ -137,6 +144,12 @@ def _widest(column: pd.Series) -> list[Any]:
 def _readable(table: pd.DataFrame) -> pd.DataFrame:
     """Call axes x, y and z, and put areas and volumes of many digits into a larger unit."""
     table, names = table.copy(deep=False), {}
+    if {"statistic", "unit"} <= set(table):  # the dock has no room for both columns
+        short = table["statistic"].str.replace(r"equivalent_|(?<=feret_)diameter_", "", regex=True)
+        units = table.pop("unit").map(lambda unit: f" ({unit})" if unit else "")
+        table["statistic"] = (
+            short.str.replace("_", " ").str.replace("mean nearest", "nearest") + units
+        )
     for name in table.columns:
         if match := re.fullmatch(r"(centroid|\w+_direction)-(\d)(.*)", name):
             ndim = sum(other.startswith(f"{match[1]}-") for other in table.columns)

@@ -16,6 +16,7 @@ from qtpy.QtWidgets import QOpenGLWidget, QWidget
 from . import dialogs
 from .classes import Classes
 from .left_out import LeftOut
+from .objects import Objects
 from .open_library import open_library
 from .options import Options
 from .picker import ImagePicker
@@ -43,6 +44,8 @@ class Workspace(QObject):
     library : OpenLibrary
     options : Options
         How images are segmented, here and in a project.
+    objects : Objects
+        Which objects are measured in each image, and their edits.
     project_image : Value
         The layer of the project's image, if one is on show. The project segments it.
     is_segmenting : Value of bool
@@ -58,7 +61,7 @@ class Workspace(QObject):
         self.left_out = LeftOut(self.scene)
         painting = ImagePicker(self.scene, self.left_out, _PAINTING_EXTENTS)
         self.classes = Classes(painting, self.library)
-        self.options = Options()
+        self.options, self.objects = Options(), Objects()
         for model in (self.classes, self.library):
             model.renamed.connect(self.options.follow_renaming)
         self.project_image = Value()

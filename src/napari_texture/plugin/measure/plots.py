@@ -14,7 +14,8 @@ from ..plots import BRIGHT, DARK, Plots
 # isort: split
 import pyqtgraph as pg
 
-_HEIGHT = 220
+_HEIGHT, _BINS = 220, 30
+_TIMES = {"h": 3600, "min": 60, "s": 1}
 _NAME_LETTERS = 15  # in a line of the legend
 MOST_ROSES = 12
 
@@ -53,6 +54,32 @@ class MeasurePlots(Plots):
                 plot.getAxis("bottom").setTicks([_round_numbers(edges[0], edges[-1])])
                 if legend is not None:
                     legend.addItem(pg.PlotDataItem(pen=colour), polarity)
+
+    def show_thickness(self, widths: pd.Series, unit: str) -> None:
+        """Plot the distribution of the local thickness over a class's pixels."""
+        self.clear()
+        plot = self.add(0, 0, x=f"local thickness ({unit})", y="% of the class")
+        counts, edges = np.histogram(widths, _BINS, (0, widths.max()))
+        fill = {"fillLevel": 0, "brush": f"{BRIGHT}50", "pen": BRIGHT, "fillOutline": True}
+        plot.plot(edges, 100 * counts / len(widths), stepMode="center", **fill)
+
+    def show_series(self, table: pd.DataFrame, measure: str, colours: dict[int, str]) -> None:
+        """Plot a column against the time, or else the first column; a line for each class."""
+        self.clear()
+        x, name = table.iloc[:, 0].astype(float), str(table.columns[0])
+        if "time (s)" in table:
+            unit = next(u for u in _TIMES if table["time (s)"].max() >= 2 * _TIMES[u] or u == "s")
+            x, name = table["time (s)"] / _TIMES[unit], f"time ({unit})"
+        plot = self.add(0, 0, x=name, y=measure.replace("_", " "))
+        legend = self._legend(plot, offset=(1, 1))
+        for label, own in table.groupby(table.get("label", 0 * x)):
+            if own[measure].notna().any():
+                colour = colours.get(label, BRIGHT)
+                looks = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": colour}
+                points = x[own.index].to_numpy(), own[measure].to_numpy(float)
+                curve = plot.plot(*points, pen=pg.mkPen(colour, width=2), antialias=True, **looks)
+                if "class" in own:
+                    legend.addItem(curve, escape(own["class"].iloc[0]))
 
     def show_roses(
         self, roses: pd.DataFrame, names: dict[int, str], colours: dict[int, str]

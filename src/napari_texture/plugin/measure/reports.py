@@ -27,6 +27,7 @@ from ...threads import together
 from ..range_edit import UNLIMITED, Range
 from ..script import for_regions
 from ..shapes.criteria import TABLE_CODE
+from ..source import Source
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,34 @@ class Findings:
     code: dict[str, str]
     labels: NDArray[Any] | None = None
     plotted: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+
+@dataclass
+class Outcome:
+    """What was measured, over all images of a source.
+
+    Attributes
+    ----------
+    drawn : dict
+        The layers that the `code` reads, by its names for them.
+    tables, code : dict
+        Each table, and the Python that makes it as ``result``.
+    plotted, series : DataFrame
+        The rows behind the usual plot, and those to plot against time.
+    places : ndarray or None
+        Where the rows of the last table lie on the source's grid.
+    """
+
+    kind: str
+    source: Source
+    drawn: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    code: dict[str, str]
+    plotted: pd.DataFrame = field(default_factory=pd.DataFrame)
+    series: pd.DataFrame = field(default_factory=pd.DataFrame)
+    places: NDArray[Any] | None = None
+    names: dict[int, str] = field(default_factory=dict)
+    colours: dict[int, str] = field(default_factory=dict)
 
 
 Measure = Callable[[Image, Any, Settings, Progress], Findings]
@@ -150,6 +179,7 @@ def _sized(name: str, table: pd.DataFrame, code: str, settings: Settings) -> Fin
     return Findings({name: table}, {name: code})
 
 
+OBJECT_KINDS = {"objects": "Objects", "grains": "Grain size", "lamellae": "Spacing and thickness"}
 MEASURES: dict[str, tuple[str, Measure]] = {
     "particles": ("Particle sizes", _sizes),
     "classes": ("Classes", _classes),
