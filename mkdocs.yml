@@ -24,6 +24,7 @@ nav:
   - Methods:
       - Segmentation: segmentation.md
       - Measurements: measurements.md
+      - Objects, grains and spacings: objects.md
       - Recognition: recognition.md
       - Tree of shapes and sieve: morphology.md
       - Accuracy and speed: figures.md

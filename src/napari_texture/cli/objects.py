@@ -66,7 +66,9 @@ def objects(
         kind="grains" if grains else "lamellae" if lamellae else "objects",
         splitting=splitting,
     )
-    asked = {"objects": options, "class_name": name, "each": each} | shared.pop("how") | shared
+    asked = (
+        {"objects": options, "class_name": name, "each": each} | shared.pop("how").keywords | shared
+    )
     with working("Measuring") as progress:
         report = batch.measure_files(images, out, labels=labels, progress=progress, **asked)
     conclude(report, out)
