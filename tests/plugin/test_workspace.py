@@ -354,6 +354,7 @@ def test_an_empty_diameter_names_its_floor(viewer, dock, press):
     specks[10:13, 10:13] = specks[10:12, 30:34] = 1
     viewer.add_image(specks, scale=(2, 2), units="um")
     measure = dock(MeasureWidget)
+    measure.kind.value = "particles"
     assert measure.diameters.low.placeholderText() == "6.77 (9 pixels)"
     for measure.diameters.value, count in [((-np.inf, np.inf), 1), ((0, np.inf), 2)]:
         press(measure, measure.measure_button)
