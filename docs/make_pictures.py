@@ -71,7 +71,7 @@ def _project(widget, *layers):
 
 
 SCENES = {
-    "Segment": ("mosaic", _segment),
+    "Segment": ("micrograph", _segment),
     "Shapes": ("mosaic", _plain),
     "Sieve": ("particles", _plain),
     "Measure": ("particles", _plain),
