@@ -43,6 +43,7 @@ nav:
       - measurement: reference/measurement.md
       - batch: reference/batch.md
       - project: reference/project.md
+      - plugin: reference/plugin.md
   - Contributing:
       - Architecture: architecture.md
       - Checks and releases: contributing.md

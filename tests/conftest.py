@@ -1,10 +1,34 @@
 """Fixtures that drive the widgets in a real napari."""
 
+import ast
 import gc
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
 PATIENCE = 300_000  # ms; the first run compiles
+REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
+
+
+def undocumented_names(script):
+    """Return what a script takes from the package that the manual's reference does not show."""
+    taken = set()
+    for node in ast.walk(ast.parse(script)):
+        match node:
+            case ast.Import():
+                taken |= {(alias.name, None) for alias in node.names}
+            case ast.ImportFrom():
+                taken |= {(node.module, alias.name) for alias in node.names}
+            case ast.Attribute(value=ast.Name(id="nt")):
+                taken.add(("napari_texture", node.attr))
+    pages = {page.read_text("utf-8").split()[1] for page in REFERENCE.glob("*.md")}
+    return {
+        (module, name)
+        for module, name in taken
+        if module.startswith("napari_texture")
+        if module not in pages or name not in (None, *import_module(module).__all__)
+    }
 
 
 @pytest.fixture
@@ -45,13 +69,17 @@ def dock(viewer, finish):
 
 @pytest.fixture
 def run_script(qapp):
-    """Press a widget's "Copy as Python", run what was copied, and return its variables."""
+    """Press a widget's "Copy as Python", run what was copied, and return its variables.
+
+    Every script must keep to the public interface.
+    """
 
     def run(widget):
         qapp.clipboard().clear()
         widget.copy_button.click()
-        variables = {}
-        exec(qapp.clipboard().text(), variables)
+        script, variables = qapp.clipboard().text(), {}
+        assert not undocumented_names(script)
+        exec(script, variables)
         return variables
 
     return run

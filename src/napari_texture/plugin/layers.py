@@ -169,14 +169,19 @@ def grid_of(labels: Labels, image: Image) -> Grid:
     return Grid.over(full_shape[-len(shape) :], shape)
 
 
-def read_labels(layer: Labels | Shapes, image: Image, grid: Grid) -> NDArray[Any]:
-    """Return a copy of what a layer holds on a grid over `image`. Later shapes cover earlier."""
+def read_labels(layer: Labels | Shapes, image: Image, grid: Grid | None = None) -> NDArray[Any]:
+    """Return what a Labels or Shapes layer holds on an image layer, as a new label image.
+
+    Shape ``k`` is label ``k + 1``, and later shapes cover earlier ones. The result has a pixel for
+    each of `grid`, or else for each of the image's finest level.
+    """
     regions = read_regions(layer, image, grid)
     return regions[0] if len(regions) == 1 else regions.max(axis=0)
 
 
-def read_regions(layer: Labels | Shapes, image: Image, grid: Grid) -> NDArray[Any]:
-    """Return a stack of label images that has each region whole: one, unless shapes overlap."""
+def read_regions(layer: Labels | Shapes, image: Image, grid: Grid | None = None) -> NDArray[Any]:
+    """Like `read_labels`, but a stack that has each region whole: of one, unless shapes overlap."""
+    grid = grid or level_grid(image, 0)
     if isinstance(layer, Shapes):
         return rasterise(layer, image, grid)
     labels = resample(level_data(layer, 0), grid_of(layer, image), grid)
@@ -259,6 +264,11 @@ def level_data(layer: Image | Labels, level: int) -> Any:
 def level_shape(layer: Image | Labels, level: int) -> tuple[int, ...]:
     """Return the shape of one resolution of a layer, without its colour axis."""
     return tuple(int(length) for length in level_data(layer, level).shape[: layer.ndim])
+
+
+def level_grid(layer: Image, level: int) -> Grid:
+    """Return where the pixels of one resolution of a layer lie."""
+    return Grid.over(level_shape(layer, 0), level_shape(layer, level))
 
 
 def _is_opaque(layer: Layer) -> bool:

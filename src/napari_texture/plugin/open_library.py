@@ -41,15 +41,12 @@ class OpenLibrary(QObject):
         """What to call the library."""
         return self.path.name if self.path else "New library"
 
-    def script_lines(self) -> str:
-        """Return the lines that give a copied script this ``library``."""
+    @property
+    def code(self) -> str:
+        """The line that gives a copied script this ``library``."""
         if self.path is not None and not self.library.modified:
             return f"library = nt.Library.load({str(self.path)!r})"
-        return (
-            "from napari import current_viewer\n"
-            "from napari_texture.plugin.open_library import open_library\n"
-            "library = open_library(current_viewer()).library  # not saved yet"
-        )
+        return "library = current_library(napari.current_viewer())  # not saved yet"
 
     def extend(self, examples: Iterable[Example]) -> int:
         """Add examples, and return how many of them were new."""
@@ -131,6 +128,11 @@ def open_library(viewer: Viewer) -> OpenLibrary:
     """Return the viewer's open library, which starts empty."""
     window = viewer.window._qt_window
     return window.findChild(OpenLibrary) or OpenLibrary(window)
+
+
+def current_library(viewer: Viewer) -> Library:
+    """Return a copy of the library that is open in a viewer's widgets, saved or not."""
+    return open_library(viewer).library.copy()
 
 
 def cut_regions(

@@ -1,17 +1,55 @@
 """Writing a widget's last run as a Python script."""
 
+import ast
 from collections.abc import Mapping
+from functools import partial
 from textwrap import indent
-from typing import Any
+from typing import Any, NamedTuple
 
 from napari.layers import Labels, Layer
 
 from .grid import Grid
-from .layers import grid_of, level_data, level_shape
+from .layers import grid_of, level_data, level_grid, level_shape
 from .source import Source
 
 _LOOP_NAMES = "ijklmn"
 _OVERLAPPING = "overlapping"  # a script's name for the stack of `read_regions`
+_MODULES = {
+    "napari": "import napari",
+    "nt": "import napari_texture as nt",
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+}
+_NAMES = {
+    "napari_texture.plugin": ("Grid", "current_library", "read_labels", "read_regions"),
+    "napari_texture.recognition": ("class_curves", "region_curves", "texture_curves"),
+    "napari_texture.segmentation": ("segment_series",),
+    "skimage.util": ("map_array",),
+}
+
+
+class Cutting(NamedTuple):
+    """The code that cuts a source's images: lines to run once, and lines to run for each.
+
+    `loop` is the ``for`` clause over the images, and empty for one image.
+    """
+
+    once: list[str]
+    loop: str
+    each: list[str]
+
+
+def code_of(call: partial[Any], *variables: str, **named: str) -> str:
+    """Return a call of a public function as Python, with a script's variables as arguments.
+
+    A widget runs the very call that it prints, so the two cannot differ. `named` gives the
+    variables that stand for keywords which have no literal.
+    """
+    keywords = {name: named.get(name) or repr(value) for name, value in call.keywords.items()}
+    arguments = [*variables, *(f"{name}={value}" for name, value in keywords.items())]
+    name = call.func.__name__
+    prefix = "" if any(name in names for names in _NAMES.values()) else "nt."
+    return f"{prefix}{name}({', '.join(arguments)})"
 
 
 def regions_named(layer: Layer | None, regions: Any) -> dict[str, Layer]:
@@ -36,65 +74,82 @@ def write_script(source: Source | None, body: str, labels: Mapping[str, Layer | 
     """
     if source is None:
         return _with_imports(body)
-    loops, lines = cut_lines(source, labels)
-    step = "\n".join([*lines, body.strip()])
-    if loops:
+    once, loop, each = cutting(source, labels)
+    step = "\n".join([*each, body.strip()])
+    if loop:
         step = indent(f"{step}\nresults.append(result)", "    ")
-        step = f"results = []\n{loops}:\n{step}\nresult = results"
-    return in_console(step)
+        step = f"results = []\n{loop}:\n{step}\nresult = results"
+    return in_console("\n".join([*once, step]))
 
 
 def in_console(code: str) -> str:
     """Return a script in which `code` can look up ``layers`` by name."""
     setup = "layers = napari.current_viewer().layers  # run this in napari's console"
-    return _with_imports(f"{setup}\n{code}", "import napari")
+    return _with_imports(f"{setup}\n{code}")
 
 
-def cut_lines(source: Source, labels: Mapping[str, Layer | None]) -> tuple[str, list[str]]:
-    """Return the ``for`` clause over the images (empty for one) and the lines that cut each."""
-    names = dict(zip(source.other_axes, _LOOP_NAMES, strict=False))
-    looped = [axis for axis in source.other_axes if source.grid.shape[axis] > 1]
-    loops = ""
-    if len(looped) == 1:
-        loops = f"for {names[looped[0]]} in range({len(source)})"
-    elif looped:
-        lengths = tuple(source.grid.shape[axis] for axis in looped)
-        loops = f"for {', '.join(names[axis] for axis in looped)} in np.ndindex{lengths}"
+def cutting(source: Source, labels: Mapping[str, Layer | None]) -> Cutting:
+    """Return the code that makes ``image``, and an array for each entry of `labels`."""
+    counters = dict(zip(source.other_axes, _LOOP_NAMES, strict=False))
+    looped = {axis: name for axis, name in counters.items() if source.grid.shape[axis] > 1}
+    loop, lengths = "", tuple(source.grid.shape[axis] for axis in looped)
+    if looped:
+        steps = f"np.ndindex{lengths}" if len(looped) > 1 else f"range({len(source)})"
+        loop = f"for {', '.join(looped.values())} in {steps}"
+    places = zip(source.other_axes, source.positions[0], strict=True)
+    index = source.index([looped.get(axis, place) for axis, place in places])
+    once = []
 
-    def place(fixed: Any) -> list[Any]:
-        pairs = zip(source.other_axes, fixed, strict=True)
-        return [names[axis] if axis in looped else value for axis, value in pairs]
-
-    index = source.index(place(source.positions[0]))
-    cuts = [_cut(layer, source.level, index) for layer in source.layers]
-
-    def cut_labels(layer: Layer | None, *, overlaps: bool = False) -> str:
+    def cut_labels(name: str, layer: Layer | None) -> str:
         if layer is None:
             return "None"
-        whole = Grid.over(level_shape(source.layer, 0), level_shape(source.layer, source.level))
-        is_aligned = isinstance(layer, Labels) and grid_of(layer, source.layer) == whole
-        if is_aligned and source.channel_axis is None:
-            return _cut(layer, 0, index[: layer.ndim])
-        within = dict(zip(source.other_axes, place([0] * len(source.other_axes)), strict=True))
-        read = f"(layers[{layer.name!r}], layers[{source.layer.name!r}], {source.grid})"
-        parts = [within.get(axis, ":") for axis in range(source.layer.ndim)]
-        if overlaps:
-            return f"read_regions{read}{_subscript([':', *parts])}"
-        return f"read_labels{read}{_subscript(parts)}"
+        if (own := _index_into(layer, source, index)) is not None:
+            return _cut(layer, 0, own)
+        axes = range(source.layer.ndim)
+        parts = [":" if axis in source.axes else looped.get(axis, 0) for axis in axes]
+        arguments = f"layers[{layer.name!r}], layers[{source.layer.name!r}]"
+        if source.grid != level_grid(source.layer, 0):
+            arguments += f", {source.grid}"
+        read = f"read_labels({arguments})"
+        if name == _OVERLAPPING:
+            read, parts = f"read_regions({arguments})", [":", *parts]
+        if not loop:
+            return read + _subscript(parts)
+        once.append(f"all_{name} = {read}")
+        return f"all_{name}{_subscript(parts)}"
 
+    cuts = [_cut(layer, source.level, index) for layer in source.layers]
     arguments = [cuts[0] if len(cuts) == 1 else f"np.stack([{', '.join(cuts)}], axis=-1)"]
     arguments += [f"{name}={value!r}" for name, value in source.reading.items()]
-    tests = ((source.mask_layer, "!="), (source.left_out, "=="))
-    masks = [f"({cut_labels(layer)} {sign} 0)" for layer, sign in tests if layer is not None]
+    tests = (("masks", source.mask_layer, "!="), ("left_out", source.left_out, "=="))
+    masks = [f"({cut_labels(name, layer)} {sign} 0)" for name, layer, sign in tests if layer]
     if masks or source.mask is True:
         arguments.append(f"mask={' & '.join(masks) or True}")
     if source.unit != "px":
         arguments.append(f"spacing={source.spacing}")
     comment = "" if source.unit == "px" else f"  # {source.unit}"
-    lines = [f"image = nt.prepare({', '.join(arguments)}){comment}"]
-    for name, layer in labels.items():
-        lines.append(f"{name} = {cut_labels(layer, overlaps=name == _OVERLAPPING)}")
-    return loops, lines
+    each = [f"image = nt.prepare({', '.join(arguments)}){comment}"]
+    each += [f"{name} = {cut_labels(name, layer)}" for name, layer in labels.items()]
+    return Cutting(once, loop, each)
+
+
+def _index_into(layer: Layer, source: Source, index: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    """Return what cuts from a layer the labels of the image at `index`, if any index does."""
+    if not isinstance(layer, Labels):
+        return None
+    own, full = grid_of(layer, source.layer), level_shape(source.layer, 0)
+    first, level = len(full) - layer.ndim, level_shape(source.layer, source.level)
+    if first > source.axes[0] or own != Grid.over(full[first:], own.shape):
+        return None
+    parts = []
+    for axis, length in enumerate(own.shape, first):
+        if length == 1 and axis in source.other_axes:  # it stands for all planes, or channels
+            parts.append(0)
+        elif length == level[axis] and axis != source.channel_axis:
+            parts.append(index[axis])
+        else:
+            return None
+    return tuple(parts)
 
 
 def _cut(layer: Any, level: int, index: tuple[Any, ...]) -> str:
@@ -114,13 +169,10 @@ def _subscript(parts: list[Any]) -> str:
     return f"[{', '.join(map(str, parts))}]" if parts else ""
 
 
-def _with_imports(code: str, *imports: str) -> str:
-    lines = [*imports, "import napari_texture as nt"]
-    if "np." in code:
-        lines.append("import numpy as np")
-    if "pd." in code:
-        lines.append("import pandas as pd")
-    if readers := [name for name in ("read_labels", "read_regions") if f"{name}(" in code]:
-        lines.append("from napari_texture.plugin.grid import Grid")
-        lines.append(f"from napari_texture.plugin.layers import {', '.join(readers)}")
+def _with_imports(code: str) -> str:
+    used = {node.id for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)}
+    lines = [line for name, line in _MODULES.items() if name in used]
+    for module, names in _NAMES.items():
+        if wanted := sorted(used.intersection(names)):
+            lines.append(f"from {module} import {', '.join(wanted)}")
     return "\n".join([*lines, "", code.strip(), ""])

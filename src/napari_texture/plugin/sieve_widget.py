@@ -21,6 +21,7 @@ from . import layers
 from .base import TextureWidget
 from .controls import note
 from .range_edit import numbers_in
+from .script import code_of
 from .source import Source
 from .tool import WholeImageTool
 
@@ -35,7 +36,7 @@ class _Sieved(NamedTuple):
     source: Source
     scales: tuple[int, ...]
     results: list[SieveResult]
-    call: str
+    code: str
 
 
 class SieveWidget(TextureWidget):
@@ -78,14 +79,13 @@ class SieveWidget(TextureWidget):
 
     def sieve(self) -> None:
         """Add the sieved images and the granules."""
-        source, kind, scales = self.tool.source(), self.kind.value, _parse_scales(self.scales.value)
+        source, scales = self.tool.source(), _parse_scales(self.scales.value)
+        call = partial(sieve, scales=scales, kind=self.kind.value)
 
         def work(progress: Progress) -> tuple[Any, ...]:
             stacks = len(scales) * math.prod(source.grid.shape) * source.layer.dtype.itemsize
             require_memory(stacks * (3 if len(source) == 1 else 6), "The sieve")
-            results = source.map(
-                lambda image, share: sieve(image, scales, kind=kind, progress=share), progress
-            )
+            results = source.map(lambda image, share: call(image, progress=share), progress)
             granules = source.stack([result.granules for result in results])
             filtered = source.stack([result.filtered for result in results])
             return results, filtered, granules, _magnitude(granules, _UNSATURATED_GRANULES)
@@ -93,7 +93,7 @@ class SieveWidget(TextureWidget):
         def show(outcome: tuple[Any, ...]) -> None:
             results, filtered, granules, limit = outcome
             is_first = self._layer("granules") is None or self._sieved.value.source != source
-            call = f"nt.sieve(image, {scales}, kind={kind!r})"
+            code = code_of(call, "image")
             self.tool.show_layer(source, "sieved", Image, filtered, **layers.looks_of(source.layer))
             self.tool.show_layer(
                 source,
@@ -103,13 +103,13 @@ class SieveWidget(TextureWidget):
                 colormap=_DIVERGING,
                 contrast_limits=(-limit, limit),
             )
-            self._unticked.value, self._sieved.value = (), _Sieved(source, scales, results, call)
+            self._unticked.value, self._sieved.value = (), _Sieved(source, scales, results, code)
             if is_first:
                 self._go_to_band(2 * len(scales) // 3)
             self._name_band()
             self.shown.selection.offer({"granules": "Granules", "sieved": "Sieved image"})
             self._reveal()
-            self.tool.set_script(source, f"result = {call}")
+            self.tool.set_script(source, f"result = {code}")
             self.tool.say("Step through the bands. Red granules are bright, blue ones dark.")
 
         self.tool.run(work, show, source=source, text="Sieving")
@@ -119,11 +119,10 @@ class SieveWidget(TextureWidget):
         states = [item.checkState() == Qt.CheckState.Checked for item in self._items()]
         self._unticked.value = [band for band, is_ticked in enumerate(states) if not is_ticked]
         *ticks, residue = states
-        kept = np.flatnonzero(ticks).tolist()
+        call = partial(rebuild_from_granules, bands=np.flatnonzero(ticks).tolist(), residue=residue)
 
         def work(progress: Progress) -> tuple[NDArray[Any], float]:
-            rebuild = partial(rebuild_from_granules, bands=kept, residue=residue)
-            image = source.stack([rebuild(result) for result in results])
+            image = source.stack([call(result) for result in results])
             return image, _magnitude(image, _UNSATURATED_PIXELS)
 
         def show(outcome: tuple[NDArray[Any], float]) -> None:
@@ -137,8 +136,7 @@ class SieveWidget(TextureWidget):
             )
             self.shown.selection.value = "rebuilt"
             self._reveal()
-            call = f"nt.rebuild_from_granules({sieving}, {kept}, residue={residue})"
-            self.tool.set_script(source, f"result = {call}")
+            self.tool.set_script(source, f"result = {code_of(call, sieving)}")
             self.tool.say("This is the image made of the ticked bands alone.")
 
         self.tool.run(work, show, source=source, text="Rebuilding")

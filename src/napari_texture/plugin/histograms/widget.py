@@ -138,12 +138,11 @@ class HistogramsWidget(TextureWidget):
 
     def _set_script(self, source: Source, regions: dict[str, Any], against: str | None) -> None:
         call = "region_curves(image, regions)" if regions else "texture_curves(image)"
-        call = for_regions(f"recognition.{call}", regions)
-        lines = ["from napari_texture import recognition", f"result = {call}"]
+        lines = [f"result = {for_regions(call, regions)}"]
         if against:
             lines += [
-                self.shared.script_lines(),
-                f"reference = recognition.class_curves(library, {against!r})",
+                self.shared.code,
+                f"reference = class_curves(library, {against!r})",
             ]
         self.tool.set_script(source, "\n".join(lines), **regions)
 

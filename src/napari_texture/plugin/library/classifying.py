@@ -86,7 +86,7 @@ class ClassifyPage(View):
         labels = None if layer is None else source.regions(layer)
         snapshot, regions = Snapshot(source, layer), regions_named(layer, labels)
         call = "classify(image)" if layer is None else "classify_regions(image, regions)"
-        script = f"{self.shared.script_lines()}\nresult = {for_regions(f'library.{call}', regions)}"
+        script = f"{self.shared.code}\nresult = {for_regions(f'library.{call}', regions)}"
 
         def show(answers: list[Answer]) -> None:
             self._write_on_image(source, answers if layer else [])

@@ -59,7 +59,7 @@ class ValidatePage(View):
 
         def show(validation: Evaluation) -> None:
             self._found.value = validation, library
-            self.tool.set_script(None, f"{self.shared.script_lines()}\nresult = library.validate()")
+            self.tool.set_script(None, f"{self.shared.code}\nresult = library.validate()")
             self.tool.say("Rows are classes, columns what they were taken for. Click a cell.")
 
         self.tool.run(library.validate, show, text="Validating")

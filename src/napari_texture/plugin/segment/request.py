@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from textwrap import indent
 from typing import Any, Self
 
@@ -16,10 +17,10 @@ from ...inputs import Window
 from ...library.examples import fingerprint
 from ...memory import require_memory
 from ...progress import Progress
-from ...segmentation import Segmentation, Segmenter, SegmentOptions
+from ...segmentation import Segmentation, Segmenter, SegmentOptions, segment, segment_series
 from ...segmentation.series import segment_each
 from ...units import canonical_unit, convert
-from ..script import cut_lines, in_console
+from ..script import code_of, cutting, in_console
 from ..source import Source
 
 _REDRAW_INTERVAL = 0.5  # seconds, while a stack fills in
@@ -90,39 +91,28 @@ class Request:
 
     def script(self, drawn: Mapping[str, Any], classes: list[int], library_code: str) -> str:
         """Write the calls as Python. `drawn` has the layers of "strokes" and of "polygons"."""
-        loops, lines = cut_lines(self.source, {} if self.scribbles is None else drawn)
-        if self.scribbles is not None and "polygons" in drawn:
-            lines.append(
-                f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))"
-            )
-        before = [library_code] if self.options.library is not None else []
-        after = []
+        is_painted = self.scribbles is not None
+        lines, loop, each = cutting(self.source, drawn if is_painted else {})
+        if is_painted and "polygons" in drawn:
+            each.append(f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))")
+        if self.options.library is not None:
+            lines.append(library_code)
         if self.is_renumbered:
-            before += [
-                "from skimage.util import map_array",
-                f"own = np.array({[0, *self.numbers]})  # the classes in the library's order",
-            ]
-            if self.scribbles is not None:
-                lines.append("strokes = map_array(strokes, own, np.arange(len(own)))")
-            after = ["result = own[result]"]
+            lines.append(f"own = np.array({[0, *self.numbers]})  # the library's classes, in order")
+            if is_painted:
+                each.append("strokes = map_array(strokes, own, np.arange(len(own)))")
 
-        keywords = "".join(
-            f", {name}={name if name == 'library' else repr(value)}"
-            for name, value in self.options.keywords.items()
-        )
-        strokes = "" if self.scribbles is None else ", strokes"
-        if not loops:
-            calls = [*lines, f"result = nt.segment(image{strokes}{keywords})"]
-        else:
-            lines += ["images.append(image)"] + ["painted.append(strokes)"] * bool(strokes)
-            calls = [
-                "from napari_texture.segmentation import segment_series",
-                "images, painted = [], []" if strokes else "images = []",
-                f"{loops}:",
-                indent("\n".join(lines), "    "),
-                f"result = segment_series(images{strokes and ', painted'}{keywords})",
-            ]
-        return in_console("\n".join(before + calls + after))
+        variables = ["image", "strokes"] if is_painted else ["image"]
+        if loop:
+            each += [f"{name}_series.append({name})" for name in variables]
+            variables = [f"{name}_series" for name in variables]
+            lines += [f"{name} = []" for name in variables]
+            each = [f"{loop}:", indent("\n".join(each), "    ")]
+        call = partial(segment_series if loop else segment, **self.options.keywords)
+        lines += [*each, f"result = {code_of(call, *variables, library='library')}"]
+        if self.is_renumbered:
+            lines.append("result = own[result]")
+        return in_console("\n".join(lines))
 
 
 @dataclass(frozen=True)

@@ -214,7 +214,7 @@ class SegmentTool(Tool):
         """Queue the features if they are missing, a coarse result, the part in sight, and all."""
         source, before, self._asked = request.source, self._asked, request
         drawn, classes = self.classes.drawn, self.classes.polygon_classes
-        script = request.script(drawn, classes, self._library.script_lines())
+        script = request.script(drawn, classes, self._library.code)
 
         def show(update: Update) -> None:
             self._show(request, update)

@@ -17,6 +17,7 @@ from ...morphology.outlines import AREA_BANDS, area_bands, band_outlines
 from ...progress import Progress
 from ..layers import uncover
 from ..range_edit import numbers_in
+from ..script import code_of
 from .criteria import TREE_CODE, Explored, degrees_code, for_each
 from .page import ShapesPage
 from .tool import ShapesTool
@@ -82,14 +83,14 @@ class OutlinesPage(ShapesPage):
 
     def outline(self) -> None:
         """Add a layer for each band, and show one."""
-        source, all_shapes = self.tool.source(), self.all_shapes.value
+        source = self.tool.source()
         typed, unit = _parse_limits(self.limits.value), self.limits_unit.currentText()
         pixel = math.prod(source.spacing) if unit != "px" else 1
         limits = [float(f"{limit / pixel:.12g}") for limit in typed]
         names = [_describe(*band, unit) for band in area_bands(typed)]
+        draw = partial(band_outlines, limits=limits, all_shapes=self.all_shapes.value)
 
         def work(images: list[Explored], progress: Progress) -> list[list[NDArray[Any]]]:
-            draw = partial(band_outlines, limits=limits, all_shapes=all_shapes)
             return for_each(images, lambda image: draw(image.tree), progress)
 
         def show(drawn: list[list[NDArray[Any]]]) -> None:
@@ -103,8 +104,7 @@ class OutlinesPage(ShapesPage):
             self.band.selection.offer(dict(enumerate(names)), fallback=len(names) // 2)
             self.band.show()
             self._reveal()
-            call = f"nt.band_outlines(tree, {limits}, all_shapes={all_shapes})"
-            self.tool.set_script(source, f"{TREE_CODE}\nresult = {call}")
+            self.tool.set_script(source, f"{TREE_CODE}\nresult = {code_of(draw, 'tree')}")
             self.tool.say("Red shapes are bright, blue ones dark. Try other areas, or Click.")
 
         self.tool.explore(source, work, show)

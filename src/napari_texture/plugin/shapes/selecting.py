@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..controls import row
 from ..layers import looks_of
 from ..plots import BRIGHT, DARK
 from ..result_tables import label_features, one_table, outlined, stack_labels
+from ..script import code_of
 from ..source import Source
 from .criteria import Criteria, Explored, for_each
 from .page import FILLED, ShapesPage
@@ -209,9 +211,10 @@ class FilterPage(_RangesPage):
         source, criteria = self.tool.source(same_part=True), self.ranges.criteria
         removing = bool(criteria) and self.action.value == "remove"
         rule: Rule = "subtractive" if self.subtractive.value else "direct"
+        call = partial(filter_shapes, rule=rule)
 
         def each(image: Explored) -> NDArray[Any]:
-            return filter_shapes(image.tree, criteria.select(image) ^ removing, rule=rule)
+            return call(image.tree, criteria.select(image) ^ removing)
 
         def show(results: list[NDArray[Any]]) -> None:
             filtered = source.stack(results)
@@ -222,8 +225,8 @@ class FilterPage(_RangesPage):
                     looks["contrast_limits"] = (span.low, span.high)
             if criteria or self.tool.find("filtered"):
                 self.tool.show_layer(source, "filtered", Image, filtered, visible=True, **looks)
-                call = f"nt.filter_shapes(tree, {'~' * removing}selected, rule={rule!r})"
-                self.tool.set_script(source, f"{criteria.code(len(source.axes))}\nresult = {call}")
+                code = code_of(call, "tree", "~selected" if removing else "selected")
+                self.tool.set_script(source, f"{criteria.code(len(source.axes))}\nresult = {code}")
             self.tool.say("Hide and show the filtered layer to compare." if criteria else self.hint)
 
         self.refresh(source, criteria, each, show)
