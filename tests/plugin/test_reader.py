@@ -4,7 +4,8 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
-from napari.layers import Labels
+from napari._qt.dialogs.qt_reader_dialog import QtReaderDialog
+from napari.layers import Image, Labels
 
 import napari_texture as nt
 from napari_texture import batch, io, samples
@@ -148,6 +149,29 @@ def test_an_image_that_napari_takes_for_labels_is_explained(viewer, dock, tmp_pa
     assert "Texture reader" in widget.hint.text()
     viewer.open(tmp_path / "a.tif", plugin="napari-texture")
     np.testing.assert_array_equal(widget.tool.source().read().grey, GREY)
+
+
+@pytest.mark.parametrize("what", ["png", "32-bit", "stack", "folder"])
+def test_the_reader_that_napari_proposes_opens_what_is_dropped(viewer, tmp_path, monkeypatch, what):
+    (folder := tmp_path / "images").mkdir()
+    files = [folder / "a.png", folder / "b.png"]
+    for path in files:
+        PIL.Image.fromarray(GREY).save(path)
+    tifffile.imwrite(tmp_path / "a.tif", GREY.astype(np.int32))
+    paths = {"png": files[:1], "32-bit": [tmp_path / "a.tif"], "stack": files, "folder": [folder]}
+    monkeypatch.setattr(QtReaderDialog, "exec", lambda _: True)  # the user just presses OK
+    viewer.window._qt_viewer._qt_open(list(map(str, paths[what])), stack=what == "stack")
+    (layer,) = viewer.layers
+    assert isinstance(layer, Image)
+    assert layer.source.reader_plugin == "napari-texture"
+    np.testing.assert_array_equal(layer.data, [GREY] * 2 if what in ("stack", "folder") else GREY)
+
+
+def test_a_file_of_several_images_is_refused_without_naming_an_option(viewer, tmp_path):
+    for pixels in (GREY, GREY.T):
+        tifffile.imwrite(tmp_path / "a.tif", pixels, append=True)
+    with pytest.raises(ValueError, match=r"Save each as its own file\.$"):
+        viewer.open(tmp_path / "a.tif", plugin="napari-texture")
 
 
 def test_a_damaged_file_is_named(viewer, tmp_path):

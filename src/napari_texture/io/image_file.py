@@ -237,7 +237,7 @@ def check_alike(series: Iterable[dict[str, Any]]) -> None:
             if one[name] != other[name]:
                 raise UnreadableError(
                     f"It holds different images, of {name} {one[name]} and {other[name]}. "
-                    "Choose one with --series N, from 0, or save each as its own file."
+                    "Save each as its own file (--series N chooses one, from 0)."
                 )
 
 

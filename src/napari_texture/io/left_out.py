@@ -89,7 +89,7 @@ def notes_on(specimens: Iterable[Specimen]) -> tuple[str, ...]:
     """Return a sentence for each kind of thing that was left out unasked."""
     kinds = dict.fromkeys(kind for specimen in specimens for kind in specimen.left_out)
     return tuple(
-        f"A {kind} was found and left out; the outputs say where. --keep-all keeps every pixel."
+        f"A {kind} was found and left out; the outputs say where (--keep-all keeps every pixel)."
         for kind in kinds
         if kind not in ("crop", "mask")
     )

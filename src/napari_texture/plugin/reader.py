@@ -10,13 +10,14 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from napari.utils.notifications import show_info
-from napari_builtins.io import magic_imread
+from napari_builtins.io import magic_imread, napari_get_reader
 
 from .. import io
 from ..io.image_file import CHANNEL_AXES
 from ..palette import CLASS_COLOURS, LABEL_COLOURS
 from . import layers
 from .grid import Grid
+from .messages import without_asides
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -25,11 +26,14 @@ _CHANNEL_COLOURS = ("magenta", "green", "cyan", "yellow", "red", "blue")
 _LABELS_OPACITY = 0.4
 
 
-def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
-    """Return `read_layers` for a file or a Zarr folder. Stacks of files are left to napari."""
-    if isinstance(path, str) and path.rstrip("/\\").lower().endswith(io.SUFFIXES):
-        return read_layers if Path(path).exists() else None
-    return None
+def get_reader(path: str | list[str]) -> Callable[[Any], Any]:
+    """Return `read_layers` for a file or a Zarr folder, and napari's own reader for the rest.
+
+    napari also proposes this reader for a stack of files, any folder and a URL, and to decline
+    would end in an error.
+    """
+    is_image = isinstance(path, str) and path.rstrip("/\\").lower().endswith(io.SUFFIXES)
+    return read_layers if is_image and Path(str(path)).exists() else napari_get_reader(path)
 
 
 def read_layers(path: str | Path) -> list[LayerData]:
@@ -41,7 +45,7 @@ def read_layers(path: str | Path) -> list[LayerData]:
         labels = [io.open_labels(each) for each in io.list_label_images(Path(path))]
         return _images(file) + [_labels(each, file.path) for each in labels]
     except ValueError as error:
-        raise ValueError(f"{Path(path).name}: {error}") from error
+        raise ValueError(f"{Path(path).name}: {without_asides(str(error))}") from error
 
 
 def adopt(viewer: ViewerModel, layer: Layer) -> None:
