@@ -245,3 +245,22 @@ def test_the_click_tab_puts_down_the_brush(widget, viewer, do):
     strokes.mode = "paint"
     do(widget.tabs.setCurrentIndex, CLICK)
     assert strokes.mode == "pan_zoom"
+
+
+def test_a_filter_behind_another_tab_leaves_a_new_image_alone(viewer, finish, qtbot):
+    viewer.add_image(IMAGE, name="a")
+    viewer.window.show()
+    front, _ = viewer.window.add_plugin_dock_widget("napari-texture", "Sieve")
+    dock, widget = viewer.window.add_plugin_dock_widget("napari-texture", "Shapes", tabify=True)
+    widget.tabs.setCurrentIndex(FILTER)
+    widget.filtering.recipe.setCurrentIndex(1)
+    finish(widget)
+    assert dock.windowTitle() == "Shapes"
+    front.raise_()
+    qtbot.waitUntil(lambda: not widget.is_in_front.value)
+    viewer.add_image(IMAGE.T, name="b")
+    finish(widget)
+    assert "b filtered" not in viewer.layers
+    dock.raise_()
+    qtbot.waitUntil(lambda: "b filtered" in viewer.layers, timeout=60_000)
+    finish(widget)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, TypeVar, cast
 
-from magicgui.widgets import Widget
+from magicgui.widgets import CheckBox, SpinBox, Widget
 from napari import Viewer
 from napari.utils.theme import get_theme
 from qtpy.QtCore import QEvent, QSize, Qt
@@ -24,15 +24,19 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
-from .controls import Choice, Labelled, ProgressBar, note, plain
+from .controls import Choice, FactorSlider, Labelled, ProgressBar, note, plain
 from .tool import Tool
-from .values import Selection, Value
+from .values import Option, Selection, Value
 from .workspace import workspace_of
 
 Control = TypeVar("Control", bound=QWidget | Widget)
 
 _NO_IMAGE = "Open an image, or try File > Open Sample > Texture."
-_ONLY_LABELS = "Open an image. If yours came as labels, open it with the Texture reader."
+# napari's own reader takes any file of 32-bit integers for labels.
+_ONLY_LABELS = (
+    "“{}” is not an image layer. If it should be one, open it again with File > Open with Plugin, "
+    "and choose the Texture reader."
+)
 
 
 class View(QWidget):
@@ -92,6 +96,15 @@ class View(QWidget):
         self.watch(model.changed, show)
         field.changed.connect(edit)
         return control
+
+    def control(self, option: Option) -> Any:
+        """Return the control for an option, kept equal to it."""
+        label, tooltip, most = option.label, option.tooltip, option.most
+        if option.kind is bool:
+            return self.bind(CheckBox(text=label, tooltip=tooltip), option)
+        if option.kind is int:
+            return self.bind(SpinBox(label=label, tooltip=tooltip, min=1, max=most), option)
+        return self.bind(FactorSlider(label, most, tooltip), option)
 
     def choice(
         self, label: str, tooltip: str, entries: Selection | Mapping[Any, str] | None = None
@@ -159,6 +172,7 @@ class TextureWidget(View):
         super().__init__(workspace_of(napari_viewer).tool(type(self), self.tool_type))
         tool, scene = self.tool, self.workspace.scene
         self._is_open = True
+        self.is_in_front = Value(True)  # Qt calls a dock visible even behind the tab of another
         self.hint = note()
         self.hint.setMinimumHeight(self.hint_lines * self.fontMetrics().lineSpacing() + 8)
         self.progress = ProgressBar(tool.runner, tool.cancel)
@@ -200,10 +214,9 @@ class TextureWidget(View):
     def show_hint(self) -> None:
         """Show the tool's hint, or else the first."""
         first = self.first_hint
-        if (
-            self.picks_pixels and self.layer is None
-        ):  # napari takes any file of 32-bit integers for labels
-            first = _ONLY_LABELS if any(k.source.path for k in self.viewer.layers) else _NO_IMAGE
+        if self.picks_pixels and self.layer is None:
+            opened = [layer.name for layer in self.viewer.layers if layer.source.path]
+            first = _ONLY_LABELS.format(opened[-1]) if opened else _NO_IMAGE
         text, is_problem = self.tool.hint.value or (first, False)
         edge = self._colours["warning" if is_problem else "current"]
         if (style := f"border-left: 3px solid {edge}; padding: 2px 4px") != self.hint.styleSheet():
@@ -221,6 +234,10 @@ class TextureWidget(View):
             self._is_open = not self._is_open
             for view in (self, *self.findChildren(View)):
                 view.set_open(self._is_open)
+        if event.type() == QEvent.Type.ParentChange and isinstance(
+            dock := self.parent(), QDockWidget
+        ):
+            dock.visibilityChanged.connect(partial(setattr, self.is_in_front, "value"))
         super().changeEvent(event)
 
     def showEvent(self, event: Any) -> None:

@@ -27,7 +27,7 @@ _MOST_CLASSES = 255
 _PALETTE = CyclicLabelColormap(LABEL_COLOURS)
 
 
-class Classes(QObject):
+class PaintedClasses(QObject):
     """The active image's strokes and polygons, and their classes.
 
     The names of the classes are kept in the strokes layer's features, and so go where it goes.
@@ -222,7 +222,7 @@ class Classes(QObject):
         """Ask for saved strokes, and go on with them in a new layer."""
         source = self.picker.unmasked_source(same_part=True)
         if path := dialogs.ask_what_to_open(parent, "Open strokes", tif="TIFF", png="PNG"):
-            layer = self.start(*strokes.read_strokes(path, source))
+            layer = self.start(*strokes.open_strokes(path, source))
             self._saved[layer] = strokes.checksum(layer)
             self.pick_brush()
 

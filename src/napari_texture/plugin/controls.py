@@ -165,8 +165,8 @@ class FactorSlider(QWidget):
         self.label = label
         self.setToolTip(tooltip)
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        reach = round(_STEPS_TO_DOUBLE * math.log2(most))
-        self.slider.setRange(-reach, reach)
+        steps = round(_STEPS_TO_DOUBLE * math.log2(most))
+        self.slider.setRange(-steps, steps)
         self.slider.setPageStep(1)
         self._text = QLabel("auto")
         self._text.setFixedWidth(self.fontMetrics().horizontalAdvance("×0.0000"))

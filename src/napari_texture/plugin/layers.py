@@ -66,10 +66,8 @@ def show(
     **properties: Any,
 ) -> AnyLayer:
     """Add the layer that plays `role` for `image`, or update the one that does."""
-    layer, origin = (
-        find(viewer, image, role),
-        _Origin(ref(image), level_shape(image, 0), role, grid),
-    )
+    layer = find(viewer, image, role)
+    origin = _Origin(ref(image), level_shape(image, 0), role, grid)
     is_raster = issubclass(kind, Image | Labels)
     ndim = data.ndim - bool(properties.get("rgb")) if is_raster else image.ndim
     properties |= grid.placement(image, ndim - image.ndim)

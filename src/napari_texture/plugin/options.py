@@ -7,10 +7,10 @@ from qtpy.QtCore import QObject, Signal
 
 from ..library.collection import Library
 from ..segmentation import SegmentOptions
-from .values import Value
+from .values import Option, Value
 
 
-class Options(QObject):
+class SegmentSettings(QObject):
     """The settings from which each run's `SegmentOptions` are made.
 
     `class_smoothness` holds a further factor for some classes, by name: their labels differ from
@@ -21,8 +21,14 @@ class Options(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.smoothness, self.texture_size = Value(1.0), Value(1.0)
-        self.leave_unknown, self.class_smoothness = Value(False), Value({})
+        self.smoothness = Option(
+            1.0, "Smoothness", "Lower keeps thin parts; higher removes specks", most=8
+        )
+        self.texture_size = Option(1.0, "Texture size", "Raise it if the pattern is coarse", most=4)
+        self.leave_unknown = Option(
+            False, "Leave unknown textures blank", "Areas unlike every class get no label"
+        )
+        self.class_smoothness = Value({})
         for each in (self.smoothness, self.texture_size, self.leave_unknown, self.class_smoothness):
             each.changed.connect(self.changed)
 

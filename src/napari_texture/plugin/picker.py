@@ -189,9 +189,7 @@ class ImagePicker(QObject):
                 regions = counterpart(self._viewer, regions, layer)
             choices = channel_choices(self._viewer, layer) if layer else {}
             if next(iter(choices), None) != next(iter(self.channels.entries), None) or is_other:
-                self.channels.offer(
-                    {}
-                )  # start from the first, which reads the image as its file does
+                self.channels.offer({})  # so start from the first, the file's own way
             self.channels.offer(choices)
             extents = self._extent_choices(layer) if layer else {}
             if len(self.extent.entries) < 2 <= len(extents):  # the one before was no choice

@@ -75,6 +75,7 @@ class Plots(pg.GraphicsLayoutWidget):
 
     def save(self, path: str | Path) -> None:
         """Write the plots as they look: as SVG if the name ends in .svg, else as PNG."""
+        # Qt paints both, as pyqtgraph's SVGExporter 0.14 fails on the paths of Qt 6.12.
         buffer = QBuffer()
         if Path(path).suffix.lower() == ".svg":
             drawing = QSvgGenerator()

@@ -132,7 +132,7 @@ def save_strokes(path: Path, strokes: Labels, polygons: Shapes | None, image: Im
     write_labels(path, data, ImageFile(path, data, "TZYX"[-data.ndim :]), record)
 
 
-def read_strokes(path: Path, source: Source) -> tuple[Grid, dict[int, str], NDArray[Any]]:
+def open_strokes(path: Path, source: Source) -> tuple[Grid, dict[int, str], NDArray[Any]]:
     """Read saved strokes, or any label image: where they lie, their names and their pixels."""
     try:
         file = open_labels(path)

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewIte
 from .controls import plain
 
 _ROWS_TO_FIT = 50  # that set the columns' widths, with each column's extremes
+_ONE_LINE = 12  # characters of a name above its column
 _PADDING = 12  # pixels around a cell's text
 _LARGER = {"nm": "µm", "µm": "mm", "mm": "m"}
 _FONT_SIZE = 11  # pixels
@@ -121,7 +122,7 @@ class _Model(QAbstractTableModel):
         if not on_top:  # the dock is narrow, and the tooltip has the rest
             return re.sub(r"° from [^)]*", "°", text).replace("_", " ")
         if self._named_rows:
-            return text.replace(" ", "\n", 1)
+            return text.replace(" ", "\n", 1) if len(text) > _ONE_LINE else text
         return text.replace("_", " ").replace(" (", "\n(")
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:

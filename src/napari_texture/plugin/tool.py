@@ -1,6 +1,5 @@
 """One widget's part of the workspace: its settings, its work, its hint and its results."""
 
-import re
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from qtpy.QtCore import QObject, Signal
 from ..batch.report import Report
 from ..progress import Progress
 from . import layers
+from .messages import without_asides
 from .picker import ImagePicker
 from .runner import Job, Runner
 from .script import write_script
@@ -22,7 +22,6 @@ from .values import Selection, Value
 from .workspace import Workspace
 
 _USERS_PROBLEMS = (ValueError, TypeError, OSError, MemoryError)
-_FOR_PROGRAMMERS = re.compile(r" \((In Python|--)[^()]*\)")  # an aside that names arguments
 
 
 class Tool(QObject):
@@ -53,7 +52,7 @@ class Tool(QObject):
         self.settings: dict[str, Value] = {}
         self.selections: defaultdict[str, Selection] = defaultdict(Selection)
         self.hint, self.script = Value(), Value("")
-        self._results: dict[str, Result] = {}
+        self._results: dict[str, TrackedResult] = {}
         self._waiting: Callable[[], object] | None = None
         self._seen = self.picker.peek()
 
@@ -80,10 +79,10 @@ class Tool(QObject):
         """Return the value of this name, which starts as `default`."""
         return self.settings.setdefault(name, Value(default))
 
-    def result(self, button: str) -> "Result":
+    def result(self, button: str) -> "TrackedResult":
         """Return the place for what this button finds."""
         if button not in self._results:
-            self._results[button] = Result(self, button)
+            self._results[button] = TrackedResult(self, button)
         return self._results[button]
 
     def source(self, *, same_part: bool = False) -> Source:
@@ -143,7 +142,7 @@ class Tool(QObject):
 
     def say(self, text: str, *, problem: bool = False) -> None:
         """Give a hint of what to do next."""
-        self.hint.value = text, problem
+        self.hint.value = without_asides(text), problem
 
     @staticmethod
     def news(report: Report, done: str) -> str:
@@ -161,7 +160,7 @@ class Tool(QObject):
             self._explain(error)
 
     def _explain(self, error: Exception) -> None:
-        self.say(_FOR_PROGRAMMERS.sub("", str(error)) or type(error).__name__, problem=True)
+        self.say(str(error) or type(error).__name__, problem=True)
         if not isinstance(error, _USERS_PROBLEMS):
             notification_manager.receive_error(type(error), error, error.__traceback__)
 
@@ -206,7 +205,7 @@ class Snapshot:
         return None
 
 
-class Result(Value):
+class TrackedResult(Value):
     """What a button found. It goes back to None once it no longer describes the layers."""
 
     def __init__(self, tool: Tool, button: str) -> None:

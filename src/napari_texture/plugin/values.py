@@ -27,6 +27,18 @@ class Value(QObject):
             self.changed.emit()
 
 
+class Option(Value):
+    """A value with all that its control needs, so that every widget shows it alike.
+
+    A bool is a check box, an int counts from 1 to `most`, and a float is a factor on an automatic
+    value, from ``1 / most`` to `most`.
+    """
+
+    def __init__(self, default: float, label: str, tooltip: str, most: int = 1) -> None:
+        super().__init__(default)
+        self.kind, self.label, self.tooltip, self.most = type(default), label, tooltip, most
+
+
 class Selection(Value):
     """One of several named `entries`, which is kept while others come, go or are renamed."""
 

@@ -14,11 +14,11 @@ from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QOpenGLWidget, QWidget
 
 from . import dialogs
-from .classes import Classes
+from .classes import PaintedClasses
 from .left_out import LeftOut
 from .objects import Objects
 from .open_library import open_library
-from .options import Options
+from .options import SegmentSettings
 from .picker import ImagePicker
 from .scene import Scene
 from .source import Extent
@@ -39,10 +39,10 @@ class Workspace(QObject):
         The layers, and the active image.
     left_out : LeftOut
         What is not specimen.
-    classes : Classes
+    classes : PaintedClasses
         The classes, and each image's strokes.
     library : OpenLibrary
-    options : Options
+    options : SegmentSettings
         How images are segmented, here and in a project.
     objects : Objects
         Which objects are measured in each image, and their edits.
@@ -60,8 +60,8 @@ class Workspace(QObject):
         self.library = open_library(viewer)
         self.left_out = LeftOut(self.scene)
         painting = ImagePicker(self.scene, self.left_out, _PAINTING_EXTENTS)
-        self.classes = Classes(painting, self.library)
-        self.options, self.objects = Options(), Objects()
+        self.classes = PaintedClasses(painting, self.library)
+        self.options, self.objects = SegmentSettings(), Objects()
         for model in (self.classes, self.library):
             model.renamed.connect(self.options.follow_renaming)
         self.project_image = Value()

@@ -120,7 +120,7 @@ class CurvePlots(Plots):
         return faint
 
 
-def save_figure(viewer: Viewer, traces: Sequence[Trace], path: Path) -> None:
+def save_curves(viewer: Viewer, traces: Sequence[Trace], path: Path) -> None:
     """Save all the plots side by side, at a size that does not depend on the dock's."""
     figure = CurvePlots(viewer)
     figure.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)

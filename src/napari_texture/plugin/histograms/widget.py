@@ -25,7 +25,7 @@ from ..region_names import NO_REGIONS, region_colours, region_names
 from ..script import for_regions, regions_named
 from ..source import Source
 from ..tool import Snapshot
-from .plots import GRANULES, SHAPES, CurvePlots, Trace, save_figure
+from .plots import GRANULES, SHAPES, CurvePlots, Trace, save_curves
 
 _MOST_REGIONS = 12  # more lines than this cannot be told apart
 
@@ -112,7 +112,7 @@ class HistogramsWidget(TextureWidget):
         """Save all the plots as one figure."""
         path = ask_where_to_save(self, "Save the plots", "histograms", png="Picture", svg="Drawing")
         if path is not None:
-            save_figure(self.viewer, self.traces, path)
+            save_curves(self.viewer, self.traces, path)
             self.tool.say(f"Saved {path.name}.")
 
     def save_numbers(self) -> None:

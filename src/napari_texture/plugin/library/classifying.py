@@ -28,7 +28,7 @@ from .gallery import Gallery
 _ROLE = "textures"
 
 
-class Answer(NamedTuple):
+class RegionMatch(NamedTuple):
     """The match of one of a source's images (label 0), or of a region on it."""
 
     number: int
@@ -75,7 +75,7 @@ class ClassifyPage(View):
         self.watch(self._found.changed, self._list)
 
     @property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[RegionMatch]:
         """The answers on show."""
         return self._found.value[0] if self._found.value else []
 
@@ -88,7 +88,7 @@ class ClassifyPage(View):
         call = "classify(image)" if layer is None else "classify_regions(image, regions)"
         script = f"{self.shared.code}\nresult = {for_regions(f'library.{call}', regions)}"
 
-        def show(answers: list[Answer]) -> None:
+        def show(answers: list[RegionMatch]) -> None:
             self._write_on_image(source, answers if layer else [])
             self.tool.set_script(source, script, **regions)
             if len(answers) > 1:
@@ -96,7 +96,9 @@ class ClassifyPage(View):
             elif (match := answers[0].match).label is None:
                 self.tool.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
             else:
-                self.tool.say(f"This is “{match.label}”, with {match.confidence:.0%} confidence.")
+                self.tool.say(
+                    f"Of the library's classes, “{match.label}” fits best ({match.confidence:.0%})."
+                )
             self._found.publish((answers, _table(answers, source, layer)), snapshot)
 
         self.tool.run(
@@ -125,7 +127,7 @@ class ClassifyPage(View):
                 QTreeWidgetItem(self.results, [where or place.image, *_verdict(answer.match)])
             self.results.setCurrentItem(self.results.topLevelItem(0))
 
-    def _write_on_image(self, source: Source, answers: list[Answer]) -> None:
+    def _write_on_image(self, source: Source, answers: list[RegionMatch]) -> None:
         if answers:
             self.tool.show_layer(
                 source,
@@ -151,23 +153,23 @@ class ClassifyPage(View):
 
 def _classify(
     library: Library, source: Source, labels: NDArray[Any] | None, progress: Progress
-) -> list[Answer]:
+) -> list[RegionMatch]:
     answers = []
     for number, share in in_turn(range(len(source)), progress):
         if labels is None:
             match = library.classify(source.read(number), progress=share)
-            answers.append(Answer(number, 0, (), match))
+            answers.append(RegionMatch(number, 0, (), match))
             continue
         for each, part in in_turn([each for each in labels[number] if each.any()], share):
             matches = library.classify_regions(source.read(number), each, progress=part)
             regions = dict(labelled_regions(each))
-            answers += [Answer(number, k, regions[k].centre(), matches[k]) for k in matches]
+            answers += [RegionMatch(number, k, regions[k].centre(), matches[k]) for k in matches]
     if not answers:
         raise ValueError(NO_REGIONS)
     return sorted(answers, key=lambda answer: answer[:2])
 
 
-def _table(answers: list[Answer], source: Source, layer: Any) -> pd.DataFrame:
+def _table(answers: list[RegionMatch], source: Source, layer: Any) -> pd.DataFrame:
     names = region_names(layer, (answer.label for answer in answers)) if layer else {}
     return pd.DataFrame(
         {

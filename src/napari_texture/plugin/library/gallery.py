@@ -27,8 +27,8 @@ def thumbnail(example: Example) -> NDArray[np.uint8]:
     region = crop.region
     mask = region.within(whole(crop.image.shape))
     # Strokes are long and thin: a picture of all of them would show little but margin.
-    reach = min(max(region.mask.shape[-2:]), 2 * np.count_nonzero(mask) ** (1 / mask.ndim))
-    side = int(np.clip(reach, _LEAST_SHOWN, _MOST_SHOWN))
+    extent = min(max(region.mask.shape[-2:]), 2 * np.count_nonzero(mask) ** (1 / mask.ndim))
+    side = int(np.clip(extent, _LEAST_SHOWN, _MOST_SHOWN))
     side = min(side, max(min(mask.shape[-2:]), _LEAST_SHOWN))
     centre = region.centre()
     starts = np.clip(

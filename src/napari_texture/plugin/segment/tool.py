@@ -14,6 +14,7 @@ from qtpy.QtCore import QTimer
 
 from ...batch.report import counted
 from ...progress import Progress, in_turn
+from ...project.learning import NothingToLearnError
 from ...segmentation import strokes_from_labels
 from .. import layers, strokes
 from ..grid import resample
@@ -21,7 +22,7 @@ from ..open_library import cut_strokes
 from ..runner import Job
 from ..source import Source
 from ..tool import Tool
-from ..values import Selection, Value
+from ..values import Option, Selection, Value
 from ..workspace import Workspace
 from .request import Request, Session, Update
 
@@ -44,16 +45,12 @@ class Way(Enum):
     PAPER = "Two-region contour"
 
 
-class NothingToLearnError(ValueError):
-    """The user has more to paint or to open before there can be a result."""
-
-
 class SegmentTool(Tool):
     """Segments the active image whenever its strokes or options change.
 
     Attributes
     ----------
-    maps : dict of Value
+    maps : dict of Option
         Whether the layers of uncertainty and of probabilities are wanted.
     shown : Value
         The request whose result is in the layers, and the latest `Update` to it; or None.
@@ -63,8 +60,16 @@ class SegmentTool(Tool):
         super().__init__(workspace, workspace.classes.picker)
         self.classes, self._library = workspace.classes, workspace.library
         self.way = Selection({way: way.value for way in Way})
-        self.n_regions, self.live = Value(1), Value(True)
-        self.maps = {role: Value(False) for role in _MAPS}
+        self.n_regions = Option(1, "Regions", "How many textures", most=32)
+        self.live = Option(True, "Live", "Follow every stroke and undo")
+        self.maps = {
+            "uncertainty": Option(
+                False, "Show where to paint next", "Light up where the result is least sure"
+            ),
+            "probabilities": Option(
+                False, "Show probabilities", "Add a layer of how likely each class is at each pixel"
+            ),
+        }
         self.shown = Value()
         self._session = Session()
         self._is_attended = self._has_offered_brush = False
@@ -115,11 +120,9 @@ class SegmentTool(Tool):
 
     def show_probability_of(self, label: int) -> None:
         """Move the slider of the probabilities, if they are on show, to this class."""
-        layer, classes = (
-            self.find("probabilities"),
-            self.shown.value and self.shown.value[1].classes,
-        )
-        if layer is not None and label in (classes or ()):
+        layer = self.find("probabilities")
+        classes = self.shown.value[1].classes if self.shown.value else ()
+        if layer is not None and label in classes:
             self.viewer.dims.set_point(self.viewer.dims.ndim - layer.ndim, classes.index(label))
 
     def result_to_strokes(self) -> None:
@@ -185,16 +188,15 @@ class SegmentTool(Tool):
                 raise NothingToLearnError("Now click another class, and paint on its texture.")
         if way is Way.STROKES and not drawing.labels:
             raise NothingToLearnError(FIRST_STROKE)
-        if way is Way.STROKES and source.masks and not drawing.scribbles[source.mask].any():
+        needs_strokes = drawing.labels and way is not Way.LIBRARY
+        if needs_strokes and source.masks and not drawing.scribbles[source.mask].any():
             raise NothingToLearnError("All strokes lie on what is left out. Paint on the specimen.")
         names, how = self.classes.names, dict[str, Any]()
         if way is Way.LIBRARY:
             names = {k: names[label] for k, label in enumerate(numbers, 1)}
         elif way is Way.REGIONS:
-            names, how["n_regions"] = (
-                {},
-                self.n_regions.value if self.n_regions.value > 1 else "auto",
-            )
+            names = {}
+            how["n_regions"] = self.n_regions.value if self.n_regions.value > 1 else "auto"
         else:
             names = {label: names[label] for label in drawing.labels}
         if way is Way.PAPER:

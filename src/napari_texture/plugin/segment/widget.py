@@ -3,7 +3,6 @@
 from contextlib import suppress
 from functools import partial
 
-from magicgui.widgets import CheckBox, SpinBox
 from napari import Viewer
 from qtpy.QtCore import QSignalBlocker
 
@@ -34,13 +33,11 @@ class SegmentWidget(TextureWidget):
         self.classes = classes = tool.classes
 
         self.way = self.add(self.choice("Learn from", _WAYS, tool.way))
-        self.n_regions = SpinBox(label="Regions", min=1, max=32, tooltip="How many textures")
+        self.n_regions = self.add(self.control(tool.n_regions))
         self.n_regions.native.setSpecialValueText("as many as it finds")
-        self.add(self.bind(self.n_regions, tool.n_regions))
         ask_open = partial(self.workspace.library.ask_open, self, tool.runner, tool.say)
         self.open_library_button = self.add(self.button("Open a library…", ask_open))
-        self.leave_unknown = self.add(CheckBox(text="Leave unknown textures blank"))
-        self.leave_unknown.tooltip = "Areas unlike every class get no label"
+        self.leave_unknown = self.add(self.control(options.leave_unknown))
 
         self.table = self.add(ClassTable())
         self.add_button = self.button("Add class", classes.add_class, tooltip="Paint a new texture")
@@ -55,28 +52,14 @@ class SegmentWidget(TextureWidget):
         self._class_buttons = self.add(row(self.add_button, self.erase_button, self.clear_button))
 
         self.segment_button = self.add(self.button("Segment", tool.segment, primary=True))
-        self.live = CheckBox(text="Live", tooltip="Follow every stroke and undo")
-        self.uncertainty = CheckBox(
-            text="Show where to paint next", tooltip="Light up where the result is least sure"
-        )
-        self.add(
-            row(
-                self.bind(self.live, tool.live),
-                self.bind(self.uncertainty, tool.maps["uncertainty"]),
-            )
-        )
-        self.probabilities = CheckBox(text="Show probabilities")
-        self.probabilities.tooltip = "Add a layer of how likely each class is at each pixel"
-        self.add(self.bind(self.probabilities, tool.maps["probabilities"]))
-        self.smoothness = FactorSlider("Smoothness", 8, "Lower keeps thin parts; higher, no specks")
-        self.class_smoothness = FactorSlider(
-            "This class", 8, "A further factor on the smoothness, for the class that you clicked"
-        )
-        self.texture_size = FactorSlider("Texture size", 4, "Raise it if the pattern is coarse")
-        self.add(self.bind(self.smoothness, options.smoothness))
-        self.add(self.class_smoothness)
-        self.add(self.bind(self.texture_size, options.texture_size))
-        self.bind(self.leave_unknown, options.leave_unknown)
+        self.live = self.control(tool.live)
+        self.uncertainty = self.control(tool.maps["uncertainty"])
+        self.add(row(self.live, self.uncertainty))
+        self.probabilities = self.add(self.control(tool.maps["probabilities"]))
+        self.smoothness = self.add(self.control(options.smoothness))
+        further = "A further factor on the smoothness, for the class that you clicked"
+        self.class_smoothness = self.add(FactorSlider("This class", 8, further))
+        self.texture_size = self.add(self.control(options.texture_size))
 
         self.to_strokes_button = self.button(
             "Result to strokes",

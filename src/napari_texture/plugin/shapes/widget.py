@@ -26,10 +26,8 @@ class ShapesWidget(TextureWidget):
         tool = self.tool
         self.ranges = RangesPanel(tool)
         self.outlines, self.clicking = OutlinesPage(tool), ClickPage(tool)
-        self.selecting, self.filtering = (
-            SelectPage(tool, self.ranges),
-            FilterPage(tool, self.ranges),
-        )
+        self.selecting = SelectPage(tool, self.ranges)
+        self.filtering = FilterPage(tool, self.ranges)
         self._pages: dict[str, ShapesPage] = {
             "Outlines": self.outlines,
             "Click": self.clicking,
@@ -49,6 +47,7 @@ class ShapesWidget(TextureWidget):
         self.tabs.currentChanged.connect(self._turn_page)
         self.ranges.changed.connect(self._enter_page)
         self.listen(tool.source_changed, self._on_source)
+        self.listen(self.is_in_front.changed, self._catch_up)
 
     @property
     def page(self) -> ShapesPage:
@@ -70,7 +69,12 @@ class ShapesWidget(TextureWidget):
     def _on_source(self) -> None:
         self.tool.stop_following()
         self.ranges.is_stale = True
-        self._enter_page()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Turn to a new image only when in front, or a filter would cover it unasked."""
+        if self.ranges.is_stale and self.is_in_front.value:
+            self._enter_page()
 
     def _turn_page(self, index: int) -> None:
         self._tab.value, self.tool.hint.value = index, None
