@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar, TypeVar, cast
 
+import pandas as pd
 from magicgui.widgets import CheckBox, SpinBox, Widget
 from napari import Viewer
 from napari.utils.theme import get_theme
@@ -24,7 +25,9 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
+from ..spreadsheet import write_csv
 from .controls import Choice, FactorSlider, Labelled, ProgressBar, note, plain
+from .dialogs import ask_where_to_save
 from .tool import Tool
 from .values import Option, Selection, Value
 from .workspace import workspace_of
@@ -147,6 +150,12 @@ class View(QWidget):
             shortcut.setAutoRepeat(False)
             shortcut.activated.connect(button.click)
         return button
+
+    def save_table(self, table: pd.DataFrame, what: str, stem: str) -> None:
+        """Ask for a file, and write a table to it as CSV."""
+        if path := ask_where_to_save(self, f"Save the {what}", stem, csv="Table"):
+            write_csv(table, path)
+            self.tool.say(f"Saved {path.name}.")
 
     def set_open(self, is_open: bool) -> None:
         """Fall silent when the dock closes, or listen again."""

@@ -20,7 +20,7 @@ from .layers import axis_named, counterpart, level_data, level_shape, viewer_ord
 from .left_out import LeftOut
 from .pixel_size import LayerSpacing, calibration, set_pixel_size
 from .scene import Scene
-from .source import ALL_EXTENTS, Extent, Source
+from .source import Extent, Source
 from .values import Selection
 
 _COMFORTABLE_PLANE = 4096**2  # pixels; a multiscale layer starts at the finest level within it
@@ -33,7 +33,7 @@ class ImagePicker(QObject):
     changed = Signal()
 
     def __init__(
-        self, scene: Scene, left_out: LeftOut | None, extents: Sequence[Extent] = ALL_EXTENTS
+        self, scene: Scene, left_out: LeftOut | None, extents: Sequence[Extent] = tuple(Extent)
     ) -> None:
         super().__init__(scene)
         self.scene, self._viewer, self._extents = scene, scene.viewer, extents

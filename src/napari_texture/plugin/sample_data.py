@@ -1,36 +1,15 @@
 """The entries of File > Open Sample."""
 
+from collections.abc import Callable
+from functools import partial
+
 from .. import samples
 from ..palette import LABEL_COLOURS
 from .reader import LayerData
 
 
-def micrograph() -> list[LayerData]:
-    """Return the layers of `samples.micrograph`."""
-    return _layers(samples.micrograph(), "micrograph")
-
-
-def mosaic() -> list[LayerData]:
-    """Return the layers of `samples.mosaic`."""
-    return _layers(samples.mosaic(), "mosaic")
-
-
-def equal_statistics() -> list[LayerData]:
-    """Return the layers of `samples.equal_statistics`."""
-    return _layers(samples.equal_statistics(), "equal statistics")
-
-
-def perspective() -> list[LayerData]:
-    """Return the layers of `samples.perspective`."""
-    return _layers(samples.perspective(), "perspective")
-
-
-def particles() -> list[LayerData]:
-    """Return the layers of `samples.particles`."""
-    return _layers(samples.particles(), "particles")
-
-
-def _layers(sample: samples.Sample, name: str) -> list[LayerData]:
+def _layers(make: Callable[[], samples.Sample]) -> list[LayerData]:
+    sample, name = make(), make.__name__.replace("_", " ")
     classes = {
         "features": {"index": list(range(len(sample.names) + 1)), "name": ["", *sample.names]},
         "colormap": LABEL_COLOURS,
@@ -40,3 +19,10 @@ def _layers(sample: samples.Sample, name: str) -> list[LayerData]:
         (sample.truth, {"name": f"{name} truth", "visible": False, **classes}, "labels"),
         (sample.strokes, {"name": f"{name} strokes", "opacity": 1, **classes}, "labels"),
     ]
+
+
+micrograph = partial(_layers, samples.micrograph)
+mosaic = partial(_layers, samples.mosaic)
+equal_statistics = partial(_layers, samples.equal_statistics)
+perspective = partial(_layers, samples.perspective)
+particles = partial(_layers, samples.particles)

@@ -38,9 +38,6 @@ class Extent(Enum):
         return self in (Extent.PLANES, Extent.VOLUMES)
 
 
-ALL_EXTENTS = tuple(Extent)
-
-
 @dataclass(frozen=True)
 class Source(Planes):
     """One or more images, cut from a layer. Equal sources give equal images.

@@ -17,7 +17,6 @@ from ...recognition.curves import (
     region_curves,
     texture_curves,
 )
-from ...spreadsheet import write_csv
 from ..base import TextureWidget
 from ..controls import row
 from ..dialogs import ask_where_to_save
@@ -117,10 +116,8 @@ class HistogramsWidget(TextureWidget):
 
     def save_numbers(self) -> None:
         """Save the plotted values as a table."""
-        path = ask_where_to_save(self, "Save the numbers", "histograms", csv="Table")
-        if path is not None:
-            write_csv(curves_table((trace.name, trace.curves) for trace in self.traces), path)
-            self.tool.say(f"Saved {path.name}.")
+        table = curves_table((trace.name, trace.curves) for trace in self.traces)
+        self.save_table(table, "numbers", "histograms")
 
     def _plot_again(self) -> None:
         if self.traces:

@@ -14,11 +14,9 @@ from ...library.collection import Library
 from ...library.matching import Match
 from ...progress import Progress, in_turn
 from ...recognition.region import labelled_regions
-from ...spreadsheet import write_csv
 from .. import layers
 from ..base import View
 from ..controls import Labelled, row
-from ..dialogs import ask_where_to_save
 from ..region_names import NO_REGIONS, region_names
 from ..script import for_regions, regions_named
 from ..source import Source
@@ -111,9 +109,7 @@ class ClassifyPage(View):
 
     def save(self) -> None:
         """Ask for a file and save the answers there."""
-        if path := ask_where_to_save(self, "Save the answers", "textures", csv="Table"):
-            write_csv(self._found.value[1], path)
-            self.tool.say(f"Saved {path.name}.")
+        self.save_table(self._found.value[1], "answers", "textures")
 
     def _list(self) -> None:
         self.results.clear()

@@ -7,10 +7,8 @@ from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTableWidget, QTableWidgetItem
 
 from ...library.evaluation import Evaluation
-from ...spreadsheet import write_csv
 from ..base import View
 from ..controls import note, plain, row
-from ..dialogs import ask_where_to_save
 from ..plots import BRIGHT, DARK
 from ..tool import Tool
 from .gallery import Gallery
@@ -66,10 +64,9 @@ class ValidatePage(View):
 
     def save(self) -> None:
         """Ask for a file and save the confusion matrix there."""
-        path = ask_where_to_save(self, "Save the confusion matrix", "confusion", csv="Table")
-        if path and self.validation:
-            write_csv(self.validation.confusion.reset_index(allow_duplicates=True), path)
-            self.tool.say(f"Saved {path.name}.")
+        if self.validation:
+            table = self.validation.confusion.reset_index(allow_duplicates=True)
+            self.save_table(table, "confusion matrix", "confusion")
 
     def _fill(self, validation: Evaluation) -> None:
         names, counts = validation.classes, validation.confusion.to_numpy()

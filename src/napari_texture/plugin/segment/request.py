@@ -17,7 +17,7 @@ from ...inputs import Window
 from ...library.examples import fingerprint
 from ...memory import require_memory
 from ...progress import Progress
-from ...segmentation import Segmentation, Segmenter, SegmentOptions, segment, segment_series
+from ...segmentation import Segmenter, SegmentOptions, segment, segment_series
 from ...segmentation.series import segment_each
 from ...units import canonical_unit, convert
 from ..script import code_of, cutting, in_console
@@ -172,7 +172,7 @@ class Session:
             request.renumber(result.labels)[np.newaxis],
             {request.own_label(label): share for label, share in result.shares.items()},
             {name: getattr(result, name)[np.newaxis] for name in request.maps},
-            _classes(request, result),
+            tuple(map(request.own_label, result.classes)),
             result.notes,
         )
 
@@ -185,10 +185,6 @@ class Session:
         if kept is None or kept[:2] != (source, pixels):
             self._kept = kept = source, pixels, Segmenter(image)
         return kept[2]
-
-
-def _classes(request: Request, result: Segmentation) -> tuple[int, ...]:
-    return tuple(map(request.own_label, result.classes))
 
 
 def _strokes(request: Request) -> Any:
@@ -224,4 +220,4 @@ def _answer_series(request: Request, first: int, progress: Progress) -> Iterator
             shown = time.monotonic()
             yield Update(stack)
     shares = {label: area / areas.total() for label, area in areas.items()}
-    yield Update(stack, shares, maps, _classes(request, result))
+    yield Update(stack, shares, maps, tuple(map(request.own_label, result.classes)))

@@ -31,11 +31,10 @@ class RangesPanel(View):
     def __init__(self, tool: Tool) -> None:
         super().__init__(tool)
         self.is_stale = True
-        self.plotted = self.choice("Plot", "What to select by. Limits set on other plots stay.")
         plots = {("area", "elongation"): "Area and elongation"}
-        self.plotted.selection.offer(
-            plots | {(name,): title for name, (title, _) in _ATTRIBUTES.items()}
-        )
+        singly = {(name,): title for name, (title, _) in _ATTRIBUTES.items()}
+        about = "What to select by. Limits set on other plots stay."
+        self.plotted = self.choice("Plot", about, plots | singly)
         self.spectrum = Spectrum(self.viewer)
         self.fields = {
             name: RangeEdit(*texts, tool.setting(name)) for name, texts in _ATTRIBUTES.items()
