@@ -18,7 +18,6 @@ FRAME = np.pad(np.zeros(SPECIMEN.shape, bool), 8, constant_values=True)
 def widget(viewer, dock, finish):
     viewer.add_image(FRAMED, name="a")
     finish(widget := dock(MeasureWidget))
-    widget.kind.value = "particles"
     widget.kind.value = "classes"
     return widget
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from ..inputs import prepare
 from ..morphology.attributes import ShapeAttributes
-from ..morphology.boundaries import Boundaries, touches_border
+from ..morphology.boundaries import Boundaries
 from ..morphology.selection import best_of_nested, shape_labels
 from ..morphology.table import equivalent_diameter
 from ..morphology.tree import framed_tree
@@ -89,7 +89,7 @@ class Foreground:
         self._is_closed = (
             (roundness > _ROUND) & (shapes.compactness > _COMPACT) & (strength > _STEEP)
         )
-        self._is_closed &= (diameter < margin_width(spacing)) & ~touches_border(tree)
+        self._is_closed &= diameter < margin_width(spacing)
         self._merit = strength * roundness * shapes.pixel_count**_LARGER
         self._mean = shapes.mean * step
 

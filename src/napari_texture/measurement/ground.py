@@ -27,7 +27,8 @@ _INLYING, _INLYING_RMS = 2.2, 0.918  # deviations, and the root mean square of a
 _STIFFNESS = 0.002  # of the samples; holds the polynomial where no ground shows
 _SMOOTHING = 1.5  # pixels, before curvature is taken
 _WIDEST_EDGE = 21  # pixels, in a small image
-_LEAST_SHARE, _LEVEL, _FOR_LEVEL = 0.03, 0.15, 0.35  # a mode so large and narrow agrees more
+_LEAST_SHARE, _LEVEL, _FOR_LEVEL = 0.03, 0.25, 0.35  # a mode so large and narrow agrees more
+_SURROUNDING, _CONTRARY = 1.3, -0.7  # so much more of it at the border, it is ground all the same
 _MODE, _FLATNESS = 0.05, 0.1  # their weights in a fit's merit, beside an agreement of -1 to 1
 
 
@@ -84,16 +85,23 @@ class Ground(NamedTuple):
 
         is_unclipped |= is_unclipped.mean() < 0.5  # a drawing's ground is its darkest value
 
+        place = np.transpose(np.unravel_index(pixels, grey.shape)) / grey.shape
+        is_outer = 1.0 * (np.abs(place[:, -2:] - 0.5).max(axis=1) > 0.45)
+
         def merit(fit: tuple[Floats, float]) -> float:
             heights = (levels - edge_matrix @ fit[0]) / fit[1]
             surface = matrix @ fit[0]
-            share = np.mean(is_unclipped & (np.abs(values - surface) < fit[1]))
+            is_near = is_unclipped & (np.abs(values - surface) < fit[1])
+            share = is_near.mean()
             mode = (share + 0.01) * max(share / fit[1] * spread, 1)  # large and sharp
             agreement = float(bends @ np.clip(heights / 2, -1, 1))
             # Pockets in a dense agglomerate look like dark particles, but all have one level.
             is_level = share > _LEAST_SHARE and fit[1] < _LEVEL * spread and fit[0][1:].any()
+            surrounds = is_near @ is_outer > _SURROUNDING * share * is_outer.sum()
+            if is_level and surrounds and agreement > _CONTRARY:
+                agreement = 1
             agreement = min(agreement + _FOR_LEVEL * bool(is_level and agreement > 0), 1)
-            return agreement + _MODE * np.log(mode) - _FLATNESS * min(surface.std() / spread, 1)
+            return agreement + _MODE * np.log(mode) - _FLATNESS * surface.std() / spread
 
         with serial_blas():
             flat = [np.eye(first)[0] * level for level in np.quantile(values, _QUANTILES)]

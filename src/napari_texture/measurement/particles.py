@@ -35,6 +35,10 @@ MIN_PIXELS = 9
 _SMOOTHEST = 1 / 8  # of the faintest edge's step; no ground is taken to be less rough
 _FLOOR, _PEAK = 1.2, 4.0  # in the ground's roughness: any pixel of a particle, and its highest
 _FLOOR_OF_EDGE, _PEAK_OF_EDGE = 0.3, 0.7  # the same in heights of the faintest edge
+_SHARPER, _LEAST_OF_PEAK = (
+    2.8,
+    0.85,
+)  # the ground's gradients at which that peak does; its least share
 _RAGGED = 0.75  # the compactness below which nothing more is asked
 _PEAK_OF_TOP = 0.67  # of the highest particles: enough on any ground, however rough
 _OF_TYPICAL = 0.3  # the least mean height, beside that of the particles of its polarity
@@ -59,6 +63,7 @@ class Population(NamedTuple):
     typical: float
     top: float
     contrast: Contrast
+    ground_gradient: float
 
     @classmethod
     def of(cls, surface: Surface, sign: int, floor: float) -> Self:
@@ -66,7 +71,11 @@ class Population(NamedTuple):
         mask = sign * surface.height > floor
         heights = sign * surface.height[mask]
         typical, top = np.quantile(heights, [0.5, 0.98]).tolist() if heights.size else (0, 0)
-        return cls(typical, top, Contrast.of(surface.relief, mask, surface.known))
+        is_ground = (np.abs(surface.height) <= floor) & (surface.known is None or surface.known)
+        slope = float(np.median(surface.relief.gradient[is_ground])) if is_ground.any() else 0.0
+        # Between crowded particles the ground is all slopes, which are no roughness of its own.
+        slope = min(slope, floor / 4)
+        return cls(typical, top, Contrast.of(surface.relief, mask, surface.known), slope)
 
 
 class ParticleFinder(NamedTuple):
@@ -199,8 +208,10 @@ class ParticleFinder(NamedTuple):
         is_plain = (compactness > _COMPACT) & (shapes.pixel_count > _PLAIN_PIXELS)
         rise = ndimage.morphological_gradient(surface.height, 3) * sensitivity
         is_steep = _on_outline(labels, rise > _STEEP * self.threshold) > _STEEP_SHARE
-        # The highest parts of a rough ground are ragged, so what is ragged must stand out more.
-        least = np.maximum(self._above_ground * (_COMPACT / compactness) ** 1.5, self._least_peak)
+        # The highest parts of a rough ground are ragged and soft. What is so must stand out more.
+        softness = _SHARPER * own.ground_gradient / np.maximum(gradient, 1e-9)
+        least = self._above_ground * (_COMPACT / compactness) ** 3 * softness**1.4
+        least = np.maximum(least, self._least_peak)
         return (peak * sensitivity > least) & is_steep & (is_strong | is_plain)
 
     @property
@@ -214,7 +225,7 @@ class ParticleFinder(NamedTuple):
 
     @property
     def _least_peak(self) -> float:
-        return max(self._above_ground * _COMPACT**1.5, _PEAK_OF_EDGE * self._edge_height)
+        return max(_LEAST_OF_PEAK * self._above_ground, _PEAK_OF_EDGE * self._edge_height)
 
     def _with_populations(self, surface: Surface) -> Self:
         floor = max(self._floor(), 2 * self.ground.roughness)
