@@ -15,8 +15,10 @@ from ..inputs import Image
 from .fragments import Mask
 from .particles import ParticleFinder
 from .placement import Placement
+from .splitting import without_holes
 
 _EXPLAINED = 0.45  # of the strokes and of the region, that must lie on particles
+_SENSITIVITY = 1.12  # above the usual, as the strokes vouch for there being particles
 _COVERED = 0.8  # of a connected component, for the particles to take its place
 _SMALL = 0.5  # the quantile of the region's particles, by area, below which others may be added
 _FAINT = 0.2  # of their median height, that those must reach
@@ -31,7 +33,9 @@ def redrawn(image: Image, region: Mask, strokes: Mask) -> Mask:
     surface = surface or finder.surface(image, Placement.whole(image.shape))
     sign = 1 if surface.height[strokes].mean() > 0 else -1
     foreground = finder.foreground(surface)
-    particles = finder.of_sign(surface, foreground, sign)
+    particles = without_holes(
+        finder.of_sign(surface, foreground, sign, _SENSITIVITY), surface.known
+    )
     found = particles > 0
     if min(found[strokes].mean(), found[region].mean()) < _EXPLAINED:
         return region
