@@ -67,6 +67,15 @@ def test_an_agglomerate_is_parted_by_its_edges(look):
     assert score(nt.label_objects(-image, solid), truth)["F1"] > 70
 
 
+def test_the_ground_around_an_agglomerate_is_no_particle():
+    dense = {"cover": 0.7, "overlap": 0.45, "sticky": 1, "rough": 0.04}
+    image, truth = scenes.particles(
+        (384, 384), radius=15, forms=scenes.FORMS[2:4], seed=5000, **dense
+    )
+    found = nt.granulometry(image).summary()
+    assert found["count"][0] > 0.4 * truth.max() > 10 * found["count"][1]
+
+
 def test_strokes_bring_back_small_objects_and_true_edges():
     image, diameters = discs([14] * 8 + [4] * 20, (256, 256), seed=1)
     region = ndimage.distance_transform_edt(image > 0.5) > 5

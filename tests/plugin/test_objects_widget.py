@@ -94,6 +94,21 @@ def test_a_band_filters_at_once_and_a_row_leads_to_its_object(widget, viewer, pr
     assert_allclose(getattr(viewer, "scene", viewer).camera.center[-2:], (20, 15), atol=0.1)
 
 
+def test_a_typed_limit_stays_with_its_image(widget, viewer, press, finish):
+    press(widget.measure_button)
+    assert widget.view.model().index(1, 0).data() == "number per area (1/mm²)"
+    field = widget.objects.ranges["equivalent_diameter"].low
+    field.setText("10")
+    field.editingFinished.emit()
+    finish(widget)
+    assert len(diameters(widget)) == 2
+    viewer.add_image(IMAGE)
+    finish(widget)
+    field.editingFinished.emit()
+    assert widget.tool.options is None
+    assert widget.hint.text() == widget.first_hint
+
+
 def test_an_edit_stays_on_its_plane(widget, viewer, press, drag):
     viewer.add_image(np.stack([IMAGE] * 2))
     widget.picker.extent.value = Extent.PLANES

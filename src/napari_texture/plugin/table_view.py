@@ -147,6 +147,12 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     table, names = table.copy(deep=False), {}
     if {"statistic", "unit"} <= set(table):  # the dock has no room for both columns
         short = table["statistic"].str.replace(r"equivalent_|(?<=feret_)diameter_", "", regex=True)
+        table = table.copy()
+        for row, unit in table["unit"].items():
+            match = re.fullmatch(r"1/(nm|µm|mm)([²³])", unit)
+            if match and table.loc[row, "value"] < 0.01:
+                table.loc[row, ["value", "low", "high"]] *= 1e6 * 1000 ** "²³".index(match[2])
+                table.loc[row, "unit"] = f"1/{_LARGER[match[1]]}{match[2]}"
         units = table.pop("unit").map(lambda unit: f" ({unit})" if unit else "")
         table["statistic"] = (
             short.str.replace("_", " ").str.replace("mean nearest", "nearest") + units

@@ -76,6 +76,7 @@ class ObjectsPage(View):
         try:
             if self.tool.pen.value == name:
                 self.tool.pen.put_down()
+                self.tool.say(self.tool.found.value.summary)
             else:
                 self.tool.pen.take(name)
                 self.tool.say(f"{_EDITS[name]} Press {name.capitalize()} again to stop.")
@@ -125,5 +126,7 @@ class ObjectsPage(View):
             )
 
     def _limit(self, name: str, ends: list[float | None]) -> None:
+        if self.tool.found.value is None or self.tool.options is None:
+            return  # a field that loses the focus as it is hidden reports its text once more
         limits = {**self.tool.options.limits, name: ends}
         self.tool.change(limits={key: own for key, own in limits.items() if set(own) != {None}})

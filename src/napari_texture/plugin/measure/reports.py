@@ -88,6 +88,7 @@ class Outcome:
     plotted: pd.DataFrame = field(default_factory=pd.DataFrame)
     series: pd.DataFrame = field(default_factory=pd.DataFrame)
     places: NDArray[Any] | None = None
+    summary: str = ""
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, str] = field(default_factory=dict)
 

@@ -156,7 +156,8 @@ class MeasureTool(Tool):
         def show(both: tuple[list[Measured], Outcome]) -> None:
             found, outcome = both
             self.show_only(source, *self._show_layers(source, options.kind, found))
-            self.say(_summary(outcome, found, options))
+            outcome.summary = _summary(outcome, found, options)
+            self.say(outcome.summary)
             self.found.publish(outcome, unedited.snapshot)
 
         self.run(work, show, source=source, text="Measuring")

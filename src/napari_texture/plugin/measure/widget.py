@@ -248,6 +248,7 @@ class MeasureWidget(TextureWidget):
         try:
             if self.tool.pen.value == SCALE_BAR:
                 self.tool.pen.put_down()
+                self.tool.hint.value = None
             else:
                 self.tool.pen.take(SCALE_BAR, is_straight=True)
                 self.tool.say("Drag from one end of the scale bar to the other. Scroll to zoom in.")
