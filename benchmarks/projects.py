@@ -18,7 +18,7 @@ from scipy import stats
 
 import napari_texture as nt
 from napari_texture.measurement.point_sampling import Rated
-from napari_texture.project.sample import micrograph
+from napari_texture.project.sample import steel_field
 
 COUNTS = (100, 200, 500)
 SEEDS = 200
@@ -135,7 +135,7 @@ def overlap(labels, case):
 
 def size(count=2000):
     """Time a project of many images. Segmenting 50 of them shows whether memory grows."""
-    sample = micrograph()
+    sample = steel_field()
     with tempfile.TemporaryDirectory() as folder:
         for number in range(count):
             iio.imwrite(Path(folder, f"{number}.bmp"), np.roll(sample.image, number))

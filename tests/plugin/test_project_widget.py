@@ -1,5 +1,7 @@
 """The Project widget saves what the user does, and its tables hold what the user sees."""
 
+from dataclasses import replace
+
 import imageio.v3 as iio
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import tifffile
 from qtpy.QtWidgets import QMessageBox
 
 import napari_texture as nt
+from napari_texture.measurement import Edit
 from napari_texture.plugin.measure.widget import MeasureWidget
 from napari_texture.plugin.project.widget import ProjectWidget
 from napari_texture.plugin.segment.widget import SegmentWidget
@@ -156,6 +159,18 @@ def test_other_widgets_share_the_image_and_leave_its_result_alone(
     assert np.array_equal(shown(widget).result.data, project.result("cold/c.png").labels)
     assert shown(widget).result in dock(MeasureWidget).picker.regions.entries
     assert "is in use" in click(lambda: widget.reviewing.table.renamed.emit(1, ""))
+
+
+def test_each_image_keeps_its_edits_of_objects(widget, click, project):
+    objects, layer = widget.workspace.objects, shown(widget).image
+    options = nt.ObjectOptions(2, {"area": (5, None)}, [Edit("reject", [(40, 100)])])
+    objects.set(layer, options)
+    click(widget.reviewing.next_button)
+    assert objects.get(layer) == replace(options, edits=())
+    click(widget.reviewing.previous_button)
+    assert objects.get(layer) == on_disk(project).object_options("cold/c.png") == options
+    click(widget.reporting.no_objects_button)
+    assert on_disk(project).object_options(0) is None
 
 
 def test_images_of_any_kind_follow_each_other(widget, click, project, tmp_path):

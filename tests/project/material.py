@@ -6,7 +6,7 @@ import imageio.v3 as iio
 import numpy as np
 
 import napari_texture as nt
-from napari_texture.project.sample import micrograph
+from napari_texture.project.sample import steel_field
 
 NAMES = {1: "ferrite", 2: "pearlite"}
 
@@ -14,7 +14,7 @@ NAMES = {1: "ferrite", 2: "pearlite"}
 @cache
 def field(number):
     """Return an image with ferrite on the left, and its truth. Each has another boundary."""
-    ferrite, pearlite = (micrograph(number, share, 0).image[:96, :128] for share in (0, 1))
+    ferrite, pearlite = (steel_field(number, share, 0).image[:96, :128] for share in (0, 1))
     truth = np.broadcast_to(1 + (np.arange(128) >= 40 + 12 * number), (96, 128)).astype(np.uint8)
     return np.where(truth == 1, ferrite, pearlite), truth
 

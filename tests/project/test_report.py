@@ -9,11 +9,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy import stats
+from skimage import morphology
 from typer.testing import CliRunner
 
 import napari_texture as nt
 from napari_texture import io
 from napari_texture.cli import app
+from napari_texture.measurement import Edit
 from napari_texture.project.pictures import ScaleBar
 from napari_texture.units import PixelSize
 from tests.project.material import answer, field, strokes, write_images
@@ -91,6 +93,26 @@ def test_what_is_left_out_of_a_colour_image_is_in_no_number(project, tmp_path):
         assert own["area (px²)"].sum() == np.sum(field(1)[1] == 1)
 
 
+def test_objects_are_pooled_by_group_with_each_images_edits(tmp_path):
+    discs = np.kron(np.ones((3, 4)), np.pad(morphology.disk(8), 8)[:32, :32])
+    for name in ("a_1", "a_2", "b_1"):
+        Image.fromarray(np.uint8(60 + 120 * discs)).save(tmp_path / f"{name}.png")
+    with nt.Project.create(tmp_path / "p.texproj") as project:
+        project.add(tmp_path)
+        project.pattern, project.pixel_size = "{group}_*", "0.5 um"
+        project.set_strokes(0, 1 + discs)
+        rejecting = nt.ObjectOptions(2, edits=[Edit("reject", [(16, 16)])])
+        project.set_object_options("a_2.png", rejecting)
+        project.set_object_options("a_2.png", nt.ObjectOptions("dark"))
+        project.set_object_options("b_1.png", nt.ObjectOptions(2, {"area": (1, None)}))
+    assert not nt.Project(project.path, read_only=True).report(tmp_path / "r.html").failures
+    pooled = pd.read_csv(tmp_path / "r-object-statistics.csv", index_col=["statistic", "group"])
+    assert pooled.loc["count", "value"].to_dict() == {"a": 23, "b": 12}
+    assert pooled.loc[("d50", "a"), "value"] == pytest.approx(8, rel=0.1)
+    assert len(pd.read_csv(tmp_path / "r-objects.csv")) == 35
+    assert "Objects of Class 2 (area (µm²) from 1)" in Page(tmp_path / "r.html").text
+
+
 def test_figures_are_white_and_keep_their_text(project, tmp_path):
     project.classes = {1: ODD, 2: "pearlite"}
     for image in (None, "hot/b.png"):
@@ -149,8 +171,8 @@ def test_the_whole_job_from_the_command_line(tmp_path, monkeypatch):
 
 
 def test_the_samples_strokes_find_its_phases(tmp_path):
-    from napari_texture.project.sample import micrograph, sample_project
+    from napari_texture.project.sample import sample_project, steel_field
 
     with sample_project(tmp_path) as project:
         assert [len(own) for own in project.groups.values()] == [4, 4]
-        assert np.mean(project.result(1).labels == micrograph(1, 0.65, 0.25).truth) > 0.9
+        assert np.mean(project.result(1).labels == steel_field(1, 0.65, 0.25).truth) > 0.9

@@ -21,6 +21,7 @@ from ..io.folders import Inputs, PathLike, gather_images
 from ..io.reading import is_zarr, open_labels
 from ..library import Library
 from ..library.examples import check_name, spelling
+from ..measurement import ObjectOptions
 from ..palette import CLASS_COLOURS
 from ..progress import Progress, in_turn, silent
 from ..threads import thread_map
@@ -36,6 +37,7 @@ from .manifest import (
     Record,
     Task,
     group_pattern,
+    is_alike,
 )
 from .store import MANIFEST, Store, first_error, pack, read_arrays
 
@@ -351,6 +353,21 @@ class Document:
                     raise ValueError(f"That leaves nothing of {entry.name}. Exclude it instead.")
                 file = self._store.put(pack(left_out=array))
             self._change_image(entry, left_out=file)
+
+    def object_options(self, image: Which) -> ObjectOptions | None:
+        """Return which objects, grains or lamellae the report measures, with an image's edits."""
+        return self.manifest.objects_of(self[image])
+
+    def set_object_options(self, image: Which, options: ObjectOptions | None) -> None:
+        """Have the report measure these in all images, or none. The edits are this image's."""
+        with self.editing():
+            if options is None:
+                self._change(objects=None)
+                return
+            own = options.to_json()
+            self._change(objects=own | {"edits": ()})
+            others = [each for each in self[image].objects if not is_alike(each, own)]
+            self._change_image(image, objects=(*others, own) if options.edits else tuple(others))
 
     def use_library(self, library: Library | None, *, progress: Progress = silent) -> None:
         """Learn from a copy of a library too, or from none. Its classes are matched by name."""

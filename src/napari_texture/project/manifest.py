@@ -13,13 +13,13 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    JsonValue,
     NonNegativeInt,
     PositiveInt,
     model_validator,
 )
 
 from ..io.folders import printable
+from ..measurement import ObjectOptions
 from ..units import PixelSize
 
 MOST_LABEL = 255
@@ -29,6 +29,7 @@ Label = Annotated[int, Field(ge=1, le=MOST_LABEL)]
 Answer = Annotated[int, Field(ge=0, le=MOST_LABEL)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
 Factor = Annotated[float, Field(ge=0.01, le=100)]
+Objects = Annotated[dict[str, Any], AfterValidator(lambda d: ObjectOptions.from_json(d).to_json())]
 SizeText = Annotated[str, AfterValidator(lambda text: str(PixelSize.parse(text)))]
 
 
@@ -49,6 +50,11 @@ def group_pattern(pattern: str) -> re.Pattern[str]:
     pieces = re.split(r"(\{group\}|\*|\?)", re.sub(r"\*+", "*", pattern))
     body = "".join(parts.get(piece) or re.escape(piece) for piece in pieces)
     return re.compile(rf"{body}(?:\.ome)?(?:\.\w+)?", re.IGNORECASE)
+
+
+def is_alike(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Tell whether two options are for the same objects, so that the edits of one serve both."""
+    return all(first[name] == second[name] for name in ("kind", "source"))
 
 
 class Record(BaseModel):
@@ -145,7 +151,7 @@ class Entry(Record):
     painted: tuple[Label, ...] = ()
     left_out: Digest | None = None
     accepted: Accepted | None = None
-    notes: dict[str, JsonValue] = Field(default_factory=dict)
+    objects: tuple[Objects, ...] = ()
 
 
 class LibraryEntry(Record):
@@ -177,7 +183,7 @@ class Manifest(Record):
     images: tuple[Entry, ...] = ()
     checks: tuple[CheckEntry, ...] = ()
     current: Digest | None = None
-    notes: dict[str, JsonValue] = Field(default_factory=dict)
+    objects: Objects | None = None
 
     @cached_property
     def by_id(self) -> dict[str, Entry]:
@@ -196,6 +202,8 @@ class Manifest(Record):
         for entry in self.images:
             used.update(entry.painted, entry.accepted.summary.counts if entry.accepted else ())
         used.update(label for check in self.checks for label in check.answers if label)
+        if self.objects and not isinstance(self.objects["source"], str):
+            used.add(self.objects["source"])
         return used - {0}
 
     @property
@@ -210,6 +218,13 @@ class Manifest(Record):
         """Return an image's pixel size: its file's, or else the project's."""
         text = entry.pixel_size or self.pixel_size
         return PixelSize.parse(text) if text else None
+
+    def objects_of(self, entry: Entry) -> ObjectOptions | None:
+        """Return which objects are measured, with the edits that an image has for those."""
+        if self.objects is None:
+            return None
+        own = [each["edits"] for each in entry.objects if is_alike(each, self.objects)]
+        return ObjectOptions.from_json(self.objects | {"edits": own[0] if own else ()})
 
     def group_of(self, entry: Entry) -> str:
         """Return the group that an image was given, or that its name gives, or else its folder."""

@@ -2,6 +2,7 @@
 
 from ..batch.report import counted
 from ..units import PixelSize
+from . import objects
 from .manifest import Options
 from .review import Review
 
@@ -78,6 +79,8 @@ def methods(project: Review, reported: set[str]) -> tuple[str, list[str]]:
             f"{cite('Olofsson')}. Their 95% score intervals, corrected for continuity, are for "
             "the imaged area of a group."
         )
+    if options := project.object_options(entries[0]):
+        sentences.append(objects.method(project, options))
     return " ".join(sentences), [_REFERENCES[key] for key in cited]
 
 

@@ -16,14 +16,14 @@ from ..batch.running import Workers
 from ..measurement import measure_classes, with_units
 from ..progress import Progress, portion
 from ..spreadsheet import write_csv
-from . import exports, figures, tables
+from . import exports, figures, objects, tables
 from .learning import VERSION
 from .manifest import Entry, Manifest
 from .methods import methods
 from .pictures import UNKNOWN_COLOUR, ScaleBar, jpeg, outlined
 from .results import cached_result, frozen_result
 from .review import Review
-from .sources import read_image
+from .sources import read_image, read_strokes
 
 _SIDES = {60: 900, 300: 560}  # of the pictures, for up to so many images: a page must still open
 _LEAST_SIDE = 280
@@ -33,7 +33,9 @@ class _Field(NamedTuple):
     """What the report needs of an image's pixels."""
 
     picture: bytes
-    measurements: pd.DataFrame | None
+    measurements: pd.DataFrame | None = None
+    objects: Any = None
+    object_rows: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,17 @@ class _Job:
         image = read_image(self.folder, self.manifest, entry, self.unit)
         colours = {label: each.colour for label, each in self.manifest.classes.items()}
         picture = jpeg(outlined(image, result.labels, colours, self.side))
-        if result.labels is None:
-            return Outcome(_Field(picture, None))
-        table = measure_classes(result.labels, image, names=self.names, progress=progress)
-        return Outcome(_Field(picture, with_units(table, self.unit if image.pixel_size else None)))
+        field, unit = _Field(picture), self.unit if image.pixel_size else None
+        if result.labels is not None:
+            table = measure_classes(result.labels, image, names=self.names, progress=progress)
+            field = field._replace(measurements=with_units(table, unit))
+        if options := self.manifest.objects_of(entry):
+            strokes = read_strokes(self.folder, entry)
+            found = options.find(
+                image, result.labels, scribbles=strokes, unit=unit
+            ).without_images()
+            field = field._replace(objects=found, object_rows=with_units(found.table, unit))
+        return Outcome(field)
 
 
 def write_report(project: Review, path: Path, workers: Workers, progress: Progress) -> Report:
@@ -96,13 +105,17 @@ def write_report(project: Review, path: Path, workers: Workers, progress: Progre
         if isinstance(outcome, Outcome)
     }
 
-    measured = {
-        entry.name: fields[entry.id].measurements for entry in entries if entry.id in fields
-    }
+    by_name = {entry.name: fields[entry.id] for entry in entries if entry.id in fields}
+    options, pooled = project.object_options(entries[0]), pd.DataFrame()
+    if options:
+        found = {name: field.objects for name, field in by_name.items()}
+        pooled = objects.pooled_table(project, options, found)
     sheets = {
         "groups": groups,
         "images": images,
-        "measurements": _joined(project, measured),
+        "measurements": _joined(project, {name: f.measurements for name, f in by_name.items()}),
+        "objects": _joined(project, {name: f.object_rows for name, f in by_name.items()}),
+        "object-statistics": pooled,
         "points": tables.point_table(project),
     }
     files = {name: path.with_name(f"{path.stem}-{name}.csv") for name in sheets}
@@ -116,6 +129,8 @@ def write_report(project: Review, path: Path, workers: Workers, progress: Progre
         chart=chart,
         groups=[_group(project, name, own) for name, own in groups.groupby("group", sort=False)],
         fields=[_card(project, e, summaries[e.id], fields.get(e.id)) for e in entries],
+        objects_title=options and objects.title(project, options),
+        objects=pooled.to_dict("records"),
         failures=report.failures,
         excluded=[entry.name for entry in project if entry.excluded],
         methods=paragraph,
@@ -164,6 +179,13 @@ def _card(project: Review, entry: Entry, summary: Any, field: _Field | None) -> 
     }
 
 
+def _figure(value: float) -> str:
+    """Return a number to three digits, or whole if it has more."""
+    if pd.isna(value):
+        return "\N{EN DASH}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
 def _template() -> Any:
     environment = Environment(
         loader=PackageLoader(__package__, "."),
@@ -176,5 +198,6 @@ def _template() -> Any:
         "percent": lambda share: "\N{EN DASH}" if pd.isna(share) else f"{100 * share:.1f}",
         "base64": lambda contents: b64encode(contents).decode(),
         "counted": counted,
+        "figure": _figure,
     }
     return environment.get_template("report.html")

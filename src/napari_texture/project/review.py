@@ -114,15 +114,17 @@ class Review(Document):
             self._summaries[entry.id] = found.summary
         return found
 
-    def update(self, *, workers: Workers = LOCAL, progress: Progress = silent) -> Report:
-        """Bring all results up to date. A missing or changed image is among the failures.
+    def update(
+        self, group: str | None = None, *, workers: Workers = LOCAL, progress: Progress = silent
+    ) -> Report:
+        """Bring all results up to date, or a group's. A missing or changed image is a failure.
 
         What is done is kept, so a run that was stopped goes on when it is repeated.
         """
         problems = self.verify(progress=portion(progress, 0, 0.02))
         learner, report = self.learner, Report()
         due = []
-        for entry in learner.manifest.included:
+        for entry in learner.manifest.included if group is None else self._members(group):
             if entry.name in problems:
                 report.failures.append(Failure(Path(entry.name), problems[entry.name]))
             elif self.status(entry) in ("accepted", "to review"):
@@ -191,7 +193,9 @@ class Review(Document):
         self._store.check_writable()
         entries = self._members(group)
         names = {Path(entry.name) for entry in entries if not entry.accepted}
-        for failure in self.update(workers=workers, progress=portion(progress, 0, 0.9)).failures:
+        for failure in self.update(
+            group, workers=workers, progress=portion(progress, 0, 0.9)
+        ).failures:
             if failure.path in names:
                 raise ValueError(f"The group cannot be checked without {failure}")
         results, share = checks.Unread(self.result, entries), portion(progress, 0.9, 1)

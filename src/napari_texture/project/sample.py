@@ -22,12 +22,12 @@ _TREATMENTS = {"air cooled": (0.65, 0.25), "furnace cooled": (0.35, 0.6)}
 _GRAINS = 36
 
 
-def micrograph(seed: int = 0, pearlite: float = 0.5, carbide: float = 0.4) -> Sample:
+def steel_field(seed: int = 0, pearlite: float = 0.5, carbide: float = 0.4) -> Sample:
     """Return grains of plain ferrite and of lamellar pearlite, with carbide on some boundaries.
 
     Examples
     --------
-    >>> micrograph().names
+    >>> steel_field().names
     ('ferrite', 'pearlite', 'carbide')
     """
     random = np.random.default_rng(seed)
@@ -68,7 +68,7 @@ def sample_project(folder: PathLike, *, painted: bool = True) -> Project:
     for number, (group, shares) in enumerate(_TREATMENTS.items()):
         (folder / "images" / group).mkdir(parents=True)
         for field in range(_FIELDS):
-            sample = micrograph(_FIELDS * number + field, *shares)
+            sample = steel_field(_FIELDS * number + field, *shares)
             path = folder / "images" / group / f"field {field + 1}.tif"
             tifffile.imwrite(path, sample.image, ome=True, metadata={"axes": "YX", **size})
             strokes.append(sample.strokes)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF, QSize, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPen
-from qtpy.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QGridLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from ...batch.report import counted
 from ...inputs import Image
@@ -90,6 +90,9 @@ class CheckPage(View):
         self._grid = QGridLayout(self._classes)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setVerticalSpacing(2)
+        widest = self.fontMetrics().horizontalAdvance(_percent(1, 1, 1))
+        self._grid.setColumnMinimumWidth(1, widest)  # so that the buttons keep still
+        self._grid.setColumnStretch(0, 1)
         self._names: dict[int, str] = {}
         skip = partial(self.answer, None)
         self.skip_button = self.button("Skip", skip, tooltip="It cannot be told (S)", key="S")
@@ -179,7 +182,7 @@ class CheckPage(View):
                 key = str(place + 1) if place < 9 else ""
                 text = f"{key}  {name[:24].replace('&', '&&')}"
                 self.class_buttons[label] = self.button(text, partial(self.answer, label), key=key)
-                self._estimates[label] = note()
+                self._estimates[label] = QLabel()
                 self._estimates[label].setAlignment(
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                 )

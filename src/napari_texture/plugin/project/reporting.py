@@ -9,6 +9,7 @@ from qtpy.QtGui import QDesktopServices
 
 from ...batch.report import Report
 from ...progress import Progress
+from ...project import objects
 from .. import dialogs
 from ..base import View
 from ..controls import note, row
@@ -29,6 +30,8 @@ class ReportPage(View):
     def __init__(self, tool: ProjectTool) -> None:
         super().__init__(tool)
         self._written = tool.setting("report")
+        self.objects = note()
+        self.no_objects_button = self.button("Leave them out", self.leave_objects_out)
         self.report_button = self.button("Write the report…", self.report, primary=True)
         self.view_button = self.button("Show it in the browser", self.view)
         about = "For a paper: on white, as SVG, PDF or 300 dpi PNG"
@@ -42,6 +45,8 @@ class ReportPage(View):
         )
         self.stack(
             note(_ABOUT),
+            self.objects,
+            self.no_objects_button,
             self.report_button,
             self.view_button,
             row(self.chart_button, self.figure_button),
@@ -49,6 +54,11 @@ class ReportPage(View):
         )
         self.column.addStretch()
         self.watch(self._written.changed, self._offer_view)
+        self.watch(tool.changed, self._show_objects)
+
+    def leave_objects_out(self) -> None:
+        """Measure no objects in the report. Their edits are kept."""
+        self.tool.edit(lambda project: project.set_object_options(0, None))
 
     def report(self) -> None:
         """Ask for a file, and write the report."""
@@ -105,3 +115,13 @@ class ReportPage(View):
 
     def _offer_view(self) -> None:
         self.view_button.setVisible(self._written.value is not None)
+
+    def _show_objects(self) -> None:
+        project = self.tool.opened.value
+        options = project.object_options(0) if project else None
+        self.no_objects_button.setVisible(options is not None)
+        self.objects.setText(
+            f"It also pools, as set in Measure: {objects.title(project, options)}."
+            if options
+            else "For sizes of objects too, measure them on one image in the Measure widget."
+        )

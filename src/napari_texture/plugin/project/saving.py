@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ...inputs import Image
+from ...measurement import ObjectOptions
 from ...project import Entry, Project
 from .. import layers
 from ..tool import Tool
@@ -26,6 +28,7 @@ class OpenImage(QObject):
 
     saved = Signal()
     """An edit of the user's has gone into the project."""
+    objects_saved = Signal()
     closed = Signal()
 
     def __init__(self, tool: Tool) -> None:
@@ -42,6 +45,7 @@ class OpenImage(QObject):
         self._workspace.scene.happened.connect(self._on_layer_event)
         self._workspace.scene.image.changed.connect(self._on_image)
         self._workspace.options.changed.connect(self._schedule)
+        self._workspace.objects.changed.connect(self._save_objects)
 
     @property
     def is_pending(self) -> bool:
@@ -60,6 +64,7 @@ class OpenImage(QObject):
         with self._loading():
             self._project, self.entry = project, entry
             self.layers.show(entry.name, image, project.unit, strokes)
+            self._load_objects()
         self.load()
 
     def load(self) -> None:
@@ -122,6 +127,21 @@ class OpenImage(QObject):
         layer.visible, layer.selected_label, layer.mode = True, 1, "paint"
         layer.brush_size = 4 * self.layers.strokes.brush_size
 
+    def _load_objects(self) -> None:
+        """Give the layer all the image's edits, and last the options that the report uses."""
+        objects, layer = self._workspace.objects, self.layers.image
+        own = map(ObjectOptions.from_json, self._project[self.entry].objects)
+        objects.set(layer, None)
+        for options in filter(None, [*own, self._project.object_options(self.entry)]):
+            objects.set(layer, _with_axes(options, layer.ndim))
+
+    def _save_objects(self, layer: Any) -> None:
+        options = self._workspace.objects.get(layer)
+        if layer is self.layers.image and self.entry and options and not self._is_loading:
+            with self._tool.explaining():
+                self._project.set_object_options(self.entry, _with_axes(options, 2))
+                self.objects_saved.emit()
+
     def _held(self) -> dict[str, Any]:
         shown, options = self.layers, self._workspace.options
         strokes, names = shown.read(shown.strokes), layers.class_names(shown.strokes)
@@ -172,6 +192,12 @@ class OpenImage(QObject):
         ):
             self._is_broken = True  # removing a layer closes the image, and erases nothing
             self._schedule()
+
+
+def _with_axes(options: ObjectOptions, ndim: int) -> ObjectOptions:
+    """Return options whose edits have, or lack, a layer's leading axis of channels."""
+    edits = [replace(e, points=tuple((0, *p)[-ndim:] for p in e.points)) for e in options.edits]
+    return replace(options, edits=tuple(edits))
 
 
 def _is_same(first: Any, second: Any) -> bool:

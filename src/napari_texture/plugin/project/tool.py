@@ -58,6 +58,7 @@ class ProjectTool(Tool):
         self._learning: Job | None = None  # for the image on show
 
         self.on_show.saved.connect(self.refresh)
+        self.on_show.objects_saved.connect(self.changed)
         self.on_show.closed.connect(self._on_closed)
         self.is_doubtful_first.changed.connect(self.sort)
         self.runner.changed.connect(self._report_state)
