@@ -172,6 +172,7 @@ class _Delegate(QStyledItemDelegate):
         painter.save()
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(option.rect, QColor(60, 130, 220, 90))
+            colour = None  # which would not read on that
         painter.setOpacity(0.45 if entry.excluded else 1)
         if view.isWrapping():
             frame = box.adjusted(0, 0, 0, -2 * line - _GAP)

@@ -4,7 +4,6 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from magicgui.widgets import CheckBox
 from napari import Viewer
 from qtpy.QtWidgets import QCheckBox, QLineEdit, QTabWidget
 
@@ -16,7 +15,7 @@ from ...project import Project, sample_project
 from ...project.store import SUFFIX
 from .. import dialogs
 from ..base import TextureWidget
-from ..controls import FactorSlider, note, row
+from ..controls import note, row
 from .checking import CheckPage
 from .reporting import ReportPage
 from .reviewing import ReviewPage
@@ -61,12 +60,9 @@ class ProjectWidget(TextureWidget):
             "Where a file's name has its group; * is any text. With none, folders are the groups."
         )
         self.pattern = self._field("pattern", "Groups", "by folder, or as {group}_*", about)
-        smoothness = FactorSlider("Smoothness", 8, "Lower keeps thin parts; higher removes specks")
-        texture_size = FactorSlider("Texture size", 4, "Raise it if the pattern is coarse")
-        self.smoothness = self.fold(self.bind(smoothness, options.smoothness))
-        self.texture_size = self.fold(self.bind(texture_size, options.texture_size))
-        unknown = CheckBox(text="Leave unknown textures blank")
-        self.leave_unknown = self.fold(self.bind(unknown, options.leave_unknown))
+        self.smoothness = self.fold(self.control(options.smoothness))
+        self.texture_size = self.fold(self.control(options.texture_size))
+        self.leave_unknown = self.fold(self.control(options.leave_unknown))
         self.is_whole = self.fold(QCheckBox("Classify whole images"))
         self.is_whole.setToolTip("Give each image one class, and do not segment it")
         self.is_whole.clicked.connect(self._on_task)
