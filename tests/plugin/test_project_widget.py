@@ -157,7 +157,10 @@ def test_other_widgets_share_the_image_and_leave_its_result_alone(
     finish(segment)
     assert (on_disk(project).classes[1], on_disk(project).options.texture_size) == ("alpha", 2)
     assert np.array_equal(shown(widget).result.data, project.result("cold/c.png").labels)
-    assert shown(widget).result in dock(MeasureWidget).picker.regions.entries
+    measure = dock(MeasureWidget)
+    assert shown(widget).result in measure.picker.regions.entries
+    click(lambda: measure.picker.type_pixel_size("2 um"))
+    assert on_disk(project).image("hot/b.png").pixel_size == (2, 2)
     assert "is in use" in click(lambda: widget.reviewing.table.renamed.emit(1, ""))
 
 

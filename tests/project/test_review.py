@@ -21,6 +21,13 @@ def test_strokes_of_any_labels_on_any_images_teach_all(project):
         assert np.mean(project.result(entry).labels == np.choose(truth(entry), [0, 9, 4])) > 0.85
 
 
+def test_strokes_on_what_is_left_out_teach_nothing(project):
+    before = project.result("cold/c.png").labels
+    project.set_strokes("hot/b.png", strokes((2, 1)))
+    project.set_left_out("hot/b.png", strokes())
+    assert np.array_equal(project.result("cold/c.png").labels, before)
+
+
 def test_one_painted_image_gives_what_segment_gives(project):
     project.set_options(smoothness={2: 3.0})
     expected = nt.segment(field(0)[0], strokes(), smoothness={2: 3.0})
@@ -118,6 +125,7 @@ def test_whole_images_are_classified_from_those_given_a_class(tmp_path):
 
 
 def test_answers_are_saved_teach_nothing_and_outlive_the_results(project):
+    project.update()
     check = project.check("hot", seed=0)
     answer(check, 60)
     before = check.fractions()

@@ -67,6 +67,11 @@ def set_pixel_size(layer: Image, size: PixelSize | None) -> None:
     layer.metadata = metadata | ({_TYPED: asdict(size)} if size else {})
 
 
+def typed_pixel_size(layer: Image) -> PixelSize | None:
+    """Return the size that `set_pixel_size` noted, if any."""
+    return PixelSize(**typed) if (typed := layer.metadata.get(_TYPED)) else None
+
+
 @lru_cache(maxsize=64)
 def _read(path: Path, modified: int) -> PixelSize | None:
     return read_pixel_size(path)

@@ -177,8 +177,9 @@ class Learner:
         about: dict[str, Any] = {"unit": image.pixel_size and _UNIT, "source": entry.name}
         if self.manifest.task == "classify":
             return [cut_example(image, str(entry.painted[0]), **about)]
+        strokes = read_strokes(self.folder, entry) * (True if image.valid is None else image.valid)
         names = {label: str(label) for label in entry.painted}
-        return cut_labels(image, read_strokes(self.folder, entry), names, **about)
+        return cut_labels(image, strokes, names, **about) if strokes.any() else []
 
 
 def named(examples: Iterable[Example], names: dict[int, str]) -> Library:

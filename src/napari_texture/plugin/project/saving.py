@@ -12,6 +12,7 @@ from ...inputs import Image
 from ...measurement import ObjectOptions
 from ...project import Entry, Project
 from .. import layers
+from ..pixel_size import typed_pixel_size
 from ..tool import Tool
 from .image_layers import ImageLayers, colours_of
 
@@ -75,7 +76,7 @@ class OpenImage(QObject):
         with self._loading():
             self.layers.show_classes(project.classes, project.colours)
             self.layers.lock(bool(project[self.entry].accepted) or project.task == "classify")
-            if self.is_active:
+            if self.is_active and self._held()["options"] != project.options.model_dump():
                 factors, names = project.options.smoothness, project.classes
                 by_class = factors if isinstance(factors, dict) else {}
                 options.smoothness.value = 1.0 if by_class is factors else factors
@@ -103,6 +104,8 @@ class OpenImage(QObject):
         try:
             if "options" in edits:
                 project.set_options(**edits["options"])
+            if edits.get("pixel size") and not self.entry.pixel_size:
+                project.pixel_size = edits["pixel size"]
             if "colours" in edits:
                 project.colours = edits["colours"]
             if "names" in edits:
@@ -149,6 +152,7 @@ class OpenImage(QObject):
             "strokes": strokes,
             "left out": shown.read(shown.left_out) > 0 if shown.left_out else 0 * strokes > 0,
             "names": names,
+            "pixel size": typed_pixel_size(shown.image),
             "colours": colours_of(shown.strokes, names),
         }
         if self.is_active:  # or the options are being set for another image
@@ -185,7 +189,8 @@ class OpenImage(QObject):
     def _on_layer_event(self, layer: Any, event: str) -> None:
         if self.entry is None or self._is_loading:
             return
-        if event in _EDITS and layer in (self.layers.strokes, self.layers.left_out):
+        is_drawn = event in _EDITS and layer in (self.layers.strokes, self.layers.left_out)
+        if is_drawn or (event == "metadata" and layer is self.layers.image):
             self._schedule()
         elif event == "removed" and (
             layer in self.layers.own or layers.image_of(layer, "left out") is self.layers.image
