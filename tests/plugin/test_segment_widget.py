@@ -519,3 +519,11 @@ def test_the_part_on_the_screen_is_finished_first(widget, strokes, paint, monkey
     np.testing.assert_array_equal(partly, expected)
     assert (partly != coarse).any()
     np.testing.assert_array_equal(whole, nt.segment(IMAGE, strokes.data))
+
+
+def test_strokes_on_missing_pixels_are_explained_without_arguments(widget, viewer, paint, finish):
+    viewer.add_image(np.where(np.arange(128)[:, None] < 112, np.nan, IMAGE))
+    finish(widget)
+    paint(widget, 1, 45)
+    paint(widget, 2, 145)
+    assert widget.hint.text().endswith("each with its own label.")

@@ -86,7 +86,7 @@ class SegmentOptions:
         elif not len(labels):
             raise ValueError(
                 "There are no strokes on the valid part of the image. Paint a stroke on each "
-                "texture, each with its own label; or give n_regions or a library."
+                "texture, each with its own label. (In Python, n_regions or a library also do.)"
             )
         elif self.method == "paper" and len(labels) > 2:
             raise ValueError(_PAPER_NEEDS)
@@ -94,13 +94,13 @@ class SegmentOptions:
             check_classes(labels)
         elif not self.leave_unknown:
             raise ValueError(
-                "The library has only one class. Add an example of another texture, or set "
-                "leave_unknown to find where this one is."
+                "The library has only one class. Add an example of another texture, or leave "
+                "unknown textures blank to find where this one is. (In Python, set leave_unknown.)"
             )
         if self.library is not None and (ndim := self.library.examples[0].ndim) != len(image.shape):
             raise ValueError(
                 f"The library's examples have {ndim} axes and the image has {len(image.shape)}. "
-                "Segment a stack plane by plane, and pass channel_axis for a colour image."
+                "Segment a stack plane by plane. (In Python, a colour image needs channel_axis.)"
             )
 
 
@@ -121,7 +121,7 @@ def check_smoothness(smoothness: Smoothness) -> None:
 
 _PAPER_NEEDS = (
     "The paper's method finds two regions and takes no library. "
-    "Give n_regions=2, or strokes of two labels."
+    "Paint two classes, or none. (In Python, give n_regions=2 if there are no strokes.)"
 )
 _COUNT_IS_KNOWN = (
     "n_regions is for segmenting without strokes or a library, which already say how many classes "
