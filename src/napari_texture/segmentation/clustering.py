@@ -29,6 +29,7 @@ _POSITION = 1.25  # the weight of the image's width, where the features' whole s
 _SPARE = 5  # classes more than wanted, at which the boundaries are found again
 # The clearer the phases, the more distinct regions must be. Mosaics have 1 to 8, micrographs less.
 _CONVINCING = (0.63, 0.67), (0.6, 1.15)
+_CONVINCING_TWICE = 0.7
 
 
 def cluster(
@@ -42,7 +43,8 @@ def cluster(
     found = _refine(_merged(found, merge_regions(found, cells), count, _SPARE), cells, fewest)
     progress(0.75)
     merges, phases = merge_regions(found, cells), Phases.of(data)
-    if strongest(merges) < np.interp(phases.separability, *_CONVINCING):
+    first, second = strongest(merges)
+    if first < np.interp(phases.separability, *_CONVINCING) and second < _CONVINCING_TWICE:
         found = _renumbered(phases.classes(count or phases.number(), data))
         if found.max() > 0:
             return learn(as_strokes(found, data), _labels(found), hasty=hasty)

@@ -77,14 +77,15 @@ def merge_regions(found: Classes, cells: Cells) -> dict[int, Merge]:
     return merges
 
 
-def strongest(merges: dict[int, Merge]) -> float:
-    """Return how distinct the most distinct two classes are."""
-    return max((merge.distinctness for n, merge in merges.items() if n > 1), default=0)
+def strongest(merges: dict[int, Merge]) -> list[float]:
+    """Return how distinct the most distinct two classes are, and the next two."""
+    values = [merge.distinctness for n, merge in merges.items() if n > 1]
+    return sorted([*values, 0, 0], reverse=True)[:2]
 
 
 def distinct_count(merges: dict[int, Merge]) -> int:
     """Return the most classes that are all distinct, partly judged by the most distinct two."""
-    threshold = _DISTINCT * np.sqrt(max(strongest(merges), 1))
+    threshold = _DISTINCT * np.sqrt(max(strongest(merges)[0], 1))
     return max(n for n, merge in merges.items() if merge.distinctness > threshold)
 
 

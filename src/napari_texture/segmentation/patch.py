@@ -18,7 +18,6 @@ from .grids import Bytes, Floats, Mask, blur, grid_shape
 SMALLEST_SHAPE = 3
 """Shapes of fewer pixels have no form, and in a noisy image they are most of them."""
 
-_SCALES = (1, 3, 9, 28, 83, 251)  # every other one of the usual scales tells as much
 _EDGE_BLUR = 1.4  # pixels
 
 
@@ -79,8 +78,8 @@ class Patch:
         return ShapeAttributes(pruned, self.spacing.tolist())
 
     def sieved(self) -> Bytes:
-        """Return the grey levels sieved to each of a few scales."""
-        return sieve(self.levels, _SCALES, channel_axis=None, mask=self.valid).filtered
+        """Return the grey levels sieved to each of the usual scales."""
+        return sieve(self.levels, channel_axis=None, mask=self.valid).filtered
 
     @cached_property
     def lines(self) -> NDArray[np.intp]:

@@ -26,7 +26,7 @@ from .measures import Lines, padded_rows
 
 _SIGMAS = (0.7, 1.4, 2.8)  # pixels
 _SURROUND = 4  # a pixel is compared with a Gaussian this many times as wide
-_GRANULE_BANDS = (2, 3, 5)  # of the sieve's scales: 9, 28 and 251 pixels
+_GRANULE_BANDS = (4, 6, 10)  # of the sieve's scales: 9, 28 and 251 pixels
 _DENSITY_BANDS = 4
 _DENSITY_WIDTHS = (0.5, 1.5, 4)  # cells
 _SHAPE_AREAS = (12, 50, 200, 800, 3200)  # pixels
