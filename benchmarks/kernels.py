@@ -25,7 +25,7 @@ from skimage import data
 
 import napari_texture as nt
 from benchmarks.timing import best_times, show
-from napari_texture.inputs import prepare
+from napari_texture._core.inputs import prepare
 
 Images = dict[str, np.ndarray]
 

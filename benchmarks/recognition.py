@@ -19,7 +19,7 @@ from skimage.transform import rescale
 import napari_texture as nt
 from benchmarks.recognition_data import SPLITS, Collection, accuracies, collections, splits
 from benchmarks.timing import best_times, show
-from napari_texture.inputs import Image
+from napari_texture._core.inputs import Image
 from napari_texture.recognition import METHODS
 from napari_texture.recognition.layout import COLOUR_LENGTH, COLUMNS, WIDTH
 

@@ -8,8 +8,8 @@ import imageio.v3 as iio
 import numpy as np
 
 import napari_texture as nt
-from napari_texture.inputs import Image, prepare
-from napari_texture.threads import thread_map
+from napari_texture._core.inputs import Image, prepare
+from napari_texture._core.threads import thread_map
 
 SPLITS = 50
 

@@ -14,6 +14,7 @@ import napari_texture as nt
 
 PACKAGE = Path(nt.__file__).parent
 LAYERS = [
+    "_core",
     "morphology",
     "io",
     "recognition",

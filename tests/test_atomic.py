@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from napari_texture.atomic import atomic_path, locked
+from napari_texture._core.atomic import atomic_path, locked
 
 
 def write(path, text, error=None):
@@ -76,7 +76,7 @@ def test_a_lock_admits_one_at_a_time_and_leaves_no_file(tmp_path):
 
 def test_waiting_is_announced_can_be_cancelled_and_ends_when_the_holder_dies(tmp_path):
     code = (
-        "import sys; from napari_texture.atomic import locked\n"
+        "import sys; from napari_texture._core.atomic import locked\n"
         "with locked(sys.argv[1]): print(flush=True); input()"
     )
     command = [sys.executable, "-c", code, tmp_path / "a"]

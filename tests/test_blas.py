@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from napari_texture.blas import serial_blas
+from napari_texture._core.blas import serial_blas
 from napari_texture.library.collection import Library
 from napari_texture.recognition import classifier, default_descriptor
 

@@ -3,10 +3,10 @@ import shutil
 import subprocess
 import sys
 
-from napari_texture import compiling
+from napari_texture._core import compiling
 
 KERNEL = """
-from .compiling import kernel
+from ._core.compiling import kernel
 from .helper import value
 
 @kernel
@@ -14,7 +14,7 @@ def answer():
     return value()
 """
 HELPER = """
-from .compiling import inline
+from ._core.compiling import inline
 
 @inline
 def value():
@@ -24,8 +24,8 @@ def value():
 
 def test_a_kernel_is_cached_until_any_file_of_its_package_changes(tmp_path):
     package = tmp_path / "package"
-    package.mkdir()
-    shutil.copy(compiling.__file__, package)
+    (package / "_core").mkdir(parents=True)
+    shutil.copy(compiling.__file__, package / "_core")
     (package / "kernels.py").write_text(KERNEL)
     plain = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
     plain["NAPARI_TEXTURE_DEVELOP"] = ""

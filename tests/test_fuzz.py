@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import napari_texture as nt
 from napari_texture import batch, io
+from napari_texture._core.units import PixelSize
 from napari_texture.io.left_out import crop_text, parse_crop
-from napari_texture.units import PixelSize
 from tests.io.material import save_zarr
 
 seeded = settings(

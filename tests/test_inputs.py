@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from skimage import color, data
 
-from napari_texture.inputs import check_labels, prepare
-from napari_texture.intensity import IntensityRange
+from napari_texture._core.inputs import check_labels, prepare
+from napari_texture._core.intensity import IntensityRange
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from napari_texture import memory
+from napari_texture._core import memory
 
 GB = 10**9
 
@@ -41,7 +41,7 @@ def test_the_tightest_cgroup_limits_the_memory(membership, limits, tmp_path, mon
 _FREEING = """
 import resource, sys
 import numpy as np
-from napari_texture import memory
+from napari_texture._core import memory
 
 resource.setrlimit(resource.RLIMIT_AS, (2**40, 2**40))
 if sys.argv[1] == "True":

@@ -9,7 +9,7 @@ from scipy import ndimage
 from skimage import data
 
 import napari_texture as nt
-from napari_texture.specimen import find_specimen, prepare_specimen, scan_specimen
+from napari_texture._core.specimen import find_specimen, prepare_specimen, scan_specimen
 
 SIDE = 384
 Y, X = np.indices((SIDE, SIDE))

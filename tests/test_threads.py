@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from napari_texture.threads import cached_property, limit_threads, spans, thread_map
+from napari_texture._core.threads import cached_property, limit_threads, spans, thread_map
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])
@@ -18,7 +18,7 @@ def test_there_is_a_thread_for_each_core_that_dask_counts():
     code = """
 import dask.system
 dask.system.cpu_count = lambda: 7
-from napari_texture.threads import thread_count
+from napari_texture._core.threads import thread_count
 print(thread_count())"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "7"
 

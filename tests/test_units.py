@@ -1,6 +1,6 @@
 import pytest
 
-from napari_texture.units import canonical_unit, convert
+from napari_texture._core.units import canonical_unit, convert
 
 
 @pytest.mark.parametrize("name", ["um", "\u00b5m", "\u03bcm", " Micron", "microns", "micrometres"])

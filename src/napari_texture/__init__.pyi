@@ -1,5 +1,8 @@
 from . import samples as samples
-from .inputs import prepare as prepare
+from ._core.inputs import prepare as prepare
+from ._core.specimen import find_specimen as find_specimen
+from ._core.spreadsheet import write_csv as write_csv
+from ._core.threads import limit_threads as limit_threads
 from .library import Library as Library
 from .library import Match as Match
 from .measurement import Edit as Edit
@@ -39,6 +42,3 @@ from .recognition import TextureClassifier as TextureClassifier
 from .recognition import describe as describe
 from .recognition import distances as distances
 from .segmentation import segment as segment
-from .specimen import find_specimen as find_specimen
-from .spreadsheet import write_csv as write_csv
-from .threads import limit_threads as limit_threads

@@ -3,8 +3,8 @@ import time
 
 import pytest
 
+from napari_texture._core.threads import thread_count
 from napari_texture.batch import Workers, running
-from napari_texture.threads import thread_count
 
 
 class CancelError(Exception):

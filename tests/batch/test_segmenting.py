@@ -9,6 +9,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import napari_texture as nt
+from napari_texture._core.units import PixelSize
 from napari_texture.batch import (
     ImageFile,
     Reading,
@@ -20,7 +21,6 @@ from napari_texture.batch import (
     tiles,
 )
 from napari_texture.segmentation.series import segment_series
-from napari_texture.units import PixelSize
 from tests.batch.material import CLASSES, InterruptError, interrupt_at, library, pair, save, strokes
 
 

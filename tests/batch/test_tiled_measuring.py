@@ -7,11 +7,11 @@ from scipy import ndimage
 from skimage import data
 
 from benchmarks.discs import discs
+from napari_texture._core.progress import silent
+from napari_texture._core.units import PixelSize
 from napari_texture.batch import ImageFile, Reading, Workers
 from napari_texture.batch.tiled_measuring import measure_in_tiles
 from napari_texture.measurement import measure_classes, montage, wide_regions
-from napari_texture.progress import silent
-from napari_texture.units import PixelSize
 
 
 def both(labels, image=None, *, side, spacing, names=None):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import tifffile
 
+from napari_texture._core.units import PixelSize
 from napari_texture.batch import open_image, read_pixel_size
-from napari_texture.units import PixelSize
 
 
 def imagej(per_unit, **metadata):

@@ -6,9 +6,9 @@ import tifffile
 import zarr
 from numpy.testing import assert_array_equal
 
+from napari_texture._core.units import PixelSize
 from napari_texture.batch import ImageFile, open_image
 from napari_texture.io.writing import write_labels
-from napari_texture.units import PixelSize
 
 RECORD = {"source": "a", "settings": {}, "classes": {1: '<砂 & "grit">', 2: "it's\n\\"}}
 

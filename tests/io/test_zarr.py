@@ -5,8 +5,8 @@ import pytest
 import zarr
 from numpy.testing import assert_array_equal
 
+from napari_texture._core.units import PixelSize
 from napari_texture.io import ImageFile, list_label_images, open_image, read_record, write_labels
-from napari_texture.units import PixelSize
 from tests.io.material import add_zarr_labels, save_zarr
 
 RNG = np.random.default_rng(0)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from napari_texture.inputs import prepare
-from napari_texture.intensity import IntensityRange
+from napari_texture._core.inputs import prepare
+from napari_texture._core.intensity import IntensityRange
 from napari_texture.library.examples import cut_example, cut_labels
 
 

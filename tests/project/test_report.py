@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 import napari_texture as nt
 from napari_texture import io
+from napari_texture._core.units import PixelSize
 from napari_texture.cli import app
 from napari_texture.measurement import Edit
 from napari_texture.project.pictures import ScaleBar
-from napari_texture.units import PixelSize
 from tests.project.material import answer, field, strokes, write_images
 
 ODD = "=<script>$x^$ & _µ"

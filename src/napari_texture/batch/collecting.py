@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from .._core.progress import Progress, in_turn, silent
 from ..io.folders import PathLike, gather_images, list_classes, printable
 from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Library
 from ..library.channels import ChannelSet
 from ..library.examples import Names, check_name, cut_example, cut_labels, name_labels
-from ..progress import Progress, in_turn, silent
 from .report import Failure, Outcome, Report, attempt
 from .running import LOCAL, Workers, over_files
 

@@ -13,13 +13,13 @@ from typing import Any
 
 import pandas as pd
 
+from .._core.progress import Progress, in_turn, portion, silent
 from ..io.folders import Inputs, PathLike, gather_images
 from ..io.image_file import ImageFile
 from ..io.reading import open_image, open_labels, read_pixel_size, read_record
 from ..io.stacks import EVERY_PLANE, Reading, Stack
 from ..measurement import ObjectOptions, measure_classes, over_time, with_units
 from ..measurement.placement import tile_margin
-from ..progress import Progress, in_turn, portion, silent
 from .objects import ObjectRows
 from .pairing import check_pair, pair
 from .recipe import Recipe

@@ -7,13 +7,13 @@ from functools import partial
 
 import pandas as pd
 
-from ..inputs import Image, Window, prepare, whole
+from .._core.inputs import Image, Window, prepare, whole
+from .._core.progress import Progress
 from ..io.stacks import Stack
 from ..measurement import Measured, ObjectOptions
 from ..measurement.headers import statistics_row
 from ..measurement.placement import Placement, tile_margin
 from ..measurement.tiled_objects import TiledObjects, TileObjects
-from ..progress import Progress
 from .running import Workers, reserve_memory
 from .tiled_measuring import BYTES_PER_PIXEL
 from .tiles import Tile, cut_tiles, tile_shape

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
-from ..atomic import locked
+from .._core.atomic import locked
+from .._core.progress import Progress
 from ..io.reading import read_record
-from ..progress import Progress
 
 OUTPUT_SUFFIXES = {"tiff": ".tif", "zarr": ".ome.zarr"}
 

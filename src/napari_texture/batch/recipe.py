@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.progress import Progress, portion
 from ..io.folders import PathLike
 from ..io.stacks import Reading, Stack
-from ..progress import Progress, portion
 from ..segmentation import Segmentation, Segmenter, SegmentOptions, memory_needed, train
 from ..segmentation.series import segment_alone
 from ..segmentation.windows import training_pieces

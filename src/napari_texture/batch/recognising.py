@@ -7,12 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ..inputs import Image
+from .._core.inputs import Image
+from .._core.progress import Progress, portion, silent
 from ..io.folders import Inputs, PathLike, gather_images, list_classes, printable
 from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Evaluation, Library
 from ..library.examples import spelling
-from ..progress import Progress, portion, silent
 from ..recognition import describe
 from ..recognition.default_descriptor import BYTES_PER_PIXEL
 from ..recognition.descriptors import DESCRIPTOR_VERSION, find_descriptor

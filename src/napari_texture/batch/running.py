@@ -11,9 +11,9 @@ from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
-from ..memory import available_memory, conserve_address_space
-from ..progress import Progress, portion, silent
-from ..threads import limit_threads, thread_count
+from .._core.memory import available_memory, conserve_address_space
+from .._core.progress import Progress, portion, silent
+from .._core.threads import limit_threads, thread_count
 from .report import Failure, attempt
 
 Work = Callable[[Any, Progress], Any]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._core.progress import Progress, portion, silent
 from ..io.folders import Inputs, Listing, PathLike, gather_images
 from ..io.left_out import as_record
 from ..io.ome_zarr import check_zarr_axes
 from ..io.reading import Holding, open_image, read_record
 from ..io.stacks import EVERY_PLANE, Reading
 from ..io.writing import with_channel_axis, write_labels, write_probabilities
-from ..progress import Progress, portion, silent
 from .outputs import OUTPUT_SUFFIXES, assign_outputs, claimed, claimed_probabilities, source_name
 from .recipe import Recipe
 from .records import content_digest, digest

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..atomic import atomic_path, locked
+from .._core.atomic import atomic_path, locked
+from .._core.progress import Progress
+from .._core.spreadsheet import write_csv
 from ..io.folders import Listing, PathLike, printable
-from ..progress import Progress
-from ..spreadsheet import write_csv
 from .records import content_digest, digest
 from .report import Failure, Outcome, Report
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from .._core.progress import Progress
 from ..io.stacks import Stack
 from ..measurement.components import Components
 from ..measurement.object_table import Field
@@ -13,7 +14,6 @@ from ..measurement.particles import ParticleFinder
 from ..measurement.placement import Placement, tile_margin
 from ..measurement.sizes import Granulometry
 from ..measurement.summary import Summary, merge_summaries
-from ..progress import Progress
 from .running import Workers, reserve_memory
 from .tiles import Tile, cut_tiles, tile_shape
 

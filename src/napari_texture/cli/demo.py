@@ -43,7 +43,7 @@ def _write_picture() -> None:
     from PIL import Image, ImageColor
 
     from .. import samples
-    from ..palette import CLASS_COLOURS
+    from .._core.palette import CLASS_COLOURS
     from ..segmentation import segment
 
     typer.echo("Segmenting. The first run also compiles, which takes a moment.")

@@ -12,7 +12,7 @@ import typer
 import napari_texture as nt
 
 from .. import batch
-from ..progress import portion
+from .._core.progress import portion
 from .options import LibraryFile, reading, sharing, workers
 from .terminal import conclude, explained, working
 

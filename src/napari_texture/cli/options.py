@@ -12,7 +12,7 @@ from typer import Argument, Option
 import napari_texture as nt
 
 from .. import batch
-from ..units import PixelSize
+from .._core.units import PixelSize
 from .terminal import explained
 
 if TYPE_CHECKING:

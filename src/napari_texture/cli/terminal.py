@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ..progress import Progress
+from .._core.progress import Progress
 
 if TYPE_CHECKING:
     from ..batch import Report

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image, channel_key, prepare
-from ..units import PixelSize
+from .._core.inputs import Image, channel_key, prepare
+from .._core.units import PixelSize
 
 Index = tuple[int | slice, ...]
 Conversion = Callable[[NDArray[Any]], NDArray[Any]]

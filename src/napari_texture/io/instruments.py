@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..units import PixelSize
+from .._core.units import PixelSize
 from . import colours
 from .image_file import (
     ImageFile,

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from ..inputs import Window
-from ..specimen import Specimen
+from .._core.inputs import Window
+from .._core.specimen import Specimen
 
 Position = tuple[int, ...]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..palette import CLASS_COLOURS
-from ..units import PixelSize, seconds
+from .._core.palette import CLASS_COLOURS
+from .._core.units import PixelSize, seconds
 from . import colours
 from .image_file import ImageFile, UnreadableError, choose_series, stated_names
 from .record import checked_record

@@ -11,7 +11,7 @@ import numpy as np
 import PIL.Image
 from PIL import ExifTags, ImageSequence
 
-from ..memory import require_memory
+from .._core.memory import require_memory
 from .colours import drop_alpha, look_up
 from .image_file import ImageFile, UnreadableError
 

@@ -11,7 +11,7 @@ from typing import Any
 import tifffile
 from tifffile import RESUNIT
 
-from ..units import Lengths, PixelSize, canonical_unit, from_metres
+from .._core.units import Lengths, PixelSize, canonical_unit, from_metres
 from .tiff_metadata import MALFORMED, ome_pixels, tiff_record
 
 _DOTS_PER_INCH = (1, 72, 75, 96, 120, 144, 150, 180, 200, 220, 240, 300, 350, 400, 600, 1200)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import tifffile
 
-from ..units import PixelSize
+from .._core.units import PixelSize
 from . import colours
 from .image_file import ImageFile, UnreadableError, choose_series, decoding
 from .instruments import READERS, open_instrument_file

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image, Window, check_labels, prepare, whole
-from ..memory import require_memory
-from ..planes import Planes
-from ..specimen import Specimen, scan_specimen
-from ..units import PixelSize
+from .._core.inputs import Image, Window, check_labels, prepare, whole
+from .._core.memory import require_memory
+from .._core.planes import Planes
+from .._core.specimen import Specimen, scan_specimen
+from .._core.units import PixelSize
 from . import left_out
 from .image_file import ImageFile
 from .reading import PathLike, open_image, open_labels, open_mask

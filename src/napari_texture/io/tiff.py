@@ -15,7 +15,7 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ..units import convert
+from .._core.units import convert
 from . import colours, tiff_metadata
 from .image_file import ImageFile, Index, UnreadableError, check_alike, choose_series
 from .pixel_size import tiff_pixel_size

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from ..units import seconds
+from .._core.units import seconds
 from .image_file import stated_names
 from .record import checked_record
 

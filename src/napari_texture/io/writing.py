@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..atomic import atomic_path
+from .._core.atomic import atomic_path
 from .image_file import ImageFile
 from .ome_zarr import write_zarr
 from .tiff import write_tiff

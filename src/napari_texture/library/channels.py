@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..inputs import Image, channel_key
+from .._core.inputs import Image, channel_key
 
 
 class ChannelSet(NamedTuple):

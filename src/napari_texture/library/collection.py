@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from numpy.typing import ArrayLike
 
-from ..atomic import locked
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from ..progress import Progress, in_turn, portion, silent
+from .._core.atomic import locked
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
+from .._core.progress import Progress, in_turn, portion, silent
+from .._core.specimen import prepare_specimen
 from ..recognition.region import labelled_regions
-from ..specimen import prepare_specimen
 from .channels import ChannelSet, match_channels
 from .examples import Example, check_name, cut_example, cut_labels, fingerprint, spelling
 from .file import read_library, write_library

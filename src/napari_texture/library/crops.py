@@ -4,7 +4,7 @@ from math import ceil, prod
 
 import numpy as np
 
-from ..inputs import Window, whole
+from .._core.inputs import Window, whole
 from ..recognition.region import Region
 
 _FLAT = 96, 1024  # the margin, and the side of a crop with its margins, in pixels

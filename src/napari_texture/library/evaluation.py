@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..progress import Progress, in_turn, portion
+from .._core.progress import Progress, in_turn, portion
 from ..recognition.cross_validation import source_folds
 from .examples import Example
 from .matching import Matcher, describe_examples, source_groups

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import Image, check_labels, prepare, whole
-from ..intensity import IntensityRange
+from .._core.inputs import Image, check_labels, prepare, whole
+from .._core.intensity import IntensityRange
+from .._core.specimen import prepare_specimen
+from .._core.threads import cached_property
+from .._core.units import canonical_unit, convert
 from ..recognition.region import Region, labelled_regions
-from ..specimen import prepare_specimen
-from ..threads import cached_property
-from ..units import canonical_unit, convert
 from .channels import ChannelSet, channel_order, match_channels
 from .crops import plan_crops
 

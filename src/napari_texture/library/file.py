@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError, model_validator
 
-from ..atomic import atomic_path
-from ..inputs import Image, Spacing, prepare
-from ..intensity import IntensityRange
-from ..memory import require_memory
-from ..progress import Progress, in_turn
-from ..units import canonical_unit
+from .._core.atomic import atomic_path
+from .._core.inputs import Image, Spacing, prepare
+from .._core.intensity import IntensityRange
+from .._core.memory import require_memory
+from .._core.progress import Progress, in_turn
+from .._core.units import canonical_unit
 from .examples import Crop, Example, check_name, fingerprint
 
 FORMAT, VERSION = "napari-texture library", 1

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blas import serial_blas
-from ..progress import Progress
-from ..threads import thread_map
+from .._core.blas import serial_blas
+from .._core.progress import Progress
+from .._core.threads import thread_map
 from .examples import Example
 
 

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from ..blas import serial_blas
+from .._core.blas import serial_blas
 from ..morphology.table import equivalent_diameter
 from .fragments import Graph
 

@@ -7,13 +7,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from skimage.measure import label as label_components
 
-from ..inputs import Image, Spacing, check_labels, prepare
+from .._core.inputs import Image, Spacing, check_labels, prepare
+from .._core.specimen import prepare_specimen
+from .._core.threads import cached_property
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.boundaries import Boundaries, crofton_lines, touches_border
 from ..morphology.table import geometry_columns
 from ..morphology.tree import ShapeTree
-from ..specimen import prepare_specimen
-from ..threads import cached_property
 from .thickness import Vectors, boundary_offsets
 
 

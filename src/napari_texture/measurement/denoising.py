@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..inputs import Image, prepare
-from ..specimen import prepare_specimen
-from ..threads import thread_map, together
+from .._core.inputs import Image, prepare
+from .._core.specimen import prepare_specimen
+from .._core.threads import thread_map, together
 from .montage import Montage
 from .smoothing import GreyScale, Known, sigma_per_axis, smooth
 

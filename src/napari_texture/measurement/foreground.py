@@ -6,7 +6,7 @@ Heights are grey levels less the ground's. Lengths are in the shortest side of a
 import numpy as np
 from scipy import ndimage
 
-from ..inputs import prepare
+from .._core.inputs import prepare
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.boundaries import Boundaries
 from ..morphology.selection import best_of_nested, shape_labels

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
-from ..compiling import kernel
+from .._core.compiling import kernel
+from .._core.threads import together
 from ..morphology.boundaries import crofton_lines
-from ..threads import together
 from .smoothing import Known, sigma_per_axis, smooth
 
 Floats = NDArray[np.float32]

@@ -12,9 +12,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import Image, Spacing
-from ..specimen import prepare_specimen
-from ..units import convert
+from .._core.inputs import Image, Spacing
+from .._core.specimen import prepare_specimen
+from .._core.units import convert
 from .components import Labelled, read_labels
 from .object_table import Field, renumbered
 from .objects import label_objects

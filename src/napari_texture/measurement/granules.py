@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from ..inputs import Spacing, check_spacing
+from .._core.inputs import Spacing, check_spacing
+from .._core.progress import Progress, silent
+from .._core.threads import thread_map
 from ..morphology.sieve import SieveResult
 from ..morphology.table import polarity_column
-from ..progress import Progress, silent
-from ..threads import thread_map
 from .components import Components
 
 

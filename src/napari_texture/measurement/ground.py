@@ -13,7 +13,7 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..blas import serial_blas
+from .._core.blas import serial_blas
 from .smoothing import Known, smooth
 
 Floats = NDArray[np.float64]

@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import Spacing
-from ..memory import require_memory
+from .._core.inputs import Spacing
+from .._core.memory import require_memory
 from . import thickness
 from .components import read_labels
 from .smoothing import Known

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image, Window, prepare
+from .._core.inputs import Image, Window, prepare
 
 _MOST_PIXELS = 2048**2
 _WINDOWS = {2: 8}  # along each axis, by the number of axes

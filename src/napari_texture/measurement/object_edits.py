@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import bounding_box, check_labels
+from .._core.inputs import bounding_box, check_labels
 
 EditKind = Literal["reject", "split", "merge"]
 _FARTHEST = 10**6  # pixels

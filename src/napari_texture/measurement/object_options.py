@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..inputs import Image, check_labels
-from ..progress import Progress, silent
-from ..specimen import prepare_specimen
+from .._core.inputs import Image, check_labels
+from .._core.progress import Progress, silent
+from .._core.specimen import prepare_specimen
 from .grains import GrainSize, grain_size, label_grains, with_grain_numbers
 from .lamellae import local_thickness, measure_lamellae
 from .object_edits import Edit, edit_objects

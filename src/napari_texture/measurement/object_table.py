@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, spatial
 from skimage.segmentation import relabel_sequential
 
-from ..compiling import kernel
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, Window, bounding_box
-from ..memory import require_memory
+from .._core.compiling import kernel
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, Window, bounding_box
+from .._core.memory import require_memory
+from .._core.threads import together
 from ..morphology.table import equivalent_diameter
-from ..threads import together
 from .components import Labelled, read_labels
 
 _BYTES_PER_PIXEL = 60

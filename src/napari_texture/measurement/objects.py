@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
-from ..memory import require_memory
-from ..progress import Progress, silent
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from .._core.memory import require_memory
+from .._core.progress import Progress, silent
 from .components import read_labels
 from .fragments import Contrast, Relief
 from .redrawing import redrawn

@@ -11,11 +11,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
-from ..memory import require_memory
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from .._core.memory import require_memory
+from .._core.specimen import prepare_specimen
+from .._core.threads import cached_property
 from ..morphology.table import per_axis
-from ..specimen import prepare_specimen
-from ..threads import cached_property
 from .components import Components
 from .smoothing import GreyScale, smooth
 from .thickness import length

@@ -13,10 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..inputs import Image, Window
+from .._core.inputs import Image, Window
+from .._core.progress import Progress, silent
+from .._core.threads import thread_map, together
 from ..morphology.table import equivalent_diameter, polarity_column
-from ..progress import Progress, silent
-from ..threads import thread_map, together
 from .components import Labelled
 from .denoising import Edges, without_hot_pixels
 from .foreground import Foreground, edge_blur, levelled

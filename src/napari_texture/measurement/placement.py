@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..inputs import Window
+from .._core.inputs import Window
 
 _MARGINS = {2: 192, 3: 24}  # by the number of axes, in the shortest side of a pixel
 _LEAST_MARGIN = 4  # pixels; a gradient reaches this far

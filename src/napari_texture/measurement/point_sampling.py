@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import qmc
 
-from ..progress import Progress, in_turn, portion, silent
+from .._core.progress import Progress, in_turn, portion, silent
 
 PERCENT = 100
 # The confidence, in percent, from which each band but the first starts, and the standard deviation

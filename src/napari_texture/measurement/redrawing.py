@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..inputs import Image
+from .._core.inputs import Image
 from .fragments import Mask
 from .particles import ParticleFinder
 from .placement import Placement

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
-from ..memory import require_memory
-from ..progress import Progress, portion, silent
-from ..threads import together
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing
+from .._core.memory import require_memory
+from .._core.progress import Progress, portion, silent
+from .._core.threads import together
 from .components import Components, read_labels
 from .placement import Placement
 from .sizes import Granulometry, granulometry, size_columns

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
-from ..memory import require_memory
-from ..progress import Progress, silent
-from ..specimen import prepare_specimen
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from .._core.memory import require_memory
+from .._core.progress import Progress, silent
+from .._core.specimen import prepare_specimen
 from .denoising import Edges
 from .object_table import Field, with_neighbours
 from .particles import ParticleFinder

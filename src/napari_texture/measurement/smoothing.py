@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import Image
+from .._core.inputs import Image
 
 Known = NDArray[np.bool_] | None
 

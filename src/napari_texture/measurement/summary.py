@@ -15,8 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..inputs import Image
-from ..threads import together
+from .._core.inputs import Image
+from .._core.threads import together
 from .components import Components
 from .orientation import Gradients, orientation_columns
 from .placement import Placement

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..compiling import inline, kernel
+from .._core.compiling import inline, kernel
 
 Floats = NDArray[np.float64]
 Vectors = NDArray[np.float32]  # a component an axis, first

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..inputs import Image, Window, bounding_box, prepare
+from .._core.inputs import Image, Window, bounding_box, prepare
 from .fragments import Contrast, Relief
 from .montage import Montage
 from .object_options import Measured, ObjectOptions

@@ -19,7 +19,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import optimize, stats
 
-from ..progress import Progress, silent
+from .._core.progress import Progress, silent
 from .point_sampling import PointSample
 
 _LEVEL = 0.95

@@ -6,7 +6,7 @@ Each is one pass over a parent array in which parents come before their children
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import kernel
+from .._core.compiling import kernel
 
 Parents = NDArray[np.int32]
 

@@ -16,9 +16,9 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import kernel
-from ..inputs import Spacing, check_spacing
-from ..threads import cached_property, spans, thread_map
+from .._core.compiling import kernel
+from .._core.inputs import Spacing, check_spacing
+from .._core.threads import cached_property, spans, thread_map
 from .accumulate import Parents, nearest_kept
 from .tree import ShapeTree
 

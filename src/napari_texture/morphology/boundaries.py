@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inline, kernel
-from ..inputs import Spacing, check_spacing
-from ..threads import cached_property, spans, thread_map
+from .._core.compiling import inline, kernel
+from .._core.inputs import Spacing, check_spacing
+from .._core.threads import cached_property, spans, thread_map
 from .accumulate import sum_upwards
 from .tree import ShapeTree
 

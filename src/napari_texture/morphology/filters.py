@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import difference
+from .._core.inputs import difference
 from .accumulate import nearest_kept, sum_downwards
 from .selection import check_selection
 from .sieve import SieveResult

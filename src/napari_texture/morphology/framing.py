@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..memory import TooLargeError
-from ..threads import spans, thread_map
+from .._core.memory import TooLargeError
+from .._core.threads import spans, thread_map
 
 MAX_PIXELS = 2**31 - 2  # frame included: positions are 32-bit
 MAX_AXES = 8

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import kernel, uint32
-from ..threads import spans, thread_map, together
+from .._core.compiling import kernel, uint32
+from .._core.threads import spans, thread_map, together
 from .accumulate import nearest_kept
 from .attributes import ShapeAttributes
 from .boundaries import Boundaries

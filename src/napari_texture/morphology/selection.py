@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import kernel, uint32
-from ..inputs import Spacing
+from .._core.compiling import kernel, uint32
+from .._core.inputs import Spacing
 from .accumulate import Parents, nearest_kept
 from .boundaries import Boundaries
 from .tree import ShapeTree

@@ -18,10 +18,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, difference, prepare
-from ..memory import TooLargeError, require_memory
-from ..progress import Progress, silent
-from ..threads import cached_property
+from .._core.inputs import UNSTATED, ChannelAxis, Image, difference, prepare
+from .._core.memory import TooLargeError, require_memory
+from .._core.progress import Progress, silent
+from .._core.threads import cached_property
 from . import sieve_kernels as kernels
 from .framing import FramedGrid, encode_levels
 from .sieve_records import BOUNDARY, FIRST_RECORD, LANES, LEVEL, OUTSIDE, ZONE, Words

@@ -9,7 +9,7 @@ other kind, which makes its key wrong. Two rules cover that:
   that reaches that level recalls its whole heap. It is about to absorb the mover, so that is rare.
 """
 
-from ..compiling import inline, uint32
+from .._core.compiling import inline, uint32
 from .sieve_records import (
     BOUNDARY,
     COUNT,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inline, int64, kernel, prefetch, uint8, uint32
+from .._core.compiling import inline, int64, kernel, prefetch, uint8, uint32
 from .sieve_deferral import defer, raise_invalidation, recall
 from .sieve_records import (
     AREA,

@@ -16,7 +16,7 @@ for a minimum.
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inline, int64, prefetch, uint32
+from .._core.compiling import inline, int64, prefetch, uint32
 
 Words = NDArray[np.uint32]
 

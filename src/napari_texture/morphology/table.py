@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..inputs import Spacing
-from ..memory import require_memory
-from ..threads import thread_map, together
+from .._core.inputs import Spacing
+from .._core.memory import require_memory
+from .._core.threads import thread_map, together
 from .attributes import ShapeAttributes
 from .boundaries import Boundaries, touches_border
 from .selection import check_tree

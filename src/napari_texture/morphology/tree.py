@@ -34,9 +34,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from ..inputs import UNSTATED, ChannelAxis, Image, prepare
-from ..memory import require_memory
-from ..threads import limit_threads, spans, thread_map
+from .._core.inputs import UNSTATED, ChannelAxis, Image, prepare
+from .._core.memory import require_memory
+from .._core.threads import limit_threads, spans, thread_map
 from . import tree_kernels as kernels
 from .accumulate import Parents, nearest_kept, prune
 from .framing import FramedGrid, encode_levels

@@ -7,7 +7,7 @@ levels. The *corner* of a set of pixels is its first pixel in raster order.
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inline, int32, int64, kernel, lowest_bit, prefetch, uint32
+from .._core.compiling import inline, int32, int64, kernel, lowest_bit, prefetch, uint32
 
 Indices = NDArray[np.uint32]
 Links = NDArray[np.int32]

@@ -25,7 +25,7 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
-from ..spreadsheet import write_csv
+from .._core.spreadsheet import write_csv
 from .controls import Choice, FactorSlider, Labelled, ProgressBar, note, plain
 from .dialogs import ask_where_to_save
 from .tool import Tool

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtWidgets import QWidget
 
-from ..palette import LABEL_COLOURS
+from .._core.palette import LABEL_COLOURS
 from . import dialogs, layers, strokes
 from .grid import Grid
 from .open_library import OpenLibrary

@@ -8,8 +8,8 @@ from napari.layers import Image, Labels
 from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QObject, Signal
 
-from ..inputs import Window, prepare
-from ..specimen import Specimen, scan_specimen
+from .._core.inputs import Window, prepare
+from .._core.specimen import Specimen, scan_specimen
 from . import layers
 from .grid import Grid
 from .scene import Scene

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QWidget
 
+from .._core.progress import Progress, in_turn, portion
 from ..library.collection import Library
 from ..library.examples import Example, cut_example, cut_labels, fingerprint
-from ..progress import Progress, in_turn, portion
 from . import dialogs
 from .dialogs import ask_what_to_open, ask_where_to_save
 from .runner import Job, Runner

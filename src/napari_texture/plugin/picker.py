@@ -12,8 +12,8 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QObject, Signal
 
-from ..inputs import Window
-from ..units import PixelSize
+from .._core.inputs import Window
+from .._core.units import PixelSize
 from .channels import channel_choices
 from .grid import PLACEMENT
 from .layers import axis_named, counterpart, level_data, level_shape, viewer_order

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from napari.layers import Image
 
+from .._core.units import PixelSize, canonical_unit, convert
 from ..io.reading import read_pixel_size
-from ..units import PixelSize, canonical_unit, convert
 from .grid import to_world
 from .layers import axis_named, facts
 

@@ -14,7 +14,7 @@ from qtpy.QtGui import QColor, QFont, QImage, QPaintDevice, QPainter, QWheelEven
 from qtpy.QtSvg import QSvgGenerator
 from qtpy.QtWidgets import QWidget
 
-from ..atomic import atomic_path
+from .._core.atomic import atomic_path
 from .dialogs import ask_where_to_save
 
 # Told apart on both themes, by colour-blind eyes, and from the tints of the first classes.

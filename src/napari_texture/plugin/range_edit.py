@@ -7,8 +7,8 @@ from contextlib import suppress
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QHBoxLayout, QLabel, QLineEdit, QWidget
 
+from .._core.units import canonical_unit, convert
 from ..measurement.headers import unit_of
-from ..units import canonical_unit, convert
 from .values import Value
 
 Range = tuple[float, float]

@@ -13,8 +13,8 @@ from napari.utils.notifications import show_info
 from napari_builtins.io import magic_imread, napari_get_reader
 
 from .. import io
+from .._core.palette import CLASS_COLOURS, LABEL_COLOURS
 from ..io.image_file import CHANNEL_AXES
-from ..palette import CLASS_COLOURS, LABEL_COLOURS
 from . import layers
 from .grid import Grid
 from .messages import without_asides

@@ -9,7 +9,7 @@ from napari.qt.threading import GeneratorWorker
 from numba.core import event as numba_event
 from qtpy.QtCore import QObject, Signal
 
-from ..progress import Progress
+from .._core.progress import Progress
 
 _DONE = object()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from .. import samples
-from ..palette import LABEL_COLOURS
+from .._core.palette import LABEL_COLOURS
 from .reader import LayerData
 
 

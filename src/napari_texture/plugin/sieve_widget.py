@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from ..memory import require_memory
+from .._core.memory import require_memory
+from .._core.progress import Progress
 from ..morphology.filters import rebuild_from_granules
 from ..morphology.sieve import SCALES, SieveResult, check_scales, sieve
-from ..progress import Progress
 from . import layers
 from .base import TextureWidget
 from .controls import note

@@ -12,9 +12,9 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Shapes
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import Image, prepare
-from ..memory import require_memory
-from ..planes import Planes
+from .._core.inputs import Image, prepare
+from .._core.memory import require_memory
+from .._core.planes import Planes
 from .grid import Grid
 from .layers import level_shape, read_labels, read_regions
 

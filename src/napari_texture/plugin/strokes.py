@@ -13,11 +13,11 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Shapes
 from numpy.typing import NDArray
 
-from ..inputs import check_labels
+from .._core.inputs import check_labels
+from .._core.palette import LABEL_COLOURS
 from ..io.image_file import ImageFile
 from ..io.reading import open_labels
 from ..io.writing import write_labels
-from ..palette import LABEL_COLOURS
 from . import layers
 from .grid import Grid
 from .region_names import region_colours

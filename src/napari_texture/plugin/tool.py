@@ -10,8 +10,8 @@ from napari.layers import Labels, Layer, Shapes
 from napari.utils.notifications import notification_manager
 from qtpy.QtCore import QObject, Signal
 
+from .._core.progress import Progress
 from ..batch.report import Report
-from ..progress import Progress
 from . import layers
 from .messages import without_asides
 from .picker import ImagePicker

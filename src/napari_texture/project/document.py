@@ -14,18 +14,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import ValidationError
 
+from .._core.inputs import Image, check_labels
+from .._core.palette import CLASS_COLOURS
+from .._core.progress import Progress, in_turn, silent
+from .._core.threads import thread_map
+from .._core.units import PixelSize
 from ..batch.report import Failure, Report, attempt
 from ..batch.segmenting import without_outputs
-from ..inputs import Image, check_labels
 from ..io.folders import Inputs, PathLike, gather_images
 from ..io.reading import is_zarr, open_labels
 from ..library import Library
 from ..library.examples import check_name, spelling
 from ..measurement import ObjectOptions
-from ..palette import CLASS_COLOURS
-from ..progress import Progress, in_turn, silent
-from ..threads import thread_map
-from ..units import PixelSize
 from . import sources
 from .manifest import (
     MOST_LABEL,

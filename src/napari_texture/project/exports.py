@@ -8,13 +8,13 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 from matplotlib.figure import Figure
 
+from .._core.progress import Progress, in_turn, portion, silent
 from ..batch.outputs import source_name
 from ..batch.report import Outcome, Report, attempt
 from ..batch.running import Workers
 from ..io.left_out import as_record
 from ..io.reading import read_record
 from ..io.writing import write_labels
-from ..progress import Progress, in_turn, portion, silent
 from . import figures, sources, tables
 from .document import Which
 from .manifest import Entry, Summary

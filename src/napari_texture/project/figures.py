@@ -19,7 +19,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from ..atomic import atomic_path
+from .._core.atomic import atomic_path
 from .pictures import UNKNOWN_COLOUR, Picture, ScaleBar
 
 FORMATS = ("svg", "pdf", "png")

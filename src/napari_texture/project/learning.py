@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from .._core.inputs import Image
+from .._core.progress import Progress, in_turn, portion, silent
 from ..batch.records import digest
 from ..batch.running import reserve_memory
-from ..inputs import Image
 from ..library import Library
 from ..library.examples import Example, cut_example, cut_labels
 from ..measurement.point_sampling import Rated
-from ..progress import Progress, in_turn, portion, silent
 from ..segmentation import Segmenter, memory_needed
 from ..segmentation.quality import assess
 from . import doubt

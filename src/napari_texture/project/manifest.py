@@ -18,9 +18,9 @@ from pydantic import (
     model_validator,
 )
 
+from .._core.units import PixelSize
 from ..io.folders import printable
 from ..measurement import ObjectOptions
-from ..units import PixelSize
 
 MOST_LABEL = 255
 

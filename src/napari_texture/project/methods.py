@@ -1,7 +1,7 @@
 """The methods paragraph of a report: what was done, with which settings, and whom to cite."""
 
+from .._core.units import PixelSize
 from ..batch.report import counted
-from ..units import PixelSize
 from . import objects
 from .manifest import Options
 from .review import Review

@@ -13,9 +13,9 @@ from PIL import Image as Pillow
 from PIL import ImageColor
 from scipy import ndimage
 
-from ..inputs import Image, Window
-from ..intensity import IntensityRange
-from ..units import PixelSize, convert
+from .._core.inputs import Image, Window
+from .._core.intensity import IntensityRange
+from .._core.units import PixelSize, convert
 from .manifest import MOST_LABEL, Entry, Manifest
 from .results import write_cache
 from .sources import read_image

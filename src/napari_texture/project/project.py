@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from .._core.progress import Progress, silent
 from ..batch.report import Report
 from ..batch.running import LOCAL, Workers
 from ..io.folders import PathLike
-from ..progress import Progress, silent
 from . import exports, report, tables
 from .document import Which
 from .review import Review

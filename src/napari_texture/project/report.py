@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..atomic import atomic_path
+from .._core.atomic import atomic_path
+from .._core.progress import Progress, portion
+from .._core.spreadsheet import write_csv
 from ..batch.report import Failure, Outcome, Report, attempt, counted
 from ..batch.running import Workers
 from ..measurement import measure_classes, with_units
-from ..progress import Progress, portion
-from ..spreadsheet import write_csv
 from . import exports, figures, objects, tables
 from .learning import VERSION
 from .manifest import Entry, Manifest

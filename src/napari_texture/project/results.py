@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..atomic import atomic_path
+from .._core.atomic import atomic_path
 from .manifest import Entry, Summary
 from .store import DAMAGE, pack, read_arrays
 

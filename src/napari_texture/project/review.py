@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from .._core.progress import Progress, portion, silent
 from ..batch.records import digest
 from ..batch.report import Failure, Outcome, Report, attempt
 from ..batch.running import LOCAL, Workers
 from ..io.folders import PathLike
 from ..library import Library
 from ..measurement.uncertainty import PointCheck
-from ..progress import Progress, portion, silent
 from ..segmentation import Segmenter
 from . import checks, sources
 from .checks import SavedCheck

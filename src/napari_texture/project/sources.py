@@ -10,13 +10,13 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.inputs import Image, prepare
+from .._core.units import PixelSize
 from ..batch.records import content_digest, digest
-from ..inputs import Image, prepare
 from ..io.folders import printable
 from ..io.reading import open_image
 from ..io.stacks import Reading, Stack
 from ..library.examples import fingerprint
-from ..units import PixelSize
 from .manifest import Entry, Manifest
 from .store import read_arrays
 

@@ -22,7 +22,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from ..atomic import atomic_path
+from .._core.atomic import atomic_path
 from .manifest import Manifest
 
 FORMAT, VERSION = "napari-texture project", 1

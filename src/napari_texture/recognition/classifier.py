@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..blas import serial_blas
+from .._core.blas import serial_blas
 from .cross_validation import (
     HeldOut,
     fit_inverse_temperature,

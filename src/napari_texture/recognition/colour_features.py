@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..inputs import Image
+from .._core.inputs import Image
 from .layout import COLOUR_LENGTH, Singles
 from .pooling import PixelSample
 

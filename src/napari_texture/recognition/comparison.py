@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..blas import serial_blas
+from .._core.blas import serial_blas
 from .descriptors import find_descriptor
 from .methods import DescriptorName
 from .metrics import Floats

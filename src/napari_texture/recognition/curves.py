@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from .._core.progress import Progress, in_turn, silent
+from .._core.specimen import prepare_specimen
+from .._core.threads import together
 from ..morphology.sieve import SCALES
-from ..progress import Progress, in_turn, silent
-from ..specimen import prepare_specimen
-from ..threads import together
 from .granule_statistics import granule_statistics
 from .region import crop_to_valid, labelled_regions, quantised
 from .shape_histograms import RANGES, shape_histograms

@@ -22,12 +22,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..blas import serial_blas
-from ..inputs import Image
-from ..intensity import IntensityRange
-from ..memory import require_memory
-from ..progress import Progress, portion
-from ..threads import together
+from .._core.blas import serial_blas
+from .._core.inputs import Image
+from .._core.intensity import IntensityRange
+from .._core.memory import require_memory
+from .._core.progress import Progress, portion
+from .._core.threads import together
 from .colour_features import colour_features
 from .granule_features import granule_tables
 from .layout import Singles, pack

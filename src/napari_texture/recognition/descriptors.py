@@ -15,10 +15,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing
+from .._core.progress import Progress, silent
+from .._core.specimen import prepare_specimen
 from ..morphology.sieve import SCALES
-from ..progress import Progress, silent
-from ..specimen import prepare_specimen
 from .default_descriptor import default_descriptor
 from .granule_statistics import ZOOM_SCALES, ZoomMetric, directional_descriptor, sieve_descriptor
 from .layout import LENGTH

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..inputs import Image
+from .._core.inputs import Image
+from .._core.progress import Progress
 from ..morphology.sieve import sieve
-from ..progress import Progress
 from .layout import OCTAVES, Singles
 from .pooling import PixelSample, matrix_root, moments
 

@@ -21,10 +21,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import kernel
-from ..inputs import Image
+from .._core.compiling import kernel
+from .._core.inputs import Image
+from .._core.progress import Progress, in_turn, silent
 from ..morphology.sieve import SCALES, sieve
-from ..progress import Progress, in_turn, silent
 from .metrics import Floats, euclidean
 from .region import quantised
 

@@ -10,8 +10,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel, kernel
-from ..inputs import Image
+from .._core.compiling import float_kernel, kernel
+from .._core.inputs import Image
 from .layout import OCTAVES, Singles
 from .pooling import PixelSample, matrix_root, moments
 

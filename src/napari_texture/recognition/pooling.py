@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image
+from .._core.inputs import Image
 from .layout import Singles
 
 _MOST_PIXELS = 16384

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import Image, Window, bounding_box, prepare
-from ..intensity import IntensityRange
+from .._core.inputs import Image, Window, bounding_box, prepare
+from .._core.intensity import IntensityRange
 
 # About as many as an 8-bit photograph uses, so that a deeper image has no more shapes than that.
 _LEVELS = 192

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import kernel
-from ..inputs import Image
-from ..memory import require_memory
+from .._core.compiling import kernel
+from .._core.inputs import Image
+from .._core.memory import require_memory
 from ..morphology.accumulate import Parents
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.tree import tree_of_shapes

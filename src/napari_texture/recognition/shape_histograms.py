@@ -22,11 +22,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
-from ..inputs import Image
+from .._core.inputs import Image
+from .._core.progress import Progress
+from .._core.threads import spans, thread_map
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.tree import tree_of_shapes
-from ..progress import Progress
-from ..threads import spans, thread_map
 from .metrics import Floats
 from .region import quantised
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image
+from .._core.inputs import Image
 from .calibration import Calibration
 from .exposure import Ranges
 

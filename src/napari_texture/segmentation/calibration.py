@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..inputs import Image
-from ..intensity import IntensityRange
+from .._core.inputs import Image
+from .._core.intensity import IntensityRange
 from .grids import Floats, Mask, blur, enlarge, shrink
 from .options import check_factor
 from .patch import Patch

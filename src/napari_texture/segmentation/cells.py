@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Window
-from ..progress import Progress
-from ..threads import cached_property, thread_map
+from .._core.inputs import Window
+from .._core.progress import Progress
+from .._core.threads import cached_property, thread_map
 from .grids import Floats, Mask, blur, blur_along, blur_within_edges, join, middles, sample, shrink
 from .measures import Measures
 from .patch import Patch

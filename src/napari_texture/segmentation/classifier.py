@@ -14,9 +14,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blas import serial_blas
-from ..memory import require_memory
-from ..threads import thread_map
+from .._core.blas import serial_blas
+from .._core.memory import require_memory
+from .._core.threads import thread_map
 from .cells import Cells
 from .discriminant import Discriminant
 from .features import PixelFeatures

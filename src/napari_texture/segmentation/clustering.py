@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 from scipy.cluster.vq import vq
 
-from ..progress import Progress, in_turn, portion, silent
+from .._core.progress import Progress, in_turn, portion, silent
 from .cells import NARROW, WIDE, Cells
 from .classifier import Classifier
 from .discriminant import Discriminant

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import Window
-from ..progress import Progress, portion, silent
-from ..threads import thread_map
+from .._core.inputs import Window
+from .._core.progress import Progress, portion, silent
+from .._core.threads import thread_map
 from .cells import Cells
 from .features import PixelFeatures
 from .grids import Bytes, Floats, Steps, cells_of, enlarge, relative_to, repeat, shrink, winners

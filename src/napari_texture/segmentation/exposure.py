@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ..inputs import Image
-from ..intensity import IntensityRange
+from .._core.inputs import Image
+from .._core.intensity import IntensityRange
 from ..library import Example
 from .calibration import Calibration
 from .grids import Mask, Steps, sample, shrink, spread

@@ -13,11 +13,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
-from ..memory import require_memory
-from ..progress import Progress, portion, silent
-from ..specimen import prepare_specimen
-from ..threads import thread_map, together
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
+from .._core.memory import require_memory
+from .._core.progress import Progress, portion, silent
+from .._core.specimen import prepare_specimen
+from .._core.threads import thread_map, together
 from . import measures, profiles
 from .calibration import CELL, Calibration
 from .cells import Cells, pool, resistance_of

@@ -17,7 +17,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel, kernel, uint32
+from .._core.compiling import float_kernel, kernel, uint32
 from .grids import Bytes, Floats
 from .training_set import Samples
 

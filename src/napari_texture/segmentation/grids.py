@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel, inline, kernel, uint64
-from ..inputs import Window
+from .._core.compiling import float_kernel, inline, kernel, uint64
+from .._core.inputs import Window
 
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]

@@ -14,8 +14,8 @@ from functools import partial
 
 import numpy as np
 
-from ..progress import Progress, portion, silent
-from ..threads import together
+from .._core.progress import Progress, portion, silent
+from .._core.threads import together
 from .classifier import Classifier, Ensemble
 from .discriminant import Discriminant
 from .forest import Forest

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image, whole
-from ..intensity import IntensityRange
+from .._core.inputs import Image, whole
+from .._core.intensity import IntensityRange
+from .._core.progress import Progress
+from .._core.threads import thread_map
 from ..library import Example
-from ..progress import Progress
-from ..threads import thread_map
 from .augmentation import Augmentation
 from .calibration import Calibration
 from .exposure import Exposure, Piece

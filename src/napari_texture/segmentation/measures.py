@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel, uint32
+from .._core.compiling import float_kernel, uint32
 from ..morphology.attributes import PixelFeature, ShapeAttributes
 from .grids import Bytes, Floats, blur
 from .patch import SMALLEST_SHAPE, Patch, store_means

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image
+from .._core.inputs import UNSTATED, ChannelAxis, Image
+from .._core.progress import Progress, portion, silent
+from .._core.specimen import prepare_specimen
 from ..library.channels import match_channels
-from ..progress import Progress, portion, silent
-from ..specimen import prepare_specimen
 from .calibration import Calibration
 from .classifier import Classifier
 from .contours import find_contours

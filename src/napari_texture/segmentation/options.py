@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Image
+from .._core.inputs import Image
 from .strokes import MOST_CLASSES, Strokes, check_classes
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ References
 
 import numpy as np
 
-from ..blas import serial_blas
-from ..progress import Progress, in_turn, silent
+from .._core.blas import serial_blas
+from .._core.progress import Progress, in_turn, silent
 from .cells import NARROW, WIDE, Cells
 from .classifier import Classifier
 from .contours import class_factors

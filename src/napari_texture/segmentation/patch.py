@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import inline, uint64
+from .._core.compiling import inline, uint64
+from .._core.threads import cached_property
 from ..morphology.accumulate import prune, sum_upwards
 from ..morphology.attributes import ShapeAttributes
 from ..morphology.sieve import sieve
 from ..morphology.tree import ShapeTree, tree_of_shapes
-from ..threads import cached_property
 from .grids import Bytes, Floats, Mask, blur, grid_shape
 
 SMALLEST_SHAPE = 3

@@ -18,8 +18,8 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..compiling import float_kernel, inline
-from ..progress import Progress, silent
+from .._core.compiling import float_kernel, inline
+from .._core.progress import Progress, silent
 from .grids import Floats, Mask, enlarge, repeat, shrink
 
 _SMALLEST_SIDE = 24  # cells; a grid no longer than this is solved from nothing

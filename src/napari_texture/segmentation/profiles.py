@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import float_kernel, inline, int32, kernel, uint32
+from .._core.compiling import float_kernel, inline, int32, kernel, uint32
 from ..morphology.attributes import ShapeAttributes
 from .calibration import Calibration
 from .grids import Bytes, Floats, blur, enlarge

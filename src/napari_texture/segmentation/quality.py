@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..progress import silent
+from .._core.progress import silent
 from .augmentation import AUGMENTATIONS
 from .grids import sample
 from .library_samples import LibrarySampler

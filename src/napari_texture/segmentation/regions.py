@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ..memory import require_memory
-from ..progress import Progress, in_turn, silent
-from ..threads import thread_map
+from .._core.memory import require_memory
+from .._core.progress import Progress, in_turn, silent
+from .._core.threads import thread_map
 from .cells import NARROW, Cells
 from .discriminant import Discriminant
 from .grids import Floats, winners

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..inputs import Window
-from ..threads import cached_property
+from .._core.inputs import Window
+from .._core.threads import cached_property
 from .calibration import Calibration
 from .grids import Floats, Mask, blur, enlarge, shrink, softmax
 from .strokes import Strokes

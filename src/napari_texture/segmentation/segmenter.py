@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
-from ..progress import Progress, portion, silent
-from ..specimen import prepare_specimen
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
+from .._core.progress import Progress, portion, silent
+from .._core.specimen import prepare_specimen
 from . import paper
 from .contours import class_factors, label_pixels, region_odds
 from .features import KINDS, PAPER_KINDS, PixelFeatures, pixel_features

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
-from ..progress import Progress, in_turn, portion, silent
-from ..specimen import prepare_specimen
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
+from .._core.progress import Progress, in_turn, portion, silent
+from .._core.specimen import prepare_specimen
 from .result import Segmentation
 from .segmenter import Segmenter
 from .training import train

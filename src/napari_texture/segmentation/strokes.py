@@ -10,8 +10,8 @@ from scipy import ndimage
 from skimage.measure import label, regionprops
 from skimage.morphology import skeletonize
 
-from ..inputs import Spacing, Window, check_labels, check_spacing
-from ..threads import thread_map
+from .._core.inputs import Spacing, Window, check_labels, check_spacing
+from .._core.threads import thread_map
 from .grids import Mask, Steps, grid_shape
 
 MOST_CLASSES = 64

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..blas import serial_blas
-from ..inputs import UNSTATED, ChannelAxis, Image, Spacing
-from ..progress import Progress, in_turn, portion, silent
-from ..specimen import prepare_specimen
+from .._core.blas import serial_blas
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing
+from .._core.progress import Progress, in_turn, portion, silent
+from .._core.specimen import prepare_specimen
 from .augmentation import AUGMENTATIONS, MILD_AUGMENTATIONS
 from .calibration import Calibration
 from .classifier import Classifier

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import Window
+from .._core.inputs import Window
 from .grids import spread
 
 Piece = tuple[int, Window]  # an image's number in a series, and a window of it

@@ -8,7 +8,7 @@ from napari import Viewer
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QWidget
 
-from ...progress import Progress, in_turn, portion
+from ..._core.progress import Progress, in_turn, portion
 from ...recognition.curves import (
     Curves,
     class_curves,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
+from ..._core.progress import Progress, in_turn
 from ...library.collection import Library
 from ...library.matching import Match
-from ...progress import Progress, in_turn
 from ...recognition.region import labelled_regions
 from .. import layers
 from ..base import View

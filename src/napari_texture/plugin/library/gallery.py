@@ -10,8 +10,8 @@ from qtpy.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
 from qtpy.QtGui import QImage, QPixmap
 from qtpy.QtWidgets import QListView
 
-from ...inputs import prepare, whole
-from ...intensity import IntensityRange
+from ..._core.inputs import prepare, whole
+from ..._core.intensity import IntensityRange
 from ...library.examples import Example
 from ..controls import plain
 

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from skimage.measure import label as label_pieces
 from skimage.segmentation import relabel_sequential
 
-from ...inputs import Image
+from ..._core.inputs import Image
+from ..._core.progress import Progress, in_turn, portion
+from ..._core.threads import together
 from ...measurement import (
     granule_table,
     granulometry,
@@ -22,8 +24,6 @@ from ...measurement import (
 from ...morphology.sieve import sieve
 from ...morphology.table import EXTRA_COLUMNS, shape_table
 from ...morphology.tree import tree_of_shapes
-from ...progress import Progress, in_turn, portion
-from ...threads import together
 from ..range_edit import UNLIMITED, Range
 from ..script import for_regions
 from ..shapes.criteria import TABLE_CODE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from qtpy.QtWidgets import QApplication, QInputDialog
 
-from ...units import PixelSize, canonical_unit, convert
+from ..._core.units import PixelSize, canonical_unit, convert
 from ..pixel_size import set_pixel_size
 from ..tool import Tool
 

@@ -10,11 +10,11 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Points, Shapes
 from numpy.typing import NDArray
 
-from ...inputs import Image
+from ..._core.inputs import Image
+from ..._core.progress import Progress, in_turn
+from ..._core.units import canonical_unit
 from ...measurement import Edit, Measured, ObjectOptions, statistics_with_units
 from ...measurement.headers import statistics_row
-from ...progress import Progress, in_turn
-from ...units import canonical_unit
 from .. import layers
 from ..result_tables import one_table, outlined
 from ..source import Source

@@ -10,10 +10,10 @@ from napari import Viewer
 from napari.layers import Labels, Layer, Shapes
 from numpy.typing import NDArray
 
+from ..._core.progress import Progress
+from ..._core.spreadsheet import write_csv
 from ...measurement.particles import MIN_PIXELS
 from ...morphology.table import equivalent_diameter
-from ...progress import Progress
-from ...spreadsheet import write_csv
 from .. import layers
 from ..base import TextureWidget
 from ..controls import FactorSlider, row

@@ -8,9 +8,9 @@ from qtpy.QtCore import QPointF, QRectF, QSize, Qt
 from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QGridLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
+from ..._core.inputs import Image
+from ..._core.progress import Progress
 from ...batch.report import counted
-from ...inputs import Image
-from ...progress import Progress
 from ...project import Project
 from ...project.checks import SavedCheck
 from ...project.pictures import picture_of

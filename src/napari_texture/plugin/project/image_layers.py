@@ -8,8 +8,8 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels
 from numpy.typing import NDArray
 
-from ...inputs import Image
-from ...palette import CLASS_COLOURS
+from ..._core.inputs import Image
+from ..._core.palette import CLASS_COLOURS
 from ...project.pictures import shown_range
 from .. import layers
 from ..grid import Grid

@@ -9,7 +9,7 @@ from qtpy.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt, QTim
 from qtpy.QtGui import QColor, QPixmap
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
-from ...progress import Progress
+from ..._core.progress import Progress
 from ...project import Entry, Project
 from ...project.pictures import UNKNOWN_COLOUR, thumbnail
 from ...project.sources import CHANGED, MISSING

@@ -7,8 +7,8 @@ from typing import Any
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices
 
+from ..._core.progress import Progress
 from ...batch.report import Report
-from ...progress import Progress
 from ...project import objects
 from .. import dialogs
 from ..base import View

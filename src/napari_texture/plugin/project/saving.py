@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ...inputs import Image
+from ..._core.inputs import Image
 from ...measurement import ObjectOptions
 from ...project import Entry, Project
 from .. import layers

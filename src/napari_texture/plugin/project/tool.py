@@ -6,7 +6,7 @@ from typing import Any
 
 from qtpy.QtCore import QCoreApplication, Signal
 
-from ...progress import Progress, in_turn
+from ..._core.progress import Progress, in_turn
 from ...project import Entry, Project, Result
 from ...project.learning import NothingToLearnError
 from ...project.sources import CHANGED, MISSING, MissingImageError

@@ -7,10 +7,10 @@ from typing import Any
 from napari import Viewer
 from qtpy.QtWidgets import QCheckBox, QLineEdit, QTabWidget
 
+from ..._core.progress import Progress
 from ...batch.report import counted
 from ...io.folders import gather_images
 from ...library import Library
-from ...progress import Progress
 from ...project import Project, sample_project
 from ...project.store import SUFFIX
 from .. import dialogs

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.util import map_array
 
-from ...inputs import Window
+from ..._core.inputs import Window
+from ..._core.memory import require_memory
+from ..._core.progress import Progress
+from ..._core.units import canonical_unit, convert
 from ...library.examples import fingerprint
-from ...memory import require_memory
-from ...progress import Progress
 from ...segmentation import Segmenter, SegmentOptions, segment, segment_series
 from ...segmentation.series import segment_each
-from ...units import canonical_unit, convert
 from ..script import code_of, cutting, in_console
 from ..source import Source
 

@@ -12,8 +12,8 @@ from napari.layers import Image, Labels
 from napari.utils import Colormap
 from qtpy.QtCore import QTimer
 
+from ..._core.progress import Progress, in_turn
 from ...batch.report import counted
-from ...progress import Progress, in_turn
 from ...project.learning import NothingToLearnError
 from ...segmentation import strokes_from_labels
 from .. import layers, strokes

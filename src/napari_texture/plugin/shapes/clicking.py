@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QSlider
 
+from ..._core.progress import Progress
+from ..._core.threads import together
 from ...measurement.headers import with_units
 from ...morphology.selection import enclosing_shapes
-from ...progress import Progress
-from ...threads import together
 from ..controls import row
 from ..table_view import TableView
 from .criteria import TABLE_CODE, Explored

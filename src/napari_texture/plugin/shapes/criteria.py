@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...inputs import Image
+from ..._core.inputs import Image
+from ..._core.progress import Progress, in_turn
 from ...measurement.headers import degrees
 from ...morphology.boundaries import Boundaries
 from ...morphology.outlines import OutlinePainter
 from ...morphology.table import EXTRA_COLUMNS, shape_table
 from ...morphology.tree import tree_of_shapes
-from ...progress import Progress, in_turn
 from ..range_edit import Range
 
 TREE_CODE = "tree = nt.tree_of_shapes(image)"

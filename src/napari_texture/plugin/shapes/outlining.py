@@ -10,11 +10,11 @@ from magicgui.widgets import CheckBox, LineEdit, SpinBox
 from napari.layers import Image
 from numpy.typing import NDArray
 
-from ...intensity import IntensityRange
+from ..._core.intensity import IntensityRange
+from ..._core.progress import Progress
 from ...measurement.headers import degrees, unit_of
 from ...morphology.attributes import PIXEL_FEATURES, ShapeAttributes
 from ...morphology.outlines import AREA_BANDS, area_bands, band_outlines
-from ...progress import Progress
 from ..layers import uncover
 from ..range_edit import numbers_in
 from ..script import code_of

@@ -12,11 +12,11 @@ from napari.layers import Image, Labels, Shapes
 from numpy.typing import NDArray
 from qtpy.QtCore import QSignalBlocker
 
-from ...intensity import IntensityRange
+from ..._core.intensity import IntensityRange
+from ..._core.progress import Progress
 from ...morphology.filters import Rule, filter_shapes
 from ...morphology.outlines import shape_polygons
 from ...morphology.selection import Nesting, select_shapes, shape_labels
-from ...progress import Progress
 from ..controls import row
 from ..layers import looks_of
 from ..plots import BRIGHT, DARK

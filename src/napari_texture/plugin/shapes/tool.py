@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...progress import Progress, portion
+from ..._core.progress import Progress, portion
 from ..source import Source
 from ..tool import WholeImageTool
 from ..workspace import Workspace

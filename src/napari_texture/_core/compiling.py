@@ -52,7 +52,7 @@ def _package_cache(function: Callable[..., Any]) -> FunctionCache:
 @cache
 def _package_digest() -> str:
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

@@ -1,0 +1,1 @@
+"""What every layer uses: the checked image, units, threads, progress, memory, safe writing."""
