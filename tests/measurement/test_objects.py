@@ -10,6 +10,7 @@ import napari_texture as nt
 from benchmarks import object_scenes as scenes
 from benchmarks.discs import discs
 from benchmarks.objects import distance_watershed, score
+from napari_texture.measurement.splitting import without_splinters
 
 
 def balls(centres, radius, shape, spacing=1):
@@ -90,6 +91,16 @@ def test_strokes_on_a_texture_leave_its_edge_alone():
     image = np.random.default_rng(0).normal(0, 1 + 3 * region)
     strokes = ndimage.binary_erosion(region, iterations=20)
     assert_array_equal(nt.label_objects(image, region, scribbles=strokes) > 0, region)
+
+
+def test_splinters_join_a_neighbour_unless_as_small_objects_lie_free():
+    labels = np.zeros((40, 200), np.int32)
+    for k in range(1, 8):
+        labels[10:30, 25 * k - 20 : 25 * k] = k
+    labels[10:14, 175:179], labels[10:14, 179:182] = 8, 9
+    assert_array_equal(without_splinters(labels), labels.clip(0, 7))
+    labels[34:37, 5:8], labels[34:37, 15:18] = 10, 11
+    assert_array_equal(without_splinters(labels), labels)
 
 
 def test_nothing_everything_and_bad_input():

@@ -10,7 +10,7 @@ from .components import read_labels
 from .fragments import Contrast, Relief
 from .redrawing import redrawn
 from .smoothing import GreyScale
-from .splitting import split
+from .splitting import split, without_splinters
 
 BYTES_PER_PIXEL = 150
 
@@ -41,7 +41,8 @@ def label_objects(
         Not 0 where the objects are.
     scribbles : array_like, optional
         Not 0 on strokes that were painted on some objects. They show what one object looks like.
-        The region's edge is then redrawn where the image has a better one.
+        The region's edge is then redrawn where the image has a better one, and pieces far smaller
+        than the objects that lie free join their neighbours.
     splitting : float, optional
         Above 0 splits more readily, below 0 less; 1 is a moderate step.
     channel_axis, rgb, channel, mask, spacing, progress : optional
@@ -72,4 +73,5 @@ def label_objects(
     relief = Relief.of(grey, known, checked.spacing)
     progress(0.3)
     contrast = Contrast.of(relief, inside, known)
-    return split(relief, inside, known, checked.spacing, contrast, splitting)
+    labels = split(relief, inside, known, checked.spacing, contrast, splitting)
+    return labels if strokes is None else without_splinters(labels, splitting)

@@ -13,6 +13,8 @@ from .smoothing import Known
 # Log-odds for merging. Real surfaces have more detail than generated ones, so two regions get
 # them as far as they lie free on the ground, and not within an agglomerate.
 _LENIENCE = 1.8
+# A splinter has under half the area that nine in ten free objects have; chosen on real particles.
+_SPLINTER, _SMALL_QUANTILE, _FEWEST_FREE = 0.5, 0.1, 5
 
 
 def split(
@@ -32,6 +34,35 @@ def split(
     labels = np.zeros(mask.shape, np.int32)
     labels[mask] = (agglomerate(graph, log_odds) + 1)[own]
     return labels
+
+
+def without_splinters(labels: NDArray[np.int32], splitting: float = 0.0) -> NDArray[np.int32]:
+    """Give each piece far smaller than the objects that lie free to the neighbour it touches most.
+
+    The free objects show how large one is, so a clump of knobbly ones is not cut at every knob.
+    """
+    touching, at_border = [], [np.zeros(1, np.int32)]
+    for axis in range(labels.ndim):
+        planes = np.moveaxis(labels, axis, 0)
+        faces = (planes[1:] != planes[:-1]) & (planes[1:] > 0) & (planes[:-1] > 0)
+        touching.append(np.stack([planes[1:][faces], planes[:-1][faces]]))
+        at_border.append(planes[[0, -1]].ravel())
+    pairs, areas = np.hstack(touching), np.bincount(labels.ravel())
+    free = np.delete(areas, np.concatenate([pairs.ravel(), *at_border]))
+    if len(free) < _FEWEST_FREE:
+        return labels
+    least = _SPLINTER * np.exp(-splitting) * np.quantile(free, _SMALL_QUANTILE)
+    pairs, lengths = np.unique(np.hstack([pairs, pairs[::-1]]), axis=1, return_counts=True)
+    owner = np.arange(len(areas))
+    while True:
+        own, other = owner[pairs]
+        small = own[(own != other) & (areas[own] < least)]
+        if not len(small):
+            return np.unique(owner, return_inverse=True)[1].astype(np.int32)[labels]
+        piece = small[areas[small].argmin()]
+        target = np.bincount(other, lengths * ((own == piece) & (other != piece))).argmax()
+        owner[owner == piece] = target
+        areas[target] += areas[piece]
 
 
 def without_holes(labels: NDArray[np.int32], known: Known) -> NDArray[np.int32]:

@@ -29,7 +29,7 @@ _POSITION = 1.25  # the weight of the image's width, where the features' whole s
 _SPARE = 5  # classes more than wanted, at which the boundaries are found again
 # The clearer the phases, the more distinct regions must be. Mosaics have 1 to 8, micrographs less.
 _CONVINCING = (0.63, 0.67), (0.6, 1.15)
-_CONVINCING_TWICE = 0.7
+_CONVINCING_TWICE = 0.85
 
 
 def cluster(

@@ -30,7 +30,7 @@ KINDS = ("shapes", "differences", "granules", "intensity", "colour")
 PAPER_KINDS = ("shape_histograms",)
 
 _LARGE = 2**19  # pixels
-_BYTES_PER_PIXEL = 245
+_BYTES_PER_PIXEL = 249
 _BYTES_PER_CHANNEL = 12
 
 
