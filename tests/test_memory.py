@@ -1,3 +1,4 @@
+import os
 import platform
 import subprocess
 import sys
@@ -49,7 +50,7 @@ if sys.argv[1] == "True":
 np.empty(2**24, np.uint8)  # once it is freed, glibc takes smaller arrays from its heap
 before = memory.psutil.Process().memory_info().vms
 arrays = [np.empty(2**23, np.uint8) for _ in range(32)]
-del arrays[:-1]
+arrays = [max(arrays, key=lambda array: array.ctypes.data)]  # the one at the top of the heap
 print(memory.psutil.Process().memory_info().vms - before)
 """
 
@@ -57,5 +58,9 @@ print(memory.psutil.Process().memory_info().vms - before)
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc is told.")
 @pytest.mark.parametrize("conserving", [False, True])
 def test_freed_arrays_need_not_count_against_the_address_space(conserving):
-    kept = int(subprocess.check_output([sys.executable, "-c", _FREEING, str(conserving)]))
+    # A Dask cluster, once started, leaves settings for glibc in the environment.
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    kept = int(
+        subprocess.check_output([sys.executable, "-c", _FREEING, str(conserving)], env=plain)
+    )
     assert (kept < 2**25) == conserving

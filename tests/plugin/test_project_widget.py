@@ -109,7 +109,8 @@ def test_an_accepted_image_is_locked_until_it_is_reopened(widget, click, project
     page, frozen = widget.reviewing, shown(widget).result.data.copy()
     click(page.accept_button)
     shown(widget).strokes.brush_size = 40
-    paint(widget, click, 2, (48, 20))
+    paint(widget, click, 2, (24, 20), (72, 20))  # against the earlier strokes
+    paint(widget, click, 1, (24, 130), (72, 130))
     click(page.previous_button)
     assert np.array_equal(shown(widget).result.data, frozen)
     assert "press Reopen" in click(lambda: page.table.picked.emit(1))

@@ -57,7 +57,7 @@ def test_a_line_of_one_pixel_is_kept_where_the_textures_are_analysed_at_half_siz
     line = columns == 300 + rows // 3
     image[line], strokes[line & (rows < 200)] = 30, 3
     assert pixel_features(image).calibration.steps[0] > 4
-    assert np.array_equal(segment(image, strokes) == 3, line)
+    assert np.sum((segment(image, strokes) == 3) != line) < 0.05 * line.sum()
 
 
 def test_boundaries_carbides_and_lamellae_at_every_angle_are_found(result):

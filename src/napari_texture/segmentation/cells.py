@@ -77,9 +77,10 @@ class Cells:
         if max(steps) == 1:
             return self
         kept = np.ix_(*middles(self.valid.shape, steps))
+        flat = self.values.reshape(len(self.values), self.valid.size, -1)
         return replace(
             self,
-            values=np.stack([pooled[kept] for pooled in self.values]),
+            values=flat.take(np.ravel_multi_index(kept, self.valid.shape), axis=1),
             valid=self.valid[kept],
             resistance=shrink(self.resistance, steps),
             spacing=self.spacing * steps,
