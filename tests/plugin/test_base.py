@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import dask.array as da
@@ -261,3 +263,16 @@ def test_compiling_is_announced(echo, finish, qtbot):
         qtbot.waitUntil(lambda: "compiling" in echo.progress.bar.text(), timeout=60_000)
     finally:
         echo.gate.set()
+
+
+def test_python_may_exit_with_widgets_open():
+    code = """
+import napari
+viewer = napari.Viewer()
+for name in ("Segment", "Shapes", "Measure"):
+    viewer.window.add_plugin_dock_widget("napari-texture", name)
+from qtpy.QtWidgets import QApplication
+QApplication.processEvents()
+"""
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (run.returncode, "has been deleted" in run.stderr) == (0, False), run.stderr

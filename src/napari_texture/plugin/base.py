@@ -246,7 +246,7 @@ class TextureWidget(View):
         if event.type() == QEvent.Type.ParentChange and isinstance(
             dock := self.parent(), QDockWidget
         ):
-            dock.visibilityChanged.connect(partial(setattr, self.is_in_front, "value"))
+            dock.visibilityChanged.connect(self.is_in_front.set)
         super().changeEvent(event)
 
     def showEvent(self, event: Any) -> None:

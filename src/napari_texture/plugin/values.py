@@ -26,6 +26,10 @@ class Value(QObject):
             self._value = value
             self.changed.emit()
 
+    def set(self, value: Any) -> None:
+        """Set the value. As a slot, this is dropped with the value, even while Python exits."""
+        self.value = value
+
 
 class Option(Value):
     """A value with all that its control needs, so that every widget shows it alike.

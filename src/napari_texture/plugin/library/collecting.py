@@ -68,7 +68,7 @@ class ExamplesPage(View):
         )
         typed = tool.setting("class name", "")
         self.name.setEditText(typed.value)
-        field.textEdited.connect(partial(setattr, typed, "value"))
+        field.textEdited.connect(typed.set)
         self.watch(self.shared.changed, self._list_classes)
         self.classes.itemSelectionChanged.connect(self._show_examples)
         self.watch(self.picker.regions.changed, self._name_buttons)

@@ -1,6 +1,5 @@
 """The Library widget: the open library's file, and a page for each thing to do with it."""
 
-from functools import partial
 from pathlib import Path
 
 from napari import Viewer
@@ -49,7 +48,7 @@ class LibraryWidget(TextureWidget):
 
         tab = self.tool.setting("tab", 0)
         self.pages.setCurrentIndex(tab.value)
-        self.pages.currentChanged.connect(partial(setattr, tab, "value"))
+        self.pages.currentChanged.connect(tab.set)
         self.watch(self.shared.changed, self._summarise)
         self.watch(self.tool.runner.changed, self._lock)
 

@@ -1,6 +1,5 @@
 """The Project widget: the project's file and settings, and a page for each step of the work."""
 
-from functools import partial
 from itertools import count
 from typing import Any
 
@@ -71,7 +70,7 @@ class ProjectWidget(TextureWidget):
 
         tab = tool.setting("tab", 0)
         self.pages.setCurrentIndex(tab.value)
-        self.pages.currentChanged.connect(partial(setattr, tab, "value"))
+        self.pages.currentChanged.connect(tab.set)
         self.pages.currentChanged.connect(self._on_page)
         self.watch(tool.changed, self._show_project)
         self.listen(tool.opened.changed, self._show_project)
