@@ -109,8 +109,8 @@ def pool(
     means = np.concatenate([part for part, _ in parts], axis=-1)
     parts.clear()
     measured.clear()
-    values = np.empty((len(_WIDTHS), *means.shape), np.float32)
     resistance, barrier = _edges(patch, spacing)
+    values = np.empty((len(_WIDTHS), *means.shape), np.float32)
     cover = None if patch.valid is None else shrink(patch.valid, patch.pooling)[..., np.newaxis]
     valid = np.ones(patch.grid, bool) if cover is None else cover[..., 0] > 1e-4
 

@@ -130,11 +130,13 @@ def pixel_features(
     names = [name for name in (*KINDS, *PAPER_KINDS) if name in kinds]
     if "colour" in names and not calibration.channels:
         names.remove("colour")
-    # On a large image, the tree beside the sieve would need more memory than the features do.
-    split = 2 if prod(patch.shape) > _LARGE else len(names)
+    # On a large image, only the lightest kind fits in memory beside the shapes.
+    first = [n for n in names if n in ("shapes", "intensity") or prod(patch.shape) <= _LARGE]
+    others = [name for name in names if name not in first]
     describe = partial(_describe, planes=planes, patch=patch, calibration=calibration)
-    described = thread_map(describe, names[:split], portion(progress, 0, 0.4))
-    described += thread_map(describe, names[split:], portion(progress, 0.4, 0.7))
+    described = thread_map(describe, first, portion(progress, 0, 0.4))
+    described += thread_map(describe, others, portion(progress, 0.4, 0.7))
+    described = [described[(first + others).index(name)] for name in names]
     measured = [each for each, _ in described]
     parts = [part for _, each in described for part in each]
     roles = np.array([role for part in parts for role in part.roles], np.intp)
