@@ -48,7 +48,8 @@ def test_the_memory_estimate_holds():
     segment(image, strokes)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert memory_needed(image.shape) / 2 < peak < memory_needed(image.shape) < 250 * image.size
+    assert memory_needed(image.shape) / 2 < peak < memory_needed(image.shape)
+    assert memory_needed((4096, 4096)) < 250 * 4096**2
 
 
 def pixels(windows):

@@ -32,6 +32,7 @@ PAPER_KINDS = ("shape_histograms",)
 _LARGE = 2**19  # pixels
 _BYTES_PER_PIXEL = 249
 _BYTES_PER_CHANNEL = 12
+_FIXED_BYTES = 12 * 2**20  # for the samples and the classifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,7 @@ def pixel_features(
 
 def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
     """Return about how many bytes it takes to segment an image whole, at its own resolution."""
-    return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1))
+    return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1)) + _FIXED_BYTES
 
 
 def _resistance(patch: Patch, calibration: Calibration, shape: tuple[int, ...]) -> Floats:
