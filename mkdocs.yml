@@ -41,6 +41,7 @@ nav:
       - library: reference/library.md
       - segmentation: reference/segmentation.md
       - measurement: reference/measurement.md
+      - detection: reference/detection.md
       - batch: reference/batch.md
       - project: reference/project.md
       - plugin: reference/plugin.md

@@ -21,6 +21,7 @@ LAYERS = [
     "library",
     "segmentation",
     "measurement",
+    "detection",
     "batch",
     "project",
     "plugin",

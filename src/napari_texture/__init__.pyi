@@ -3,6 +3,11 @@ from ._core.inputs import prepare as prepare
 from ._core.specimen import find_specimen as find_specimen
 from ._core.spreadsheet import write_csv as write_csv
 from ._core.threads import limit_threads as limit_threads
+from .detection import anomaly_map as anomaly_map
+from .detection import fit_similarity as fit_similarity
+from .detection import label_defects as label_defects
+from .detection import label_similar as label_similar
+from .detection import similarity_map as similarity_map
 from .library import Library as Library
 from .library import Match as Match
 from .measurement import Edit as Edit
