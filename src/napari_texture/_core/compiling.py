@@ -1,4 +1,4 @@
-"""Numba's compile options, and the two processor instructions that it does not expose."""
+"""Numba's compile options, and the three processor instructions that it does not expose."""
 
 import hashlib
 import os
@@ -93,6 +93,20 @@ def _lowest_bit(typing_context: Any, bits: Any) -> Any:
 
     return bits(bits), generate
 
+
+@intrinsic
+def _choose(typing_context: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    common = typing_context.unify_pairs(chosen, other)
+    return common(types.boolean, common, common), generate
+
+
+choose = cast(Callable[[Any, Any, Any], int], _choose)
+"""Return ``chosen if condition else other`` without a branch, for a condition that is erratic."""
 
 prefetch = cast(Callable[[Any, Any], None], _prefetch)
 """Start loading ``array.flat[index]`` into the cache. Any index is safe."""

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from itertools import pairwise
 from typing import Any, TypeVar
 
 from .progress import Progress, in_turn, silent
@@ -70,7 +69,9 @@ def thread_map(
     also reports the progress.
     """
     items = list(items)
-    if thread_count() == 1 or len(items) < 2:
+    if len(items) < 2 or thread_count() == 1:
+        if progress is silent:
+            return [function(item) for item in items]
         return [function(item) for item, _ in in_turn(items, progress)]
     pool = _pool(os.getpid(), thread_count() - 1)
     futures = {i: pool.submit(copy_context().run, function, items[i]) for i in range(1, len(items))}
@@ -93,4 +94,4 @@ def together(*tasks: Callable[[], Any]) -> list[Any]:
 def spans(length: int, cost: int = 1) -> list[slice]:
     """Cut ``range(length)`` into a slice a thread; each entry is `cost` pixels' worth of work."""
     count = max(1, min(thread_count(), length, length * cost // _SMALLEST_SPAN))
-    return [slice(*ends) for ends in pairwise(length * i // count for i in range(count + 1))]
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

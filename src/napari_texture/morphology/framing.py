@@ -6,7 +6,7 @@ one compiled kernel serves every dtype.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 from typing import Any
 
@@ -18,6 +18,7 @@ from .._core.threads import spans, thread_map
 
 MAX_PIXELS = 2**31 - 2  # frame included: positions are 32-bit
 MAX_AXES = 8
+_BITS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64, 16: np.complex128}
 
 
 @dataclass(frozen=True)
@@ -76,19 +77,27 @@ class FramedGrid:
         out: NDArray[Any],
     ) -> None:
         """Fill the image `out` from `table`, with ``row_kernel(keys, table, rows, lines)``."""
-        # Copying needs a compiled signature a width, not one a dtype.
-        bits = f"u{table.itemsize}" if table.itemsize <= 8 else "c16"
-        lines = out.view(bits).reshape(len(self.rows), -1)
+        table, lines = as_bits(table), as_bits(out).reshape(len(self.rows), -1)
         thread_map(
-            lambda part: row_kernel(keys, table.view(bits), self.rows[part], lines[part]),
+            lambda part: row_kernel(keys, table, self.rows[part], lines[part]),
             spans(len(lines), cost=self.shape[-1] // 16),  # copying a pixel is little work
         )
+
+
+framed_grid = lru_cache(maxsize=8)(FramedGrid)  # tiles and thumbnails come many of a shape
+
+
+def as_bits(array: NDArray[Any]) -> NDArray[Any]:
+    """Return a view for a kernel that only copies: it is compiled once a width, not a dtype."""
+    return array.view(_BITS[array.itemsize])
 
 
 def encode_levels(grey: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return increasing `values` and small unsigned `codes` with ``values[codes] == grey``."""
     if grey.dtype == bool:
         return np.array([False, True]), grey
+    if grey.dtype == np.uint8:
+        return np.arange(256, dtype=np.uint8), grey
     if grey.dtype.kind in "iu":
         low, high = int(grey.min()), int(grey.max())
         if high - low < max(256, grey.size):

@@ -8,11 +8,13 @@ outline particles, and can be removed without moving an edge.
 It is built on the pixel grid itself, without interpolation:
 
 1. Sort the pixels by level, breaking ties by position.
-2. Sweep downwards and upwards, following the components of ``u >= t`` and of ``u <= t``.
+2. Sweep downwards and upwards, following the components of ``u >= t`` and of ``u <= t``. The pixels
+   are first grouped into basins, as for a watershed, so that only saddles need a union-find.
 3. Each pixel now has a bright and a dark component. With their holes filled one lies in the other,
    and the inner one is the pixel's smallest shape. Filling holes does not change a set's first
-   pixel in raster order, its *corner*, so the inner one is the one with the later corner. The same
-   comparison finds each shape's parent, so the two sweeps' trees never need merging.
+   pixel in raster order, its *corner*, so the inner one is the one with the later corner. A shape's
+   parent is the next shape of its own sweep, or the smallest shape of the saddle that ends it, so
+   the two sweeps' trees never need merging.
 4. Number the shapes by corner.
 
 Steps 2 and 3 run on a thread a polarity.
@@ -27,7 +29,7 @@ References
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -39,11 +41,12 @@ from .._core.memory import require_memory
 from .._core.threads import limit_threads, spans, thread_map
 from . import tree_kernels as kernels
 from .accumulate import Parents, nearest_kept, prune
-from .framing import FramedGrid, encode_levels
-from .tree_kernels import Indices
+from .framing import FramedGrid, as_bits, encode_levels, framed_grid
+from .tree_kernels import Indices, Links
 
 _BYTES_PER_PIXEL = 48
 _BYTES_PER_LEVEL = 24
+_ONE_ROW = np.zeros(1, np.int64)
 _BRIGHT, _DARK = 0, 1
 _STEP = {_BRIGHT: -1, _DARK: 1}  # bright shapes grow as the sweep goes down
 
@@ -121,7 +124,7 @@ def tree_of_shapes(
 
 def framed_tree(checked: Image, frame: float | None = None) -> ShapeTree:
     """Return the tree of an image in a `frame` of a given level, such as a larger image has."""
-    grid = FramedGrid((1,) * (2 - len(checked.shape)) + checked.shape)
+    grid = framed_grid((1,) * (2 - len(checked.shape)) + checked.shape)
     valid = None if checked.valid is None else checked.valid.reshape(grid.shape)
     most_levels = min(grid.size, 256**checked.channels.itemsize)
     need = _BYTES_PER_PIXEL * grid.size + _BYTES_PER_LEVEL * most_levels
@@ -133,9 +136,9 @@ def framed_tree(checked: Image, frame: float | None = None) -> ShapeTree:
         frame_code = int(np.searchsorted(values[:-1], frame))
     with limit_threads(len(spans(grid.size, cost=2))):
         parent, code, smallest_shape = _build(grid, codes, valid, len(values), frame_code)
-    if valid is not None:
-        parent, code, smallest_shape = _drop_missing(parent, code, smallest_shape, valid)
-    level, bright = values.take(code), code > code.take(parent)
+        if valid is not None:
+            parent, code, smallest_shape = _drop_missing(parent, code, smallest_shape, valid)
+        level, bright = _take(values, code), code > _take(code, parent)
     return ShapeTree(parent, level, bright, smallest_shape.reshape(checked.shape), checked.valid)
 
 
@@ -149,92 +152,99 @@ def _build(
     """Return each shape's parent and level code, and each pixel's smallest shape."""
     # One block, whose rows are used again by later steps: fresh memory is slow to touch.
     work = np.empty((8, grid.size), np.uint32)
-    ranks, order, cells, shapes = work[0], work[1], work[2:4], work[1:4]
-    corners, links = work[4:6], work[6:].view(np.int32)
+    ranks, order, basins, shapes = work[0], work[1], work[2:4].view(np.int32), work[1:4]
+    corners, components = work[4:6], work[6:]
+    shape_of_rank, number_of_rank = components
 
-    # The frame gets a key of its own, so that its ranks are consecutive and act as one pixel.
-    np.add(codes, codes >= frame_code, out=grid.inside(ranks), dtype=np.uint32, casting="unsafe")
+    grid.inside(ranks)[...] = codes
     grid.set_frame(ranks, frame_code)
     if valid is not None:
-        grid.inside(ranks)[~valid] = frame_code + 1
-    bounds = _sort(ranks, n_codes + 1, order)
-    frame = slice(*bounds[frame_code : frame_code + 2])
-    bounds = np.delete(bounds, frame_code + 1)
+        grid.inside(ranks)[~valid] = frame_code
+    bounds = _sort(ranks, n_codes, order)
+    level_room = np.empty((2, (bounds[1:] - bounds[:-1]).max()), np.uint32)
 
-    def sweep(side: int) -> None:
+    def sweep(side: int) -> Links:
         moves, detours = _neighbourhood(len(grid.shape), diagonal=side == _BRIGHT)
         offsets, step = moves @ grid.strides, _STEP[side]
-        swept = np.empty(kernels.BLOCK, np.uint32)
-        count = kernels.find_links(ranks, offsets, detours, step, cells[side], swept)
-        components = np.empty((count, 3), np.uint32)
-        kernels.sweep(order, offsets, step, cells[side], components, corners[side], links[side])
-        corners[side, frame] = 0
+        basin, component, corner = basins[side], components[side], corners[side]
+        scratch = np.empty((2, kernels.BLOCK), np.uint32)
+        count = kernels.find_links(ranks, offsets, detours, step, basin, corner, scratch)
+        kernels.find_basins(ranks, basin, component)
+        forest, states = np.empty(count, np.uint32), np.empty(count, np.int32)
+        kernels.sweep(
+            bounds, step, order, ranks, offsets, basin, forest, states, component, corner,
+            level_room[side],
+        )  # fmt: skip
+        return states
 
     def find_shapes(side: int) -> slice:
-        first = 1 if side == _BRIGHT else 2 + int(np.count_nonzero(is_bright))
-        own, dual = corners[side], corners[1 - side]
-        stop = kernels.find_shapes(bounds, _STEP[side], own, dual, links[side], shapes, first)
-        return slice(first, stop)
+        corner, dual = corners[side], corners[1 - side]
+        first = 1 if side == _BRIGHT else 2 + int(np.count_nonzero(dual > corner))
+        stop = kernels.find_shapes(
+            bounds, _STEP[side], corner, dual, components[side], states[side], shape_of_rank,
+            shapes, first, level_room[side],
+        )  # fmt: skip
+        return slice(0 if side == _BRIGHT else first, stop)
 
-    thread_map(sweep, (_BRIGHT, _DARK))
-    is_bright = corners[_BRIGHT] > corners[_DARK]
-    runs = [slice(0, 1), *thread_map(find_shapes, (_BRIGHT, _DARK))]
-    shapes[:, 0], links[_DARK, frame] = (0, frame_code, frame.start), ~0  # the root
+    states = thread_map(sweep, (_BRIGHT, _DARK))
+    shapes[:, 0] = 0, frame_code, 0  # the root
+    runs = thread_map(find_shapes, (_BRIGHT, _DARK))
+    numbers = shapes[0]
+    count = _number_by_corner(numbers, runs, slots=corners[0])
 
-    numbers, shape_codes, parent_ranks = shapes
-    columns = _number_by_corner(numbers, runs, *corners)
-    cuts = bounds[np.searchsorted(bounds, [0, *(part.stop for part in spans(grid.size))])].tolist()
-    thread_map(lambda ends: kernels.settle_links(is_bright, links, numbers, *ends), pairwise(cuts))
-    shape_of_rank = links[_DARK].view(np.uint32)
+    parent, code = np.empty(count, np.int32), np.empty(count, np.uint32)
+    thread_map(
+        lambda run: kernels.list_shapes(shapes, run.start, run.stop, shape_of_rank, parent, code),
+        runs,
+    )
     smallest_shape = np.empty(grid.shape, np.int32)
-    grid.fill(kernels.look_up, ranks, shape_of_rank, smallest_shape)
-    parent = _take(shape_of_rank, _take(parent_ranks, columns)).view(np.int32)
-    return parent, _take(shape_codes, columns), smallest_shape
+    grid.fill(kernels.look_up, ranks, _take(numbers, shape_of_rank, number_of_rank), smallest_shape)
+    return parent, code, smallest_shape
 
 
-def _number_by_corner(
-    corners: Indices, runs: list[slice], slots: Indices, order: Indices
-) -> Indices:
-    """Replace the shapes' corners by their numbers, and return the column of each number.
+def _number_by_corner(corners: Indices, runs: list[slice], slots: Indices) -> int:
+    """Replace the shapes' corners by their numbers, and return how many there are.
 
-    Shapes with one corner have one polarity and are listed outer first, so a stable sort puts
-    parents before children. It also keeps neighbours close, which speeds up all later passes.
+    Shapes with one corner are in one run and are listed outer first, so a stable sort puts parents
+    before children. It also keeps neighbours close, which speeds up all later passes.
     """
     slots[:] = 0
-    for run in runs:
-        kernels.count_keys(corners[run], slots[1:])
-    np.cumsum(slots, out=slots, dtype=np.uint32)
-    for run in runs:
-        kernels.rank_keys(corners[run], slots, order, run.start)
-    return order[: slots[-1]]
+    thread_map(lambda run: kernels.count_keys(corners[run], slots), runs)
+    count = kernels.counts_to_slots(slots)
+    thread_map(lambda run: kernels.rank_keys(corners[run], slots, None, 0), runs)
+    return count
 
 
-def _take(table: Indices, keys: Indices) -> Indices:
-    """Return ``table[keys]``, without NumPy's copy of the keys to 64 bits."""
-    taken = np.empty_like(keys)
-    kernels.look_up(keys, table, np.zeros(1, np.int64), taken[np.newaxis])
-    return taken
+def _take(table: NDArray[Any], keys: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Return ``table[keys]``, on all threads and without NumPy's copy of the keys to 64 bits."""
+    out = np.empty(len(keys), table.dtype) if out is None else out
+    keys, table, line = as_bits(keys), as_bits(table), as_bits(out)
+    thread_map(
+        lambda part: kernels.look_up(keys[part], table, _ONE_ROW, line[np.newaxis, part]),
+        spans(len(keys)),
+    )
+    return out
 
 
 def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:
     """Replace keys by their stable ranks, fill `order`, and return where each key's ranks start."""
     parts = spans(len(keys)) if n_keys < len(keys) // 16 else [slice(0, len(keys))]
-    counts = np.zeros((len(parts), n_keys), np.uint32)
+    counts = np.zeros((len(parts), n_keys + 1), np.uint32)
     thread_map(lambda i: kernels.count_keys(keys[parts[i]], counts[i]), range(len(parts)))
-    starts = np.zeros(counts.size + 1, np.uint32)
-    np.cumsum(counts.T, out=starts[1:], dtype=np.uint32)
-    slots = starts[:-1].reshape(n_keys, -1).T.copy()
+    starts = counts.T.ravel()
+    kernels.counts_to_slots(starts)
+    slots = starts.reshape(-1, len(parts)).T.copy()
     thread_map(
         lambda i: kernels.rank_keys(keys[parts[i]], slots[i], order, parts[i].start),
         range(len(parts)),
     )
-    return starts[:: len(parts)]
+    return np.ascontiguousarray(starts[:: len(parts)])
 
 
 @cache
 def _neighbourhood(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indices]:
     """Return the moves to a pixel's neighbours, and the detours that `find_links` describes."""
-    moves = [move for move in product((0, -1, 1), repeat=ndim) if any(move)]
+    moves = [move[::-1] for move in product((0, -1, 1), repeat=ndim) if any(move)]
     moves = [move for move in moves if diagonal or np.count_nonzero(move) == 1]
     moves.sort(key=np.count_nonzero)
     detours = [
@@ -257,10 +267,9 @@ def border_median(values: NDArray[Any], valid: NDArray[np.bool_] | None) -> Any:
     """Return the lower median of the pixels that have a face towards the outside."""
     if valid is None:
         faces = []
-        for _ in range(values.ndim):
-            faces.append(values[:: max(1, len(values) - 1)].ravel())
-            values = np.moveaxis(values[1:-1], 0, -1)
-        border = np.concatenate(faces)
+        for axis, length in enumerate(values.shape):
+            faces.append(values[(slice(1, -1),) * axis + (slice(None, None, length - 1 or 1),)])
+        border = np.concatenate(faces, axis=None)
     else:
         border = values[valid & ~ndimage.binary_erosion(valid)]
     middle = (border.size - 1) // 2
