@@ -30,10 +30,14 @@ def test_blur_is_the_gaussian_mean_over_what_exists():
 
     expected = gaussian(VALUES) / gaussian(np.ones_like(VALUES))
     np.testing.assert_allclose(grids.blur(VALUES, (2, 1)), expected, atol=1e-5)
-    out = np.empty_like(VALUES)
-    for axis, sigma in enumerate((0.1, 2, 1)):
-        grids.blur_along(out if axis else VALUES, axis, sigma, out)
-    np.testing.assert_allclose(out, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("steps", [(1, 1), (1, 3), (2.5, 1), (4, 4)])
+def test_enlarging_into_bytes_rounds_down(steps):
+    shape = tuple(int(size * step) for size, step in zip(VALUES.shape[1:], steps, strict=True))
+    out = np.empty((3, *shape), np.uint8)
+    grids.enlarge(255 * VALUES, steps, shape, out)
+    np.testing.assert_array_equal(out, grids.enlarge(255 * VALUES, steps, shape).astype(np.uint8))
 
 
 def test_blur_within_edges_smooths_each_side_and_crosses_no_barrier():

@@ -27,6 +27,15 @@ def cell_means(patch, values):
     return shrink(values if patch.valid is None else values * patch.valid, patch.pooling)
 
 
+def planes_for(kind, shape):
+    return np.zeros((len(profiles.roles_of(kind, 0)), *shape), np.uint8)
+
+
+def difference_profile(grey):
+    profiles.difference_profile(grey, np.ones(2), out := planes_for("differences", grey.shape))
+    return out
+
+
 def as_byte(values):
     return 128 + 127 * np.sign(values) * np.sqrt(np.abs(values).clip(0, 1))
 
@@ -40,14 +49,12 @@ def test_granule_and_intensity_measures_are_cell_means(shape, pooling, masked):
     for band, granules in enumerate(-np.diff([patch.levels, *sieved.astype(int)], axis=0)):
         for side, sign in enumerate((1, -1)):
             expected = cell_means(patch, np.sqrt((sign * granules).clip(0) / 256))
-            assert_allclose(found[..., 2 * band + side], expected, atol=1e-5)
+            assert_allclose(found[2 * band + side], expected, atol=1e-5)
 
     (found,) = measures.intensity_measures(patch).invariant
-    grey, peaks = patch.planes[0], np.linspace(0, 1, found.shape[-1] - 1)
+    grey, peaks = patch.planes[0], np.linspace(0, 1, len(found) - 1)
     bins = [(1 - np.abs(grey - peak) / peaks[1]).clip(0) for peak in peaks]
-    assert_allclose(
-        np.moveaxis(found, -1, 0), cell_means(patch, np.array([grey, *bins])), atol=1e-5
-    )
+    assert_allclose(found, cell_means(patch, np.array([grey, *bins])), atol=1e-5)
 
 
 @pytest.mark.parametrize("masked", [False, True])
@@ -61,24 +68,23 @@ def test_differences_compare_opposite_neighbours(shape, pooling, masked):
         rise, fall = (np.roll(padded, by, axis)[inner] - plane for by in (-2, 2))
         signs = np.sign(rise) * np.sign(fall) * (np.minimum(abs(rise), abs(fall)) > 1e-5)
         expected = np.array([np.sqrt(abs(rise - fall)), np.sqrt(abs(rise + fall)), signs])
-        assert_allclose(np.moveaxis(directed[axis], -1, 0), cell_means(patch, expected), atol=1e-3)
+        assert_allclose(directed[axis], cell_means(patch, expected), atol=1e-3)
 
 
 def test_a_quarter_turn_leaves_the_invariant_measures_and_the_profiles_as_they_are():
     patch = random_patch((16, 16), (4, 4))
     turned = Patch(np.rot90(patch.planes, axes=(1, 2)).copy(), None, patch.spacing, patch.pooling)
     before, after = map(measures.difference_measures, (patch, turned))
-    assert_allclose(np.rot90(np.dstack(before.invariant)), np.dstack(after.invariant), atol=2e-3)
-    assert not np.allclose(
-        np.rot90(np.dstack(before.oriented)), np.dstack(after.oriented), atol=0.1
-    )
-    before, after = (profiles.difference_profile(p.planes[0], np.ones(2)) for p in (patch, turned))
-    assert_allclose(np.rot90(before.planes, axes=(1, 2)), after.planes.astype(int), atol=1)
+    rotated = [np.rot90(np.vstack(part), axes=(1, 2)) for part in before[:2]]
+    assert_allclose(rotated[0], np.vstack(after.invariant), atol=2e-3)
+    assert not np.allclose(rotated[1], np.vstack(after.oriented), atol=0.1)
+    before, after = (difference_profile(p.planes[0]) for p in (patch, turned))
+    assert_allclose(np.rot90(before, axes=(1, 2)), after.astype(int), atol=1)
 
 
 def test_the_difference_profile_has_the_gradient_and_the_hessians_eigenvalues():
     grey = random_patch((20, 24), (4, 4)).planes[0]
-    found = profiles.difference_profile(grey, np.ones(2)).planes[:3, 1:-1, 1:-1]
+    found = difference_profile(grey)[:3, 1:-1, 1:-1]
     smooth = blur(grey, (0.7, 0.7))
 
     def at(down, right):
@@ -94,14 +100,17 @@ def test_the_difference_profile_has_the_gradient_and_the_hessians_eigenvalues():
 
 
 def test_the_shape_profile_describes_the_smallest_shape_that_is_large_enough():
-    patch = random_patch((24, 28), (4, 4))
+    patch = random_patch((34, 38), (4, 4))
     pruned, whole = patch.shapes(), ShapeAttributes(tree_of_shapes(patch.levels))
-    found = profiles.shape_profile(pruned, pruned.tree.smallest_shape).planes
+    found = planes_for("shapes", patch.shape)
+    profiles.shape_profile(pruned, pruned.tree.smallest_shape, found)
     for number, area in enumerate(profiles._SHAPE_AREAS[:2]):
-        level, _, elongation, *_ = found[6 * number :]
+        level, _, elongation, _, _, difference, *_ = found[6 * number :]
         around = whole.smallest_of_at_least(area)[whole.tree.smallest_shape]
         assert_array_equal(level, whole.tree.level[around])
         assert_allclose(elongation, 255 * whole.elongation[around], atol=0.51)
+        own = pruned.tree.level[pruned.tree.smallest_shape].astype(int)
+        assert_allclose(difference, as_byte((own - level) / 255), atol=0.51)
 
 
 @pytest.mark.parametrize("count", [2, 5, 9])

@@ -38,10 +38,10 @@ def test_shape_measures_are_cell_means_of_the_pixel_maps():
     patch = Patch(np.float32([levels / 255]), None, np.ones(2), (4, 4))
     measured = shape_measures(patch, patch.shapes()).invariant
     attributes = ShapeAttributes(tree_of_shapes(levels))
-    for block, area in zip(measured, (3, 16, 100), strict=True):
+    for block, area in zip(measured[::2], (3, 16, 100), strict=True):
         for column, name in enumerate(("elongation", "compactness", "scale_ratio")):
             expected = attributes.pixel_map(name, area).reshape(4, 4, 5, 4).mean(axis=(1, 3))
-            np.testing.assert_allclose(block[..., column], expected, atol=1e-5)
+            np.testing.assert_allclose(block[column], expected, atol=1e-5)
 
 
 def test_features_do_not_depend_on_what_lies_far_away():

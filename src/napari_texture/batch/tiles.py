@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.inputs import Window
+from .._core.tiling import overlapping_parts
 from ..io.stacks import Stack
 
 _LARGEST_WHOLE = 4096**2  # pixels; a fixed limit gives the same result on every machine
@@ -82,7 +82,7 @@ def tile_shape(stack: Stack, side: int, step: Sequence[int] | None = None) -> tu
         stack.shape, stack.spacing, step or [1] * len(stack.shape), strict=True
     ):
         count = math.ceil(length / max(1, round(side * min(stack.spacing) / size)))
-        lengths.append(_round_up(math.ceil(length / count), unit))
+        lengths.append(unit * math.ceil(length / count / unit))
     return tuple(lengths)
 
 
@@ -90,23 +90,8 @@ def cut_tiles(
     stack: Stack, core: Sequence[int], margin: Sequence[int], step: Sequence[int] | None = None
 ) -> list[Tile]:
     """Cover each image with tiles. If the cores start at multiples of `step`, so do the windows."""
-    along_axes = [
-        [
-            (
-                slice(start, min(start + side, length)),
-                slice(max(start - _round_up(extra, unit), 0), min(start + side + extra, length)),
-            )
-            for start in range(0, length, side)
-        ]
-        for length, side, extra, unit in zip(
-            stack.shape, core, margin, step or [1] * len(core), strict=True
-        )
-    ]
-    return [
-        Tile(number, *zip(*slices, strict=True))
-        for number in range(len(stack))
-        for slices in product(*along_axes)
-    ]
+    parts = overlapping_parts(stack.shape, core, margin, step or [1] * len(core))
+    return [Tile(number, *part) for number in range(len(stack)) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -154,7 +139,3 @@ class TileStore:
         """Keep the core of `values`, which cover the tile's window."""
         leading = (slice(None),) * (values.ndim - len(tile.core))
         self.array[*leading, *self.positions[tile.image], *tile.core] = values[leading + tile.inner]
-
-
-def _round_up(number: int, unit: int) -> int:
-    return -(-number // unit) * unit

@@ -16,9 +16,8 @@ from .._core.inputs import Image
 from .._core.intensity import IntensityRange
 from .grids import Floats, Mask, blur, enlarge, shrink
 from .options import check_factor
-from .patch import Patch
+from .patch import CELL, Patch
 
-CELL = 4  # working pixels along the side of a cell
 _FEWEST_CELLS = 6000  # an image with fewer is enlarged
 _FINE_DETAIL = 0.65  # an octave holds texture if its contrast is this share of the strongest's
 _STEEP = 0.72
@@ -158,7 +157,8 @@ def _octave_contrast(
     for octave in range(len(contrast)):
         smooth = blur(plane, fineness)
         detail = np.abs(plane - smooth)
-        contrast[octave] = np.nansum(detail) / max(1, np.isfinite(detail).sum())
+        detail = detail if image.valid is None else detail[np.isfinite(detail)]
+        contrast[octave] = detail.sum() / max(1, detail.size)
         halved = fineness > 0.6
         plane = smooth[tuple(slice(None, None, 1 + int(half)) for half in halved)]
         fineness = np.minimum(1, fineness * (2 - halved))

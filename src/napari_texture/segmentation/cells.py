@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.compiling import kernel
 from .._core.inputs import Window
-from .._core.progress import Progress
-from .._core.threads import cached_property, thread_map
-from .grids import Floats, Mask, blur, blur_along, blur_within_edges, join, middles, sample, shrink
+from .._core.progress import Progress, silent
+from .._core.threads import cached_property, spans, thread_map
+from .grids import Floats, Mask, blur, blur_within_edges, join, middles, sample, shrink
 from .measures import Measures
 from .patch import Patch
 
@@ -20,6 +21,7 @@ NARROW, MEDIUM, BOUNDED, WIDE = range(4)
 _WIDTHS = {NARROW: 0.7, MEDIUM: 2.0, BOUNDED: 8.0, WIDE: 5.0}  # in cells
 _EDGE_RESISTANCE = 10.0
 _SAMPLE_SIZE = 1024
+_RUN = 1000  # cells whose measures are gathered at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,38 +101,66 @@ class Cells:
 
 
 def pool(
-    measured: list[Measures], patch: Patch, spacing: NDArray[np.float64], progress: Progress
+    measured: list[Measures],
+    patch: Patch,
+    edges: tuple[Floats, Floats],
+    spacing: NDArray[np.float64],
+    progress: Progress,
 ) -> Cells:
     """Pool the measures' means in cells. `measured` is emptied, to free its memory early."""
     parts = [(part, each.emphasis) for each in measured for part in each.invariant]
-    invariant = sum(part.shape[-1] for part, _ in parts)
+    invariant = sum(len(part) for part, _ in parts)
     parts += [(part, each.emphasis) for each in measured for part in each.oriented]
-    emphasis = np.concatenate([np.full(part.shape[-1], by, np.float32) for part, by in parts])
-    means = np.concatenate([part for part, _ in parts], axis=-1)
+    emphasis = np.concatenate([np.full(len(part), by, np.float32) for part, by in parts])
+    values = np.empty((len(_WIDTHS), *patch.grid, len(emphasis)), np.float32)
+    _interleave([part for part, _ in parts], values[BOUNDED])
     parts.clear()
     measured.clear()
-    resistance, barrier = _edges(patch, spacing)
-    values = np.empty((len(_WIDTHS), *means.shape), np.float32)
-    cover = None if patch.valid is None else shrink(patch.valid, patch.pooling)[..., np.newaxis]
-    valid = np.ones(patch.grid, bool) if cover is None else cover[..., 0] > 1e-4
+    resistance, barrier = edges
+    _spread(values, barrier, spacing, progress)
+    valid = np.ones(patch.grid, bool)
+    if patch.valid is not None:
+        cover = np.empty((len(_WIDTHS), *patch.grid, 1), np.float32)
+        cover[BOUNDED, ..., 0] = shrink(patch.valid, patch.pooling)
+        valid = cover[BOUNDED, ..., 0] > 1e-4
+        _spread(cover, barrier, spacing, silent)
+        pairs = zip(values, np.maximum(cover, 1e-9), strict=True)
+        thread_map(lambda pair: np.divide(*pair, out=pair[0]), pairs)
+    return Cells(values, emphasis, valid, resistance, spacing, invariant)
 
-    def smooth(source: Floats, pooling: int, out: Floats) -> Floats:
-        sigmas = _WIDTHS[pooling] / spacing
-        if pooling == BOUNDED:
-            out[...] = source
-            blur_within_edges(out, barrier, sigmas.tolist())
-        else:
-            for axis, sigma in enumerate(sigmas):  # the first pass writes to `out`, the rest stay
-                blur_along(out if axis else source, axis, sigma, out)
-        return out
+
+def _spread(
+    values: Floats, barrier: Floats, spacing: NDArray[np.float64], progress: Progress
+) -> None:
+    """Fill each pooling from the cells' means, which lie in the place of the `BOUNDED` one."""
+    means = values[BOUNDED]
 
     def fill(pooling: int) -> None:
-        smooth(means, pooling, values[pooling])
-        if cover is not None:
-            values[pooling] /= np.maximum(smooth(cover, pooling, np.empty_like(cover)), 1e-9)
+        blur(means, (*_WIDTHS[pooling] / spacing, 0), values[pooling])
 
-    thread_map(fill, (WIDE, BOUNDED, MEDIUM, NARROW), progress)
-    return Cells(values, emphasis, valid, resistance, spacing, invariant)
+    thread_map(fill, (WIDE, MEDIUM, NARROW), progress)
+    blur_within_edges(means, barrier, (_WIDTHS[BOUNDED] / spacing).tolist())
+
+
+def _interleave(parts: list[Floats], out: Floats) -> None:
+    """Copy planes of measures into an array that has the measures along its last axis."""
+    planes = [part.reshape(len(part), out[..., 0].size) for part in parts]
+    rows = out.reshape(-1, out.shape[-1])
+
+    def copy(span: slice) -> None:
+        for start in range(span.start, span.stop, _RUN):
+            run = slice(start, min(start + _RUN, span.stop))
+            _transpose(np.concatenate([each[:, run] for each in planes]), rows[run])
+
+    thread_map(copy, spans(len(rows), cost=16))
+
+
+@kernel
+def _transpose(matrix: Floats, out: Floats) -> None:
+    """Fill `out` with ``matrix.T``."""
+    for row in range(len(out)):
+        for column in range(len(matrix)):
+            out[row, column] = matrix[column, row]
 
 
 def resistance_of(slope: Floats, surroundings: Floats) -> Floats:
@@ -138,11 +168,14 @@ def resistance_of(slope: Floats, surroundings: Floats) -> Floats:
 
     An edge is judged against its surroundings, so that a tile finds what the whole image would.
     """
-    salience = slope / (surroundings + np.float32(0.002))
-    return np.float32(1.7) / (1 + np.float32(1.2) * np.square(salience))
+    salience = surroundings + np.float32(0.002)
+    np.square(np.divide(slope, salience, out=salience), out=salience)
+    salience *= np.float32(1.2)
+    salience += 1
+    return np.divide(np.float32(1.7), salience, out=salience)
 
 
-def _edges(patch: Patch, spacing: NDArray[np.float64]) -> tuple[Floats, Floats]:
+def cell_edges(patch: Patch, spacing: NDArray[np.float64]) -> tuple[Floats, Floats]:
     """Return the cost of a boundary in each cell, and the length of the step to the next cell."""
     # The solver and the filter both look from a cell to the next: half a cell further on.
     slope = np.pad(patch.slope, [(0, step // 2) for step in patch.pooling], "edge")

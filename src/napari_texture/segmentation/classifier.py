@@ -18,7 +18,7 @@ from .._core.blas import serial_blas
 from .._core.memory import require_memory
 from .._core.threads import thread_map
 from .cells import Cells
-from .discriminant import Discriminant
+from .discriminant import Discriminant, predict_together
 from .features import PixelFeatures
 from .forest import Forest
 from .grids import Bytes, Floats, Steps, enlarge, softmax
@@ -39,10 +39,16 @@ class Ensemble:
     discriminants: tuple[tuple[float, Discriminant], ...]
     thresholds: Thresholds
 
-    def cell_scores(self, cells: Cells) -> Floats:
-        """Return the part of each class's score that comes from the prior and the cells."""
-        parts = thread_map(lambda pair: pair[0] * _log(pair[1].predict(cells)), self.discriminants)
-        return sum(parts, np.add.outer(self.offsets, np.zeros(cells.valid.shape, np.float32)))
+    def opinions(self, cells: Cells) -> dict[Discriminant, Floats]:
+        """Return each discriminant's log probabilities."""
+        members = [member for _, member in self.discriminants]
+        return dict(zip(members, _log(predict_together(members, cells)), strict=True))
+
+    def cell_scores(self, opinions: dict[Discriminant, Floats]) -> Floats:
+        """Return the part of each class's score that comes from the prior and the `opinions`."""
+        return (
+            sum(weight * opinions[each].T for weight, each in self.discriminants) + self.offsets
+        ).T
 
     def pixel_scores(self, columns: Bytes, span: slice = slice(None)) -> Any:
         """Return the part that comes from a `span` of the pixels' profiles."""
@@ -98,7 +104,7 @@ class Classifier:
         def at_pixels(values: Floats) -> Floats:
             result = np.empty((len(values), *shape), np.float32)
             pairs = zip(result, values, strict=True)
-            thread_map(lambda pair: np.copyto(pair[0], enlarge(pair[1], steps, shape)), pairs)
+            thread_map(lambda pair: enlarge(pair[1], steps, shape, pair[0]), pairs)
             return result.reshape(len(values), -1)
 
         regions = None if self.regions is None else at_pixels(self.regions.predict(cells))
@@ -106,7 +112,7 @@ class Classifier:
             assert regions is not None
             chances = regions
         else:
-            chances = at_pixels(ensemble.cell_scores(cells))
+            chances = at_pixels(ensemble.cell_scores(ensemble.opinions(cells)))
 
             def finish(start: int) -> None:
                 span = slice(start, start + _SPAN)

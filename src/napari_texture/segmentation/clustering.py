@@ -42,9 +42,8 @@ def cluster(
         found = _refine(found, cells, fewest)
     found = _refine(_merged(found, merge_regions(found, cells), count, _SPARE), cells, fewest)
     progress(0.75)
-    merges, phases = merge_regions(found, cells), Phases.of(data)
-    first, second = strongest(merges)
-    if first < np.interp(phases.separability, *_CONVINCING) and second < _CONVINCING_TWICE:
+    merges = merge_regions(found, cells)
+    if phases := _phases_instead(merges, data):
         found = _renumbered(phases.classes(count or phases.number(), data))
         if found.max() > 0:
             return learn(as_strokes(found, data), _labels(found), hasty=hasty)
@@ -52,6 +51,15 @@ def cluster(
         found = _refine(_merged(found, merges, count, 0), cells, fewest, BORDER)
     regions = RegionModel(_fit(found, cells, BORDER), np.arange(found.max() + 1))
     return Classifier.of_regions(_labels(found), regions)
+
+
+def _phases_instead(merges: dict[int, Merge], data: TrainingSet) -> Phases | None:
+    """Return the image's phases, unless its regions are the more convincing."""
+    first, second = strongest(merges)
+    if first >= max(_CONVINCING[1]) or second >= _CONVINCING_TWICE:
+        return None
+    phases = Phases.of(data)
+    return phases if first < np.interp(phases.separability, *_CONVINCING) else None
 
 
 def _labels(found: Classes) -> tuple[int, ...]:

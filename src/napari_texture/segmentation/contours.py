@@ -5,7 +5,6 @@ out specks and draws every boundary to the nearest edge.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import product
 from math import ceil, prod
 from typing import Any
 
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._core.inputs import Window
 from .._core.progress import Progress, portion, silent
 from .._core.threads import thread_map
+from .._core.tiling import overlapping_parts
 from .cells import Cells
 from .features import PixelFeatures
 from .grids import Bytes, Floats, Steps, cells_of, enlarge, relative_to, repeat, shrink, winners
@@ -155,12 +155,14 @@ def label_pixels(
 def _smoothed(chances: Floats, features: PixelFeatures, window: Window, factors: Floats) -> Bytes:
     """Return the class of each pixel in a window, among those that win somewhere in it."""
     found = winners(chances)
-    present = np.flatnonzero(np.bincount(found.ravel()))
+    present = np.flatnonzero([(found == k).any() for k in range(len(chances))])
     if len(present) == 1:
         return found
     scales, valid = np.array(features.calibration.scales), features.image.valid
+    costs = chances[present]
+    costs += np.float32(1e-9)
     members = solve_potts(
-        -np.log(chances[present] + np.float32(1e-9)),
+        np.negative(np.log(costs, out=costs), out=costs),
         features.resistance[window] * np.float32(_PIXEL_BOUNDARY * scales.max()),
         1 / scales,
         None if valid is None else valid[window],
@@ -173,18 +175,11 @@ def _smoothed(chances: Floats, features: PixelFeatures, window: Window, factors:
 
 def _blocks(shape: tuple[int, ...], steps: Steps) -> list[tuple[Window, Window]]:
     """Cut the image into blocks, each also with a margin; both start at a corner of a cell."""
-    cells = (_BLOCK / prod(steps)) ** (1 / len(shape))
-    cuts = []
-    for size, step in zip(shape, map(int, steps), strict=True):
-        side = step * ceil(size / step / ceil(size / step / max(cells, _SMALLEST_BLOCK)))
-        margin = step * _MARGIN
-        cuts.append(
-            [
-                (
-                    slice(at, min(at + side, size)),
-                    slice(max(0, at - margin), min(at + side + margin, size)),
-                )
-                for at in range(0, size, side)
-            ]
-        )
-    return [tuple(zip(*block, strict=True)) for block in product(*cuts)]
+    most, units = (
+        max((_BLOCK / prod(steps)) ** (1 / len(shape)), _SMALLEST_BLOCK),
+        [*map(int, steps)],
+    )
+    sides = [
+        n * ceil(size / n / ceil(size / n / most)) for size, n in zip(shape, units, strict=True)
+    ]
+    return overlapping_parts(shape, sides, [n * _MARGIN for n in units], units)

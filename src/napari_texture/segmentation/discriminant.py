@@ -1,10 +1,13 @@
 """Linear discriminant analysis of the cells' texture measures, with a shrunk covariance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy import linalg
 
+from .._core.threads import thread_map
 from .cells import Cells
 from .grids import Floats, softmax
 from .training_set import Samples
@@ -12,6 +15,7 @@ from .training_set import Samples
 _ODDS_AT_MEAN = 3.0  # the log odds against another class that a class's own mean has at least
 _FEW_SAMPLES = 15  # of a class; with as few, the covariance is half measured and half assumed
 _LEAST_SHRINKAGE = 0.05
+_RUN = 8192  # cells that are scored at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,8 @@ class Discriminant:
         if shrinkage is None:
             shrinkage = max(_LEAST_SHRINKAGE, _FEW_SAMPLES * count / size)
         centre, scale = samples.rows.mean(axis=0).ravel(), scale[:poolings, :width].ravel()
-        rows = (samples.rows.reshape(size, -1) - centre) / scale
+        rows = (samples.rows - centre.reshape(poolings, width)).reshape(size, -1)
+        rows /= scale
         shares = (samples.classes == np.arange(count)[:, np.newaxis]) * samples.weights
         sizes = shares.sum(axis=1)
         shares /= np.maximum(sizes, 1e-9)[:, np.newaxis]
@@ -63,7 +68,7 @@ class Discriminant:
         rows *= np.sqrt(influence / influence.sum())[:, np.newaxis]
         within = rows.T @ rows
         within[np.diag_indices_from(within)] += shrinkage * (np.trace(within) / len(within) + 1e-3)
-        weights = np.linalg.solve(within, means.T)
+        weights = linalg.cho_solve(linalg.cho_factor(within, check_finite=False), means.T)
         products = means @ weights
         lengths = np.diag(products)
         weights /= scale[:, np.newaxis]
@@ -73,12 +78,34 @@ class Discriminant:
 
     def predict(self, cells: Cells) -> Floats:
         """Return the probability of each class in each cell."""
-        scores = self.offsets[:, np.newaxis]
-        for pooled, weights in zip(cells.values, self.weights, strict=False):
-            scores = scores + weights.T @ pooled.reshape(cells.valid.size, -1)[:, : len(weights)].T
+        return predict_together([self], cells)[0]
+
+    def _probabilities(self, products: Floats) -> Floats:
+        """Return them from the `products` of the weights with some cells' features."""
+        scores = products + self.offsets[:, np.newaxis]
         units = np.minimum(self.separation / (2 * _ODDS_AT_MEAN), self.temperature)
         # A class's log odds are its largest shortfall from another, in that pair's unit.
         odds = np.zeros_like(scores)
         for rival, unit in zip(scores, units[..., np.newaxis], strict=True):
             np.minimum(odds, (scores - rival) / unit, out=odds)
-        return softmax(np.maximum(odds, -30)).reshape(-1, *cells.valid.shape)
+        return softmax(np.maximum(odds, -30, out=odds))
+
+
+def predict_together(members: Sequence[Discriminant], cells: Cells) -> Floats:
+    """Return each member's `predict` for the same classes. Reading the cells takes most time."""
+    poolings, _, count = np.max([member.weights.shape for member in members], axis=0)
+    features = cells.values[:poolings].reshape(poolings, cells.valid.size, -1)
+    weights = np.zeros((poolings, len(members), count, features.shape[-1]), np.float32)
+    for number, own in enumerate(member.weights for member in members):
+        weights[: len(own), number, :, : own.shape[1]] = own.swapaxes(1, 2)
+    weights = weights.reshape(poolings, -1, features.shape[-1])
+    result = np.empty((len(members), count, cells.valid.size), np.float32)
+
+    def score(start: int) -> None:
+        run = slice(start, start + _RUN)
+        products = (weights @ features[:, run].swapaxes(1, 2)).sum(axis=0)
+        for member, own, out in zip(members, np.split(products, len(members)), result, strict=True):
+            out[:, run] = member._probabilities(own)
+
+    thread_map(score, range(0, cells.valid.size, _RUN))
+    return result.reshape(len(members), count, *cells.valid.shape)

@@ -4,32 +4,32 @@ Both come from one tree of shapes and one sieve. The profiles tell thin and smal
 exactly they end; the measures tell textures.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
+from operator import call
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._core.compiling import kernel, uint64
 from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, Window
 from .._core.memory import require_memory
 from .._core.progress import Progress, portion, silent
 from .._core.specimen import prepare_specimen
-from .._core.threads import thread_map, together
+from .._core.threads import thread_map
 from . import measures, profiles
-from .calibration import CELL, Calibration
-from .cells import Cells, pool, resistance_of
+from .calibration import Calibration
+from .cells import Cells, cell_edges, pool, resistance_of
 from .grids import Bytes, Floats, blur, cells_of, enlarge, grid_shape, repeat, shrink
 from .measures import Measures
-from .patch import Patch
-from .profiles import Profile
+from .patch import CELL, Patch
 
 KINDS = ("shapes", "differences", "granules", "intensity", "colour")
 PAPER_KINDS = ("shape_histograms",)
 
-_LARGE = 2**19  # pixels
 _BYTES_PER_PIXEL = 249
 _BYTES_PER_CHANNEL = 12
 _FIXED_BYTES = 12 * 2**20  # for the samples and the classifier
@@ -66,6 +66,13 @@ class PixelFeatures:
     def columns(self) -> Bytes:
         """The `profile` with a column for each pixel."""
         return self.profile.reshape(len(self.profile), self.resistance.size)
+
+    def at(self, pixels: NDArray[np.intp]) -> Bytes:
+        """Return the `columns` of some pixels, given by their flat indices."""
+        result = np.empty((len(self.profile), pixels.size), np.uint8)
+        inside = np.ravel_multi_index((pixels.ravel(),), (self.resistance.size,))  # or it raises
+        _gather(self.columns, inside, result)
+        return result.reshape(len(result), *pixels.shape)
 
     def crop(self, window: Window) -> Self:
         """Return the features in a window that starts at a corner of a cell."""
@@ -131,26 +138,27 @@ def pixel_features(
     names = [name for name in (*KINDS, *PAPER_KINDS) if name in kinds]
     if "colour" in names and not calibration.channels:
         names.remove("colour")
-    # On a large image, only the lightest kind fits in memory beside the shapes.
-    first = [n for n in names if n in ("shapes", "intensity") or prod(patch.shape) <= _LARGE]
-    others = [name for name in names if name not in first]
-    describe = partial(_describe, planes=planes, patch=patch, calibration=calibration)
-    described = thread_map(describe, first, portion(progress, 0, 0.4))
-    described += thread_map(describe, others, portion(progress, 0.4, 0.7))
-    described = [described[(first + others).index(name)] for name in names]
-    measured = [each for each, _ in described]
-    parts = [part for _, each in described for part in each]
-    roles = np.array([role for part in parts for role in part.roles], np.intp)
-    resistance, profile = together(
-        partial(_resistance, patch, calibration, checked.shape),
-        partial(
-            np.concatenate, [np.empty((0, *checked.shape), np.uint8), *(p.planes for p in parts)]
-        ),
+    # These need most memory, so they come before anything else is kept.
+    analyses: dict[str, Callable[[], Any]] = {"granules": patch.sieved, "shapes": patch.shapes}
+    analyses = {name: analyse for name, analyse in analyses.items() if name in names}
+    analyses["edges"] = partial(_edges, patch, calibration, checked.shape)
+    found = dict(
+        zip(analyses, thread_map(call, analyses.values(), portion(progress, 0, 0.45)), strict=True)
     )
-    del described, parts  # the pooled measures need their memory
-    cells = pool(measured, patch, np.array(calibration.spacing), portion(progress, 0.7, 1))
+    resistance, edges = found.pop("edges")
+
+    roles = [profiles.roles_of(name, len(planes) - 1) for name in names]
+    profile = np.empty((sum(map(len, roles)), *checked.shape), np.uint8)
+    parts = dict(zip(names, np.split(profile, np.cumsum([*map(len, roles)])), strict=False))
+
+    def describe(name: str) -> Measures:
+        return _describe(name, found.pop(name, None), planes, patch, calibration, parts[name])
+
+    measured = thread_map(describe, names, portion(progress, 0.45, 0.8))
+    cells = pool(measured, patch, edges, np.array(calibration.spacing), portion(progress, 0.8, 1))
     progress(1.0)
-    return PixelFeatures(checked, calibration, profile, roles, cells, resistance, tuple(kinds))
+    every_role = np.array([role for each in roles for role in each], np.intp)
+    return PixelFeatures(checked, calibration, profile, every_role, cells, resistance, tuple(kinds))
 
 
 def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
@@ -158,41 +166,49 @@ def memory_needed(shape: Sequence[int], n_channels: int = 1) -> int:
     return prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_CHANNEL * (n_channels - 1)) + _FIXED_BYTES
 
 
-def _resistance(patch: Patch, calibration: Calibration, shape: tuple[int, ...]) -> Floats:
-    """Return the relative cost of a boundary at each pixel of the full-size image."""
-    around = blur(shrink(patch.slope, patch.pooling), 2 / np.array(calibration.spacing))
+def _edges(
+    patch: Patch, calibration: Calibration, shape: tuple[int, ...]
+) -> tuple[Floats, tuple[Floats, Floats]]:
+    """Return the relative cost of a boundary at each full-size pixel, and the `cell_edges`."""
+    spacing = np.array(calibration.spacing)
+    around = blur(shrink(patch.slope, patch.pooling), 2 / spacing)
     resistance = resistance_of(patch.slope, enlarge(around, patch.pooling, patch.shape))
-    return enlarge(resistance, calibration.zoom, shape)
+    return enlarge(resistance, calibration.zoom, shape), cell_edges(patch, spacing)
 
 
 def _describe(
-    kind: str, planes: Floats, patch: Patch, calibration: Calibration
-) -> tuple[Measures, list[Profile]]:
-    """Return one kind of measures of the `patch`, and of profiles of the full-size `planes`."""
-    shape, scales = planes.shape[1:], np.array(calibration.scales)
+    kind: str, analysis: Any, planes: Floats, patch: Patch, calibration: Calibration, out: Bytes
+) -> Measures:
+    """Return one kind of measures of the `patch`, and fill in the profile of the full `planes`.
 
-    def full_size(values: NDArray[Any]) -> NDArray[Any]:
-        return repeat(values, calibration.zoom, shape)
-
+    The `analysis` is the patch's shapes or its sieved levels, if the kind needs either.
+    """
+    scales = np.array(calibration.scales)
     match kind:
         case "shapes":
-            shapes = patch.shapes()
-            profile = profiles.shape_profile(shapes, full_size(shapes.tree.smallest_shape))
-            return measures.shape_measures(patch, shapes), [profile]
+            smallest = repeat(analysis.tree.smallest_shape, calibration.zoom, planes.shape[1:])
+            profiles.shape_profile(analysis, smallest, out)
+            return measures.shape_measures(patch, analysis)
         case "granules":
-            sieved = patch.sieved()
-            measured = measures.granule_measures(patch, sieved)
-            profile = profiles.granule_profile(patch.levels, sieved)
-            return measured, [
-                profile._replace(planes=full_size(profile.planes)),
-                profiles.granule_density(measured.invariant[0], calibration, shape),
-            ]
+            measured = measures.granule_measures(patch, analysis)
+            profiles.granule_profile(patch.levels, analysis, calibration, out)
+            profiles.granule_density(measured.invariant[0], calibration, out)
+            return measured
         case "differences":
-            profile = profiles.difference_profile(planes[0], scales)
-            return measures.difference_measures(patch), [profile]
+            profiles.difference_profile(planes[0], scales, out)
+            return measures.difference_measures(patch)
         case "intensity":
-            profile = profiles.intensity_profile(planes[0], scales)
-            return measures.intensity_measures(patch), [profile]
+            profiles.intensity_profile(planes[0], scales, out)
+            return measures.intensity_measures(patch)
         case "colour":
-            return measures.colour_measures(patch), [profiles.colour_profile(planes[1:], scales)]
-    return measures.shape_histograms(patch), []
+            profiles.colour_profile(planes[1:], scales, out)
+            return measures.colour_measures(patch)
+    return measures.shape_histograms(patch)
+
+
+@kernel
+def _gather(columns: Bytes, pixels: NDArray[np.intp], out: Bytes) -> None:
+    """Fill `out` with ``columns[:, pixels]``, several times as fast as NumPy does for bytes."""
+    for feature in range(len(columns)):
+        for i in range(len(pixels)):
+            out[feature, i] = columns[feature, uint64(pixels[i])]

@@ -17,7 +17,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import float_kernel, kernel, uint32
+from .._core.compiling import float_kernel, inline, kernel
 from .grids import Bytes, Floats
 from .training_set import Samples
 
@@ -26,6 +26,7 @@ _CANDIDATES = 6  # splits drawn at each depth
 _JUDGES = 512  # samples on which a tree compares them
 _LANES = 4  # classes whose 16-bit votes share a 64-bit word, and so are added at once
 _FULL_VOTE = 2**16 - 1
+_GROUP = 4  # trees whose votes are added in one pass
 _RUN = 2048  # pixels that go through all the trees while their features are in the cache
 
 
@@ -51,6 +52,7 @@ class Forest:
     @classmethod
     def fit(cls, samples: Samples, count: int, allowed: NDArray[np.intp], trees: int) -> Self:
         """Grow trees for `count` classes that ask about the `allowed` features of pixels."""
+        trees += -trees % _GROUP
         columns, classes, weights = (
             np.ascontiguousarray(samples.rows.T),
             samples.classes,
@@ -87,7 +89,7 @@ class Forest:
         start, stop, _ = span.indices(columns.shape[1])
         shares = np.empty((self.count, stop - start), np.float32)
         packed = self.votes.view(np.uint64)[..., 0]
-        leaves, totals = np.empty(_RUN, np.uint16), np.empty(_RUN, np.uint64)
+        leaves, totals = np.empty((_GROUP, _RUN), np.uint16), np.empty(_RUN, np.uint64)
         lanes = totals.view(np.uint16).reshape(_RUN, _LANES)
         _vote(columns, start, self.features, self.thresholds, packed, leaves, totals, lanes, shares)
         return shares
@@ -166,18 +168,31 @@ def _vote(
         for word in range(len(votes)):
             for i in range(length):
                 totals[i] = 0
-            for tree in range(len(features)):
+            for first in range(0, len(features), _GROUP):
+                for tree in range(first, first + _GROUP):
+                    own = leaves[tree - first, :length]
+                    _find_leaves(columns, start + done, features[tree], thresholds[tree], own)
+                tables = votes[word, first:]
                 for i in range(length):
-                    leaves[i] = 0
-                for depth in range(features.shape[1]):
-                    values = columns[features[tree, depth], start + done :]
-                    cut = thresholds[tree, depth]
-                    for i in range(length):
-                        leaves[i] = 2 * leaves[i] + (values[i] > cut)
-                table = votes[word, tree]
-                for i in range(length):
-                    totals[i] += table[uint32(leaves[i])]
+                    total = totals[i]
+                    for tree in range(_GROUP):
+                        total += tables[tree, leaves[tree, i]]
+                    totals[i] = total
             for lane in range(min(_LANES, count - _LANES * word)):
                 out = shares[_LANES * word + lane, done:]
                 for i in range(length):
                     out[i] = lanes[i, lane] * np.float32(1 / _FULL_VOTE)
+
+
+@inline
+def _find_leaves(
+    columns: Bytes, start: int, features: NDArray[np.intp], cuts: Bytes, leaves: NDArray[np.uint16]
+) -> None:
+    """Answer a tree's questions for the pixels from `start` on, two in each pass."""
+    for i in range(len(leaves)):
+        leaves[i] = 0
+    for depth in range(0, _DEPTH, 2):
+        first, second = columns[features[depth], start:], columns[features[depth + 1], start:]
+        first_cut, second_cut = cuts[depth], cuts[depth + 1]
+        for i in range(len(leaves)):
+            leaves[i] = 4 * leaves[i] + 2 * (first[i] > first_cut) + (second[i] > second_cut)

@@ -11,18 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import float_kernel, inline, kernel, uint64
+from .._core.compiling import float_kernel, uint64
+from .._core.convolution import GROUP, IDENTITY, as_floats, correlate, gaussian, weighted_sum
 from .._core.inputs import Window
 
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 Steps = Sequence[float] | NDArray[Any]  # a number for each axis
 Mask = NDArray[np.bool_]
-Taps = tuple[NDArray[np.uint32], Floats]  # for each output, the inputs and their weights
 
-_SLAB = 4
-_GROUP = 4  # taps come in groups of this many
-_STRIP = 2048  # entries across the axis, whose sources stay in the cache
+_TRUNCATE = 2.5  # deviations of a Gaussian
 _GAP = 8  # cells between joined grids
 
 
@@ -52,20 +50,27 @@ def shrink(values: NDArray[Any], steps: Steps) -> Floats:
     shape = grid_shape(values.shape[-len(steps) :], steps)
     for axis in range(-len(steps), 0):
         if steps[axis] != 1:
-            values = _combine(values, axis, _box(values.shape[axis], steps[axis], shape[axis]))
+            values = _resample(values, axis, steps[axis], shape[axis])
     return values.astype(np.float32, copy=False)
 
 
-def enlarge(values: NDArray[Any], steps: Steps, shape: Sequence[int]) -> Floats:
+def enlarge(
+    values: NDArray[Any], steps: Steps, shape: Sequence[int], out: NDArray[Any] | None = None
+) -> Floats:
     """Undo `shrink`: interpolate between the centres of cells, at the entries of `shape`.
+
+    `out` must be contiguous. If it holds bytes, the values are rounded down.
 
     >>> enlarge(np.array([0, 4]), (2,), (4,))
     array([0., 1., 3., 4.], dtype=float32)
     """
-    for axis in range(-1, -len(steps) - 1, -1):  # the last axis is the slowest, so it goes first
-        if steps[axis] != 1:
-            values = _combine(values, axis, _box(values.shape[axis], 1 / steps[axis], shape[axis]))
-    return values.astype(np.float32, copy=False)
+    axes = [axis for axis in range(-len(steps), 0) if steps[axis] != 1]
+    for axis in axes[::-1]:  # the last axis is the slowest, so it goes first
+        target = out if axis == axes[0] else None
+        values = _resample(values, axis, 1 / steps[axis], shape[axis], target)
+    if out is not None and not axes:
+        out[...] = values
+    return values.astype(np.float32, copy=False) if out is None else out
 
 
 def repeat(values: NDArray[Any], steps: Steps, shape: Sequence[int]) -> NDArray[Any]:
@@ -77,23 +82,10 @@ def repeat(values: NDArray[Any], steps: Steps, shape: Sequence[int]) -> NDArray[
     return values
 
 
-def blur(values: NDArray[Any], sigmas: Steps) -> Floats:
+def blur(values: NDArray[Any], sigmas: Steps, out: Floats | None = None) -> Floats:
     """Return the Gaussian mean around each entry, over the entries that exist."""
-    for axis, sigma in enumerate(sigmas, -len(sigmas)):
-        if sigma > 0.25 and values.shape[axis] > 1:
-            values = _combine(values, axis, _bell(values.shape[axis], float(sigma)))
-    return values.astype(np.float32, copy=False)
-
-
-def blur_along(values: Floats, axis: int, sigma: float, out: Floats) -> None:
-    """Blur along one axis into `out`, which after the first axis may be `values`; copy little."""
-    taps = _bell(values.shape[axis], float(sigma))
-    if axis == 0:
-        out.fill(0)
-        _weighted_sums(values.reshape(1, len(values), -1), *taps, out.reshape(1, len(out), -1))
-        return
-    for start in range(0, len(values), _SLAB):
-        out[start : start + _SLAB] = _combine(values[start : start + _SLAB], axis, taps)
+    weights = [gaussian(float(sigma), _TRUNCATE) if sigma > 0.25 else IDENTITY for sigma in sigmas]
+    return correlate(values, weights, reflect=False, out=out)
 
 
 def blur_within_edges(values: Floats, resistance: Floats, sigmas: Steps) -> None:
@@ -170,91 +162,61 @@ def winners(members: Floats) -> Bytes:
     return winner
 
 
-@lru_cache(64)
-def _box(size: int, step: float, count: int) -> Taps:
+def _resample(
+    values: NDArray[Any], axis: int, step: float, count: int, out: NDArray[Any] | None = None
+) -> NDArray[Any]:
+    """Return `count` means along an axis, each over `step` entries or, at least, one."""
+    before, after = values.shape[:axis], values.shape[axis:][1:]
+    out = np.empty((*before, count, *after), np.float32) if out is None else out
+    lines, row = as_floats(values).reshape(prod(before), -1), np.empty(prod(after), np.float32)
+    _box_means(
+        lines, *_box(values.shape[axis], step, count), row, out.reshape(len(lines), count, -1)
+    )
+    return out
+
+
+@lru_cache(256)
+def _box(size: int, step: float, count: int) -> tuple[NDArray[np.intp], Floats, int]:
+    """Return each mean's entries and their weights, in whole groups, and how many of them count."""
     width = max(step, 1)
     starts = ((np.arange(count) + 0.5) * step - width / 2)[:, np.newaxis]
-    taps = ceil(width) + bool((starts % 1).any())
-    sources = np.floor(starts) + np.arange(taps)
-    overlaps = np.minimum(sources + 1, starts + width) - np.maximum(sources, starts)
-    return _taps(sources, overlaps.clip(0), size)
-
-
-@lru_cache(64)
-def _bell(size: int, sigma: float) -> Taps:
-    radius = min(int(2.5 * sigma + 0.5), size - 1)
-    offsets = np.arange(-radius, radius + 1)
-    sources = np.arange(size)[:, np.newaxis] + offsets
-    return _taps(sources, np.exp(-0.5 * (offsets / sigma) ** 2), size)
-
-
-def _taps(sources: NDArray[Any], weights: NDArray[Any], size: int) -> Taps:
-    weights = weights * ((sources >= 0) & (sources < size)) + 1e-12
+    used = ceil(width) + bool((starts % 1).any())
+    taps = np.arange(used + -used % GROUP)
+    sources = np.floor(starts) + np.minimum(taps, used - 1)
+    overlaps = np.maximum(np.minimum(sources + 1, starts + width) - np.maximum(sources, starts), 0)
+    weights = (overlaps * ((sources >= 0) & (sources < size)) + 1e-12) * (taps < used)
     weights /= weights.sum(axis=1, keepdims=True)
-    spare = [(0, 0), (0, -sources.shape[1] % _GROUP)]
-    sources = np.pad(sources.clip(0, size - 1), spare, "edge")
-    return sources.astype(np.uint32), np.pad(weights, spare).astype(np.float32)
-
-
-def _combine(values: NDArray[Any], axis: int, taps: Taps) -> Floats:
-    before, after = values.shape[:axis], values.shape[axis:][1:]
-    lines = np.require(values, np.float32, ["C", "W"]).reshape(prod(before), -1, prod(after))
-    # Along the last axis no sum can use vector instructions, so long ones are done transposed.
-    is_transposed = prod(after) == 1 and taps[0].shape[1] > _GROUP
-    if is_transposed:
-        lines = _transposed(lines[..., 0])[np.newaxis]
-    result = np.zeros((len(lines), len(taps[0]), lines.shape[2]), np.float32)
-    _weighted_sums(lines, *taps, result)
-    return (_transposed(result[0]) if is_transposed else result).reshape(*before, -1, *after)
-
-
-def _transposed(matrix: Floats) -> Floats:
-    result = np.empty(matrix.shape[::-1], np.float32)
-    _transpose(matrix, result)
-    return result
-
-
-@kernel
-def _transpose(matrix: Floats, result: Floats) -> None:
-    """Copy a few rows at a time, so that both sides stay in the cache."""
-    for top in range(0, len(matrix), _GROUP):
-        rows, columns = matrix[top : top + _GROUP], result[:, top:]
-        for j in range(matrix.shape[1]):
-            for i in range(len(rows)):
-                columns[j, i] = rows[i, j]
+    return sources.clip(0, size - 1).astype(np.intp), weights.astype(np.float32), used
 
 
 @float_kernel
-def _weighted_sums(
-    lines: Floats, sources: NDArray[np.uint32], weights: Floats, result: Floats
+def _box_means(
+    lines: Floats,
+    sources: NDArray[np.intp],
+    weights: Floats,
+    used: int,
+    row: Floats,
+    out: NDArray[Any],
 ) -> None:
-    """Add ``weights[i] @ lines[block, sources[i]]`` to ``result[block, i]``, four taps a pass."""
-    count, taps = sources.shape
-    blocks, _, depth = lines.shape
+    """Fill ``out[block, i]`` with ``weights[i]`` times the rows ``sources[i]`` of each block."""
+    blocks, count, depth = out.shape
     for block in range(blocks):
-        line, out = lines[block], result[block]
-        for start in range(0, depth, _STRIP):
-            length = _STRIP if start + _STRIP < depth else depth - start
+        line, means = lines[block], out[block]
+        if depth > 1:
             for i in range(count):
-                for tap in range(0, taps, _GROUP):
-                    at, by = _group(sources[i], tap), _group(weights[i], tap)
-                    if depth == 1:  # setting up a loop would cost more than the sum
-                        out[i, 0] += _dot(by, line, at, uint64(0))
-                    else:
-                        for step in range(length):
-                            j = uint64(start + step)
-                            out[i, j] += _dot(by, line, at, j)
-
-
-@inline
-def _group(taps: NDArray[Any], first: int) -> tuple[Any, ...]:
-    return taps[first], taps[first + 1], taps[first + 2], taps[first + 3]
-
-
-@inline
-def _dot(by: tuple[Any, ...], line: Floats, at: tuple[Any, ...], j: int) -> Any:
-    near = by[0] * line[at[0], j] + by[1] * line[at[1], j]
-    return near + by[2] * line[at[2], j] + by[3] * line[at[3], j]
+                weighted_sum(line, 0, sources[i], depth, weights[i], row)
+                for j in range(depth):
+                    means[i, j] = row[j]
+        elif used == 2:  # setting up a loop would cost more than an interpolation
+            for i in range(count):
+                first, second = line[uint64(sources[i, 0])], line[uint64(sources[i, 1])]
+                means[i, 0] = weights[i, 0] * first + weights[i, 1] * second
+        else:
+            for i in range(count):
+                total = np.float32(0)
+                for tap in range(used):
+                    total += weights[i, tap] * line[uint64(sources[i, tap])]
+                means[i, 0] = total
 
 
 @float_kernel

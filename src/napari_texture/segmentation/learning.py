@@ -19,9 +19,9 @@ from .._core.threads import together
 from .classifier import Classifier, Ensemble
 from .discriminant import Discriminant
 from .forest import Forest
-from .grids import Floats, spread, winners
+from .grids import Floats, Mask, spread, winners
 from .profiles import Role
-from .regions import bulkiness_of, grow_regions
+from .regions import bulkiness_of, grow_regions, remoteness_of
 from .strokes import NONE
 from .thresholds import Thresholds
 from .training_set import Samples, TrainingSet, stratified
@@ -40,22 +40,34 @@ def learn(
     data: TrainingSet, labels: tuple[int, ...], *, hasty: bool = False, progress: Progress = silent
 ) -> Classifier:
     """Return the classifier for the samples' classes. A `hasty` one does without a student."""
-    teacher, scores = with_prior(fit_teacher(data, len(labels)), data)
+    teacher, oriented = fit_teacher(data, len(labels))
+    opinions, of_pixels, remoteness = together(
+        lambda: teacher.opinions(data.cells),
+        lambda: teacher.pixel_scores(data.columns),
+        lambda: remoteness_of(data, len(labels)),
+    )
+    scores = teacher.cell_scores(opinions) + of_pixels.reshape(remoteness.shape)
+    teacher = replace(teacher, offsets=log_prior(scores, data.cells.valid))
+    prior = teacher.offsets.reshape(-1, *[1] * data.painted.ndim)
+    scores += prior
     progress(0.4)
     # Regions that differ in orientation alone show to one member only; the others add noise.
-    oriented = replace(teacher, discriminants=((2.0, teacher.discriminants[0][1]),))
-    bulkiness = bulkiness_of(scores, oriented.cell_scores(data.cells), data)
-    grow = partial(grow_regions, data, bulkiness, hasty, portion(progress, 0.4, 1))
+    bulkiness = bulkiness_of(scores, prior + 2 * opinions[oriented], remoteness, data.cells)
+    grow = partial(grow_regions, data, remoteness, hasty, portion(progress, 0.4, 1))
     if len(labels) > 1 and bulkiness.min() == 1:
-        return Classifier(labels, bulkiness, None, grow())
+        return Classifier.of_regions(labels, grow())
     regions, ensemble = together(
-        grow, lambda: teacher if hasty else self_train(teacher, scores, data)
+        lambda: grow() if np.count_nonzero(bulkiness) > 1 else None,
+        lambda: teacher if hasty else self_train(teacher, scores, data),
     )
     return Classifier(labels, bulkiness, ensemble, regions)
 
 
-def fit_teacher(data: TrainingSet, count: int) -> Ensemble:
-    """Fit the given samples at every scale, with the classes equally likely."""
+def fit_teacher(data: TrainingSet, count: int) -> tuple[Ensemble, Discriminant]:
+    """Fit the given samples at every scale, with the classes equally likely.
+
+    Also returns the one member that sees orientation.
+    """
     pixels, cells, scale = data.pixel_samples, data.cell_samples, data.cells.scale
     totals = np.bincount(pixels.classes, pixels.weights, count).astype(np.float32)
     balanced = replace(pixels, weights=pixels.weights / totals[pixels.classes])
@@ -68,18 +80,13 @@ def fit_teacher(data: TrainingSet, count: int) -> Ensemble:
     )
     forests = (_FINE, fine), (_FULL, full)
     discriminants = (_ORIENTED, oriented), (_INVARIANT, invariant)
-    return Ensemble(np.zeros(count, np.float32), forests, discriminants, thresholds)
+    return Ensemble(np.zeros(count, np.float32), forests, discriminants, thresholds), oriented
 
 
-def with_prior(ensemble: Ensemble, data: TrainingSet) -> tuple[Ensemble, Floats]:
-    """Favour each class by the share of the overview that it wins; also return the new scores."""
-    of_cells, of_pixels = together(
-        lambda: ensemble.cell_scores(data.cells), lambda: ensemble.pixel_scores(data.columns)
-    )
-    scores = of_cells + of_pixels.reshape(of_cells.shape)
-    areas = np.bincount(winners(scores)[data.cells.valid], minlength=len(scores))
-    offsets = (_PRIOR * np.log(areas / areas.sum() + 1e-3)).astype(np.float32)
-    return replace(ensemble, offsets=offsets), (scores.T + offsets).T
+def log_prior(scores: Floats, valid: Mask) -> Floats:
+    """Favour each class by the share of the overview that it wins."""
+    areas = np.bincount(winners(scores)[valid], minlength=len(scores))
+    return (_PRIOR * np.log(areas / areas.sum() + 1e-3)).astype(np.float32)
 
 
 def self_train(teacher: Ensemble, scores: Floats, data: TrainingSet) -> Ensemble:

@@ -183,7 +183,7 @@ def _measure(job: tuple[tuple[str, Augmentation, Calibration], list[tuple[int, P
         mask = piece.mask if valid is None else piece.mask & valid
         cover = shrink(mask, calibration.steps)
         covered = sample(cover >= WELL_COVERED * cover.max(), _ROWS_PER_PIECE)
-        rows.append((k, cells.rows(covered), features.columns[:, sample(mask, _ROWS_PER_PIECE)].T))
+        rows.append((k, cells.rows(covered), features.at(sample(mask, _ROWS_PER_PIECE)).T))
     return rows
 
 

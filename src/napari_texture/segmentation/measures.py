@@ -1,12 +1,13 @@
 """Texture measures: statistics of shapes, granules and differences, averaged over cells.
 
-Each function returns an array with a measure along its last axis. Those that turn with the image
+Each function returns arrays with a plane of cells for each measure. Those that turn with the image
 come separately, so that a classifier can do without them.
 """
 
+from collections.abc import Iterator
 from itertools import combinations_with_replacement
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ _SHAPE_AREAS = (SMALLEST_SHAPE, 16, 100)
 # Larger shapes fade out between these areas: their outline and even their polarity depend on what
 # lies far away, so they would differ between an example, a tile and the whole image.
 _FADING_AREAS = (500, 2000)
+_UNTURNED = 7  # of a shape's measures, those that a turn leaves as they are
 _DISTANCES = (1, 2, 4, 8)
 _COLOUR_DISTANCES = (1, 4)
 _COLOUR_EMPHASIS = 3.0  # the few measures of colour must be heard among a hundred of texture
@@ -48,33 +50,40 @@ class Measures(NamedTuple):
 
 def shape_measures(patch: Patch, shapes: ShapeAttributes) -> Measures:
     """Describe the smallest shapes of a few least areas around each pixel."""
-    tree, axes = shapes.tree, range(len(patch.shape))
-    inertia = sum(shapes.covariance[:, i, i] for i in axes)
+    tree = shapes.tree
     # The normalised moments give the orientation without an angle, in any number of dimensions.
-    pairs = list(combinations_with_replacement(axes, 2))[:-1]
-    columns = [
-        *(shapes.covariance[:, i, j] / inertia for i, j in pairs),
-        shapes.elongation,
-        shapes.compactness,
-        shapes.scale_ratio,
-        np.log(_FADING_AREAS[1] / shapes.pixel_count.clip(1)) / 8,
-        tree.bright - 0.5,
-        np.sqrt(np.abs(shapes.contrast) / 255),
-        np.sqrt(shapes.deviation / 255),
-    ]
-    table = np.nan_to_num(np.stack(columns, axis=1, dtype=np.float32), copy=False, posinf=0)
+    pairs = list(combinations_with_replacement(range(len(patch.shape)), 2))[:-1]
     presence = np.interp(shapes.pixel_count, _FADING_AREAS, (1, 0)).astype(np.float32)
-    table *= presence[:, np.newaxis]
+    table = np.empty((len(tree), len(pairs) + _UNTURNED), np.float32)
+    for column, values in zip(table.T, _shape_columns(shapes, pairs), strict=True):
+        np.multiply(values, presence, out=column, dtype=np.float32)
     smallest = tree.smallest_shape.reshape(patch.weights.shape)
-
-    def at_least(area: int) -> Floats:
+    # A pixel's contrast is that of its own level within the shape, so it is not the shape's alone.
+    contrasts = np.empty((len(tree), len(_SHAPE_AREAS)), np.float32)
+    invariant, oriented = [], []
+    for area, contrast in zip(_SHAPE_AREAS, contrasts.T, strict=True):
         around = shapes.smallest_of_at_least(area)
-        contrast = (shapes.feature("contrast", area).clip(-4, 4) / 4).astype(np.float32)
-        rows = np.column_stack([table.take(around, axis=0), contrast * presence.take(around)])
-        return patch.cell_means(_sum_rows, rows.shape[1], rows, smallest)
+        contrast[:] = shapes.feature("contrast", area).clip(-4, 4) / 4 * presence.take(around)
+        means = patch.cell_means(_sum_rows, table.shape[1], table, around, smallest)
+        invariant.append(means[len(pairs) :])
+        oriented.append(means[: len(pairs)])
+    own = np.arange(len(tree), dtype=np.int32)
+    means = patch.cell_means(_sum_rows, len(_SHAPE_AREAS), contrasts, own, smallest)
+    blocks = zip(invariant, means[:, np.newaxis], strict=True)
+    return Measures([part for block in blocks for part in block], oriented)
 
-    means = [at_least(area) for area in _SHAPE_AREAS]
-    return Measures([m[..., len(pairs) :] for m in means], [m[..., : len(pairs)] for m in means])
+
+def _shape_columns(shapes: ShapeAttributes, pairs: list[Any]) -> Iterator[NDArray[Any]]:
+    """Yield each shape's measures one at a time, as all would fill much memory."""
+    inertia = sum(shapes.covariance[:, i, i] for i in range(shapes.ndim))
+    yield from (shapes.covariance[:, i, j] / inertia for i, j in pairs)
+    yield shapes.elongation
+    yield shapes.compactness
+    yield np.fmin(shapes.scale_ratio, 1)  # NaN where all is masked
+    yield np.log(_FADING_AREAS[1] / np.maximum(shapes.pixel_count, 1), dtype=np.float32) / 8
+    yield shapes.tree.bright - np.float32(0.5)
+    yield np.sqrt(np.abs(shapes.contrast, dtype=np.float32) / 255)
+    yield np.sqrt(shapes.deviation.astype(np.float32) / 255)
 
 
 def granule_measures(patch: Patch, sieved: Bytes) -> Measures:
@@ -92,7 +101,7 @@ def difference_measures(patch: Patch) -> Measures:
         if distance < _DISTANCES[-1]:
             invariant.append(ranks)
         else:
-            directed = directed[..., :2]
+            directed = directed[:, :2]
         invariant += [directed.mean(axis=0), directed.std(axis=0)]
         # Each axis against the next, and one diagonal against the other.
         steps = np.diff(directed, axis=0)
@@ -112,7 +121,7 @@ def colour_measures(patch: Patch) -> Measures:
     for tint in patch.planes[1:]:
         invariant.append(patch.cell_means(_sum_levels, 1, tint.reshape(patch.weights.shape)))
         for distance in _COLOUR_DISTANCES:
-            invariant.append(_differences(patch, tint, distance)[0][..., :1].mean(axis=0))
+            invariant.append(_differences(patch, tint, distance)[0][:, :1].mean(axis=0))
     return Measures(invariant, [], _COLOUR_EMPHASIS)
 
 
@@ -124,9 +133,9 @@ def shape_histograms(patch: Patch) -> Measures:
         position = (shapes.feature(name) - low) * (_PAPER_BINS / (high - low))
         if name == "orientation":  # the axes lie in the middle of a bin, and the ends meet
             position = (position + 0.5) % _PAPER_BINS
-        bins = np.nan_to_num(position).clip(0, _PAPER_BINS - 1).astype(np.intp)
-        table = np.eye(_PAPER_BINS, dtype=np.float32)[bins]
-        parts.append(patch.cell_means(_sum_rows, _PAPER_BINS, table, smallest))
+        bins = np.nan_to_num(position).clip(0, _PAPER_BINS - 1).astype(np.int32)
+        table = np.eye(_PAPER_BINS, dtype=np.float32)
+        parts.append(patch.cell_means(_sum_rows, _PAPER_BINS, table, bins, smallest))
     return Measures([], parts)
 
 
@@ -145,8 +154,7 @@ def _differences(patch: Patch, plane: Floats, distance: int) -> tuple[Floats, Fl
     brighter = np.empty(patch.shape[-1], np.float32)
     arguments = padded, starts, steps, brighter
     means = patch.cell_means(_sum_differences, 3 * len(steps) + _RANKS, *arguments)
-    directed = means[..., :-_RANKS].reshape(*patch.grid, -1, 3)
-    return np.ascontiguousarray(np.moveaxis(directed, -2, 0)), means[..., -_RANKS:]
+    return means[:-_RANKS].reshape(3, -1, *patch.grid).swapaxes(0, 1), means[-_RANKS:].copy()
 
 
 def padded_rows(plane: Floats, reach: NDArray[np.intp]) -> tuple[Floats, Lines, Lines]:
@@ -168,26 +176,25 @@ def padded_rows(plane: Floats, reach: NDArray[np.intp]) -> tuple[Floats, Lines, 
 @float_kernel
 def _sum_rows(
     table: Floats,
-    index: NDArray[np.int32],
+    entries: NDArray[np.int32],
+    smallest: NDArray[np.int32],
     lines: Lines,
     weights: Bytes,
     step: int,
     sums: Floats,
     means: Floats,
 ) -> None:
-    """Average the row of `table` that `index` gives each pixel."""
-    width = index.shape[1]
+    """Average ``table[entries[smallest]]``."""
     for row in range(len(lines)):
-        for cell in range(means.shape[1]):
-            start, stop = cell * step, min(cell * step + step, width)
-            out, share = means[row, cell], np.float32(1 / (lines.shape[1] * (stop - start)))
-            for measure in range(len(out)):
-                out[measure] = 0
-            for line in lines[row]:
-                for x in range(start, stop):
-                    entry, weight = uint32(index[line, x]), share * weights[line, x]
-                    for measure in range(len(out)):
-                        out[measure] += weight * table[entry, measure]
+        for line in lines[row]:
+            for x in range(smallest.shape[1]):
+                entry, weight = (
+                    uint32(entries[uint32(smallest[line, x])]),
+                    np.float32(weights[line, x]),
+                )
+                for measure in range(len(sums)):
+                    sums[measure, x] += weight * table[entry, measure]
+        store_means(sums, lines.shape[1], weights.shape[1], step, means, row)
 
 
 @float_kernel
@@ -212,7 +219,7 @@ def _sum_granules(
                     root = np.sqrt(abs(granule) * np.float32(1 / 256))
                     bright[x] += root if granule > zero else zero
                     dark[x] += root if granule < zero else zero
-        store_means(sums, lines.shape[1], step, means[row])
+        store_means(sums, lines.shape[1], weights.shape[1], step, means, row)
 
 
 @float_kernel
@@ -229,31 +236,33 @@ def _sum_differences(
 ) -> None:
     """Average what `_differences` returns."""
     zero, one, tiny = np.float32(0), np.float32(1), np.float32(_ROUNDING)
-    share = np.float32(1 / len(offsets))
+    ways = len(offsets)
+    share = np.float32(1 / ways)
     for row in range(len(lines)):
         for line in lines[row]:
             here, weight = padded[starts[line] :], weights[line]
             for x in range(len(weight)):
                 brighter[x] = 0
-            for way in range(len(offsets)):
+            for way in range(ways):
                 ahead = padded[starts[line] + offsets[way] :]
                 behind = padded[starts[line] - offsets[way] :]
-                slope, curvature, pattern = sums[3 * way], sums[3 * way + 1], sums[3 * way + 2]
+                # Were the three interleaved, the compiler would fear an overlap, and not vectorise.
+                slope, curvature, pattern = sums[way], sums[ways + way], sums[2 * ways + way]
                 for x in range(len(weight)):
                     rise, fall = ahead[x] - here[x], behind[x] - here[x]
                     slope[x] += np.float32(weight[x]) * np.sqrt(abs(rise - fall))
                     curvature[x] += np.float32(weight[x]) * np.sqrt(abs(rise + fall))
                 for x in range(len(weight)):
                     rise, fall = ahead[x] - here[x], behind[x] - here[x]
-                    first = np.float32(rise > tiny) - np.float32(rise < -tiny)
-                    second = np.float32(fall > tiny) - np.float32(fall < -tiny)
+                    first = np.copysign(one, rise) if abs(rise) > tiny else zero
+                    second = np.copysign(one, fall) if abs(fall) > tiny else zero
                     pattern[x] += np.float32(weight[x]) * first * second
                     brighter[x] += share * (first + second)
             for rank in range(_RANKS):
-                peak, out = np.float32(rank - 2 + (rank > 1)), sums[3 * len(offsets) + rank]
+                peak, out = np.float32(rank - 2 + (rank > 1)), sums[3 * ways + rank]
                 for x in range(len(weight)):
                     out[x] += np.float32(weight[x]) * max(zero, one - abs(brighter[x] - peak))
-        store_means(sums, lines.shape[1], step, means[row])
+        store_means(sums, lines.shape[1], weights.shape[1], step, means, row)
 
 
 @float_kernel
@@ -271,4 +280,4 @@ def _sum_levels(
                 peak, out = np.float32(measure - 1), sums[measure]
                 for x in range(len(values)):
                     out[x] += np.float32(weight[x]) * max(zero, one - abs(values[x] * last - peak))
-        store_means(sums, lines.shape[1], step, means[row])
+        store_means(sums, lines.shape[1], weights.shape[1], step, means, row)

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._core.inputs import Image
 from .strokes import MOST_CLASSES, Strokes, check_classes
@@ -76,6 +76,12 @@ class SegmentOptions:
         known = range(1, 1 + (0 if self.library is None else len(self.library.classes)))
         painted = (np.unique(each.labels).tolist() for each in strokes)
         return np.array(sorted(set(known).union(*painted)), np.int64)
+
+    def checked_strokes(self, scribbles: ArrayLike | Strokes | None, image: Image) -> Strokes:
+        """Return the strokes on one image, once they and the options have passed `check`."""
+        strokes = Strokes.of(scribbles, image.shape, image.valid)
+        self.check(image, [strokes])
+        return strokes
 
     def check(self, image: Image, strokes: Sequence[Strokes]) -> None:
         """Say what keeps the options from segmenting with these strokes, before any long work."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import inline, uint64
+from .._core.compiling import kernel
 from .._core.threads import cached_property
 from ..morphology.accumulate import prune, sum_upwards
 from ..morphology.attributes import ShapeAttributes
@@ -18,7 +18,11 @@ from .grids import Bytes, Floats, Mask, blur, grid_shape
 SMALLEST_SHAPE = 3
 """Shapes of fewer pixels have no form, and in a noisy image they are most of them."""
 
+CELL = 4
+"""The working pixels along the side of a cell."""
+
 _EDGE_BLUR = 1.4  # pixels
+_PADDING = 16  # entries; rows a power of two apart would compete for one place in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ class Patch:
         """The shape of a plane."""
         return self.planes.shape[1:]
 
-    @property
+    @cached_property
     def grid(self) -> tuple[int, ...]:
         """The number of cells along each axis."""
         return grid_shape(self.shape, self.pooling)
@@ -60,10 +64,12 @@ class Patch:
     def slope(self) -> Floats:
         """The length of the smoothed grey image's gradient, from each pixel to the next."""
         smooth = blur(self.planes[0], _EDGE_BLUR / self.spacing)
-        squares = np.zeros_like(smooth)
+        squares, steps = np.zeros_like(smooth), np.empty_like(smooth)
         for axis, side in enumerate(self.spacing.tolist()):
-            before = (*[slice(None)] * axis, slice(-1))
-            squares[before] += np.square(np.diff(smooth, axis=axis) / side)
+            before, after = ((*[slice(None)] * axis, part) for part in (slice(-1), slice(1, None)))
+            step = np.subtract(smooth[after], smooth[before], out=steps[before])
+            step /= side
+            squares[before] += np.square(step, out=step)
         return np.sqrt(squares, out=squares)
 
     def shapes(self) -> ShapeAttributes:
@@ -100,29 +106,32 @@ class Patch:
         valid = np.ones(self.shape, bool) if self.valid is None else self.valid
         return np.ascontiguousarray(valid).view(np.uint8).reshape(-1, self.shape[-1])
 
-    def cell_means(self, kernel: Any, count: int, *arguments: Any) -> Floats:
-        """Return the means of `count` measures in each cell, with missing pixels as 0.
+    def cell_means(self, summing: Any, count: int, *arguments: Any) -> Floats:
+        """Return a plane of cell means for each of `count` measures, with missing pixels as 0.
 
-        For each row of cells, the kernel sums rows of pixels and passes them to `store_means`.
+        For each row of cells, a kernel sums rows of pixels and passes them to `store_means`.
         """
-        means = np.empty((len(self.lines), self.grid[-1], count), np.float32)
-        sums = np.zeros((count, self.shape[-1]), np.float32)
-        kernel(*arguments, self.lines, self.weights, self.pooling[-1], sums, means)
-        return means.reshape(*self.grid, count)
+        means = np.empty((count, len(self.lines), self.grid[-1]), np.float32)
+        sums = np.zeros((count, self.shape[-1] + _PADDING), np.float32)
+        summing(*arguments, self.lines, self.weights, self.pooling[-1], sums, means)
+        return means.reshape(count, *self.grid)
 
 
-@inline
-def store_means(sums: Floats, rows: int, step: int, means: Floats) -> None:
-    """Turn each measure's `sums` over some `rows` into `means` of cells, and clear them."""
-    count, width = sums.shape
-    for cell in range(len(means)):
-        start, stop = cell * step, min(cell * step + step, width)
-        share, out = np.float32(1 / (rows * (stop - start))), means[cell]
-        for measure in range(count):
-            out[measure] = 0
-        for x in range(start, stop):
-            for measure in range(count):
-                out[measure] += share * sums[measure, uint64(x)]
-    for measure in range(count):
+@kernel
+def store_means(sums: Floats, rows: int, width: int, step: int, means: Floats, row: int) -> None:
+    """Turn each measure's `sums` over some `rows` into a `row` of its `means`, and clear them."""
+    usual = width // CELL if step == CELL else 0  # a fixed step gets vector instructions
+    for measure in range(len(sums)):
+        values, out = sums[measure], means[measure, row]
+        for cell in range(usual):
+            total = np.float32(0)
+            for x in range(CELL):
+                total += values[CELL * cell + x]
+            out[cell] = total * np.float32(1 / (rows * CELL))
+        for cell in range(usual, len(out)):
+            start, stop, total = cell * step, min(cell * step + step, width), np.float32(0)
+            for x in range(start, stop):
+                total += values[x]
+            out[cell] = total * np.float32(1 / (rows * (stop - start)))
         for x in range(width):
-            sums[measure, x] = 0
+            values[x] = 0

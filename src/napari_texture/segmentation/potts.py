@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.compiling import float_kernel, inline
+from .._core.convolution import as_floats
 from .._core.progress import Progress, silent
 from .grids import Floats, Mask, enlarge, repeat, shrink
 
@@ -27,6 +28,7 @@ _BALANCE = 0.3  # between primal and dual steps; it changes the speed, not the s
 _ITERATIONS = 40  # on the finest grid; each coarser one gets twice as many, up to the next limit
 _MOST_ITERATIONS = 160
 _BETWEEN_REPORTS = 20
+_RUN = 512  # cells that take a step together
 
 
 def solve_potts(
@@ -70,11 +72,12 @@ def solve_potts(
     """
     factors = np.ones(len(costs), np.float32) * np.asarray(weights, np.float32)
     unit = np.float32(_BALANCE * (1 + is_local) * np.sqrt(np.mean(lengths) * factors.mean()))
-    radii = np.ones(costs.shape[1:], np.float32) * lengths / (2 * unit)
+    radii = np.divide(lengths, 2 * unit, out=np.empty(costs.shape[1:], np.float32))
     if valid is not None:
         radii *= valid
     reach = (min(spacing) / np.asarray(spacing)).astype(np.float32)
-    costs = (costs - costs.min(axis=0)) / unit
+    costs = costs - costs.min(axis=0)
+    costs /= unit
     return _solve(costs, radii, factors, reach, iterations, is_local, progress)[0]
 
 
@@ -112,26 +115,14 @@ def _solve(
     links = np.empty((len(shape), *shape), np.float32)
     for axis, weight in enumerate(reach):
         links[axis] = weight
-        np.moveaxis(links[axis], axis, 0)[-1] = 0
-    duals *= links > 0
+        links[axis].swapaxes(0, axis)[-1] = duals[:, axis].swapaxes(0, axis + 1)[-1] = 0
     strides = np.array([prod(shape[axis + 1 :]) for axis in range(len(shape))])
-    costs, radii, memberships, duals, multiplier = (
-        np.require(array, np.float32, ["C", "W"])
-        for array in (costs, radii, memberships, duals, multiplier)
+    costs, radii, memberships, duals, multiplier = map(
+        as_floats, (costs, radii, memberships, duals, multiplier)
     )
-    views = [
-        array.reshape(*array.shape[: -len(shape)], -1)
-        for array in (
-            costs,
-            radii,
-            memberships,
-            memberships.copy(),
-            duals,
-            links,
-            multiplier,
-            multiplier.copy(),
-        )
-    ]
+    grids = costs, radii, memberships, memberships.copy(), duals, links, multiplier
+    views = [array.reshape(*array.shape[: -len(shape)], -1) for array in grids]
+    views.append(np.empty(_RUN, np.float32))
     step = np.float32(1 / (2 * reach.sum() + 1))
     for done in range(0, iterations, _BETWEEN_REPORTS):
         progress(done / iterations)
@@ -159,42 +150,58 @@ def _iterate(
     The `duals` of the gradients stay within `weights` times `radii`, and the memberships at or
     above 0; the `multiplier` draws their sum to 1. `ahead` is the extrapolated membership, and
     `links` is 0 where a cell has no next neighbour.
+
+    A step sweeps over the grid in runs, and the next one follows as soon as the neighbours that it
+    needs are done. The result is that of whole steps in turn, but the cells are still in the cache.
     """
     count, size = costs.shape
     zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
-    share = one / np.float32(count)
-    for _ in range(iterations):
-        for k in range(count):
-            for i in range(size):
-                multiplier[i] += share * (ahead[k, i] - share)
-        for k in range(count):
-            for i in range(size):
-                scratch[i] = 1e-12
-            for axis in range(len(strides)):
-                dual, link = duals[k, axis], links[axis]
-                here, there = ahead[k], ahead[k, strides[axis] :]
-                for i in range(len(there)):
-                    value = dual[i] + half * link[i] * (there[i] - here[i])
-                    dual[i] = value
-                    scratch[i] += value * value
-            for i in range(size):
-                scratch[i] = min(one, weights[k] * radii[i] / np.sqrt(scratch[i]))
-            for axis in range(len(strides)):
-                for i in range(size):
-                    duals[k, axis, i] *= scratch[i]
-            for i in range(size):
-                scratch[i] = costs[k, i] + multiplier[i]
-            for axis in range(len(strides)):
-                dual, weight = duals[k, axis], links[axis, 0]  # a dual is 0 where its link is
-                _push(scratch, dual, -weight)
-                _push(scratch[strides[axis] :], dual, weight)
-            for i in range(size):
-                value = max(zero, memberships[k, i] - step * scratch[i])
-                ahead[k, i] = value + value - memberships[k, i]
-                memberships[k, i] = value
+    share, lag = one / np.float32(count), (strides[0] + _RUN - 1) // _RUN * _RUN
+    for front in range(0, size + lag * (iterations - 1), _RUN):
+        for behind in range(iterations):
+            at = front - lag * behind
+            if not 0 <= at < size:
+                continue
+            pull, radius = multiplier[at : at + _RUN], radii[at:]
+            length = len(pull)
+            for k in range(count):
+                here = ahead[k, at:]
+                for i in range(length):
+                    pull[i] += share * (here[i] - share)
+            for k in range(count):
+                here, own, cost = ahead[k, at:], memberships[k, at:], costs[k, at:]
+                for i in range(length):
+                    scratch[i] = 1e-12
+                for axis in range(len(strides)):
+                    dual, link, there = duals[k, axis, at:], links[axis, at:], here[strides[axis] :]
+                    for i in range(min(length, len(there))):
+                        value = dual[i] + half * link[i] * (there[i] - here[i])
+                        dual[i] = value
+                        scratch[i] += value * value
+                weight = weights[k]
+                for i in range(length):
+                    scratch[i] = min(one, weight * radius[i] / np.sqrt(scratch[i]))
+                for axis in range(len(strides)):
+                    dual = duals[k, axis, at:]
+                    for i in range(length):
+                        dual[i] *= scratch[i]
+                for i in range(length):
+                    scratch[i] = cost[i] + pull[i]
+                for axis in range(len(strides)):
+                    weight = links[axis, 0]  # a dual is 0 where its link is
+                    _push(scratch[:length], duals[k, axis], at, strides[axis], weight)
+                for i in range(length):
+                    value = max(zero, own[i] - step * scratch[i])
+                    here[i], own[i] = value + value - own[i], value
 
 
 @inline
-def _push(slopes: Floats, dual: Floats, weight: np.float32) -> None:
-    for i in range(len(slopes)):
-        slopes[i] += weight * dual[i]
+def _push(slopes: Floats, duals: Floats, at: int, stride: int, weight: np.float32) -> None:
+    """Subtract the divergence of `duals` along one axis from the `slopes` of the run `at`."""
+    first = min(max(stride - at, 0), len(slopes))  # the cells before it have no previous one
+    own = duals[at:]
+    for i in range(first):
+        slopes[i] -= weight * own[i]
+    rest, own, previous = slopes[first:], own[first:], duals[max(at - stride, 0) :]
+    for i in range(len(rest)):
+        rest[i] += weight * (previous[i] - own[i])

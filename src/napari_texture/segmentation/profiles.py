@@ -12,16 +12,19 @@ References
 """
 
 from enum import IntEnum
-from itertools import combinations
-from typing import Any, NamedTuple
+from itertools import combinations, product
+from math import log
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import float_kernel, inline, int32, kernel, uint32
+from .._core.compiling import float_kernel, inline, int32, kernel, uint32, uint64
+from .._core.convolution import as_floats
+from .._core.threads import thread_map
 from ..morphology.attributes import ShapeAttributes
 from .calibration import Calibration
-from .grids import Bytes, Floats, blur, enlarge
+from .grids import Bytes, Floats, blur, enlarge, repeat
 from .measures import Lines, padded_rows
 
 _SIGMAS = (0.7, 1.4, 2.8)  # pixels
@@ -31,6 +34,8 @@ _DENSITY_BANDS = 4
 _DENSITY_WIDTHS = (0.5, 1.5, 4)  # cells
 _SHAPE_AREAS = (12, 50, 200, 800, 3200)  # pixels
 _LARGEST_AREA = 2**15
+_OF_A_SHAPE = 5  # features, besides the pixel's difference from its level
+_RUN = 1024  # pixels that are looked up at once
 
 
 class Role(IntEnum):
@@ -43,110 +48,117 @@ class Role(IntEnum):
     ROUGHNESS = 4  # how much there is of granules, far around
 
 
-class Profile(NamedTuple):
-    """Planes of features, and the role of each."""
-
-    planes: Bytes
-    roles: list[Role]
+def _finest_first(each: int, scales: int) -> list[Role]:
+    """Return the roles of so many features at several `scales`, of which the first is detail."""
+    return [Role.DETAIL] * each + [Role.CONTEXT] * (each * (scales - 1))
 
 
-_OF_LEVELS = [Role.LEVEL, Role.LEVEL, Role.TONE, Role.TONE]
+def roles_of(kind: str, tints: int) -> list[Role]:
+    """Return the role of each plane that the functions below fill for one kind of features."""
+    levels, sides = [Role.LEVEL, Role.LEVEL, Role.TONE, Role.TONE], 2 * _DENSITY_BANDS
+    density = [Role.CONTEXT] * (sides * (len(_DENSITY_WIDTHS) - 1)) + [Role.ROUGHNESS] * sides
+    return {
+        "shapes": _finest_first(_OF_A_SHAPE + 1, len(_SHAPE_AREAS)),
+        "granules": _finest_first(1, len(_GRANULE_BANDS)) + density,
+        "differences": _finest_first(4, len(_SIGMAS)),
+        "intensity": levels,
+        "colour": [role for role in levels for _ in range(tints)],
+    }.get(kind, [])
 
 
-def _finest_first(planes: Bytes, scales: int) -> Profile:
-    """Return the profile of features at several `scales`, of which the first is detail."""
-    each = len(planes) // scales
-    return Profile(planes, [Role.DETAIL] * each + [Role.CONTEXT] * (len(planes) - each))
-
-
-def shape_profile(shapes: ShapeAttributes, smallest: NDArray[np.int32]) -> Profile:
+def shape_profile(shapes: ShapeAttributes, smallest: NDArray[np.int32], out: Bytes) -> None:
     """Describe the smallest shapes of several least areas around each pixel's `smallest`."""
-    level = shapes.tree.level
-    own = np.stack(
-        [
-            level,
-            _bytes(np.log(shapes.pixel_count.clip(1)) / np.log(_LARGEST_AREA)),
-            _bytes(shapes.elongation),
-            _bytes(shapes.compactness),
-            _signed_roots(shapes.contrast / 255),
-        ]
+    features = (
+        shapes.tree.level,
+        _bytes(np.log(np.maximum(shapes.pixel_count, 1), dtype=np.float32) / log(_LARGEST_AREA)),
+        _bytes(shapes.elongation),
+        _bytes(shapes.compactness),
+        _signed_roots(shapes.contrast / 255),
     )
-    tables = []
-    for area in _SHAPE_AREAS:
-        around = own.take(shapes.smallest_of_at_least(area), axis=1)
-        tables += [*around, _difference_table().take(level + (255 - around[0].astype(np.int16)))]
-    planes = np.empty((len(tables), *smallest.shape), np.uint8)
-    _look_up(np.stack(tables), smallest.ravel(), planes.reshape(len(tables), -1))
-    return _finest_first(planes, len(_SHAPE_AREAS))
+    packed = np.zeros(len(shapes.tree), np.uint64)
+    for place, feature in enumerate(features):
+        packed |= feature.astype(np.uint64) << np.uint64(8 * place)
+    planes = out.reshape(len(_SHAPE_AREAS), _OF_A_SHAPE + 1, -1)
+    index, levels = smallest.ravel(), shapes.tree.level.take(smallest).ravel()
+
+    def fill(number: int) -> None:
+        around = packed.take(shapes.smallest_of_at_least(_SHAPE_AREAS[number]))
+        _unpack(around, index, planes[number], np.empty(_RUN, np.uint64))
+        _fill_differences(levels, planes[number, 0], planes[number, -1])
+
+    thread_map(fill, range(len(planes)))
 
 
-def granule_profile(levels: Bytes, sieved: Bytes) -> Profile:
-    """Give what the sieve takes from each pixel up to several areas."""
-    raised = levels.astype(np.int16) + 255
-    planes = np.stack([_difference_table().take(raised - sieved[band]) for band in _GRANULE_BANDS])
-    return _finest_first(planes, len(planes))
+def granule_profile(levels: Bytes, sieved: Bytes, calibration: Calibration, out: Bytes) -> None:
+    """Give what the sieve takes from each pixel up to several areas, in the first planes."""
+    taken = np.empty(levels.shape, np.uint8)
+    for band, plane in zip(_GRANULE_BANDS, out, strict=False):
+        _fill_differences(levels.ravel(), sieved[band].ravel(), taken.ravel())
+        plane[...] = repeat(taken, calibration.zoom, plane.shape)
 
 
-def granule_density(
-    magnitudes: Floats, calibration: Calibration, shape: tuple[int, ...]
-) -> Profile:
-    """Pool the cells' `magnitudes` of bright and dark granules, in a few bands of areas."""
-    sides = np.moveaxis(magnitudes.reshape(*magnitudes.shape[:-1], -1, 2), (-2, -1), (0, 1))
+def granule_density(magnitudes: Floats, calibration: Calibration, out: Bytes) -> None:
+    """Pool the cells' `magnitudes` of bright and dark granules by bands, in the other planes."""
+    sides = magnitudes.reshape(-1, 2, *magnitudes.shape[1:])
     bands = np.concatenate([band.mean(axis=0) for band in np.array_split(sides, _DENSITY_BANDS)])
-    spacing = np.array(calibration.spacing)
-    pooled = (
-        np.sqrt(np.concatenate([blur(bands, width / spacing) for width in _DENSITY_WIDTHS])) * 255
-    )
-    planes = np.empty((len(pooled), *shape), np.uint8)
-    for values, plane in zip(pooled, planes, strict=True):
-        plane[...] = enlarge(values, calibration.steps, shape)
-    return Profile(
-        planes, [Role.CONTEXT] * (len(planes) - len(bands)) + [Role.ROUGHNESS] * len(bands)
-    )
+    planes = out[len(_GRANULE_BANDS) :].reshape(-1, len(bands), *out.shape[1:])
+
+    def fill(number: int) -> None:
+        pooled = np.sqrt(blur(bands, _DENSITY_WIDTHS[number] / np.array(calibration.spacing))) * 255
+        for pair in range(0, len(bands), 2):
+            enlarge(pooled[pair:][:2], calibration.steps, out.shape[1:], planes[number, pair:][:2])
+
+    thread_map(fill, range(len(planes)))
 
 
-def intensity_profile(grey: Floats, scales: NDArray[np.float64]) -> Profile:
+def intensity_profile(grey: Floats, scales: NDArray[np.float64], out: Bytes) -> None:
     """Give the grey level, plain and smoothed. `scales` are the pixels in a unit of length."""
-    planes = [_bytes(blur(grey, sigma * scales)) for sigma in (0, *_SIGMAS)]
-    return Profile(np.stack(planes), _OF_LEVELS)
+    smooth = np.empty_like(grey)
+    for sigma, plane in zip((0, *_SIGMAS), out, strict=True):
+        _fill_bytes(blur(grey, sigma * scales, smooth).ravel(), plane.ravel())
 
 
-def colour_profile(tints: Floats, scales: NDArray[np.float64]) -> Profile:
+def colour_profile(tints: Floats, scales: NDArray[np.float64], out: Bytes) -> None:
     """Give each channel's departure from grey, plain and smoothed."""
-    planes = [_signed_roots(blur(tints, sigma * scales)) for sigma in (0, *_SIGMAS)]
-    return Profile(np.concatenate(planes), [role for role in _OF_LEVELS for _ in tints])
+    smooth = np.empty(tints.shape[1:], np.float32)
+    for (sigma, tint), plane in zip(product((0, *_SIGMAS), tints), out, strict=True):
+        _fill_signed_roots(blur(tint, sigma * scales, smooth).ravel(), plane.ravel())
 
 
-def difference_profile(grey: Floats, scales: NDArray[np.float64]) -> Profile:
+def difference_profile(grey: Floats, scales: NDArray[np.float64], out: Bytes) -> None:
     """Give the slope, the extreme curvatures and the contrast with the surroundings."""
-    planes = np.empty((len(_SIGMAS), 4, *grey.shape), np.uint8)
     pairs = np.array([*combinations(range(grey.ndim), 2)], np.intp).reshape(-1, 2)
-    for sigma, out in zip(_SIGMAS, planes, strict=True):
-        smooth = blur(grey, sigma * scales)
+    smooth, around = np.empty((2, *grey.shape), np.float32)
+    for sigma, planes in zip(_SIGMAS, out.reshape(len(_SIGMAS), 4, -1), strict=True):
+        blur(grey, sigma * scales, smooth)
         reach = np.maximum(1, np.rint(sigma * scales / 1.4)).astype(np.intp)
         padded, starts, offsets = padded_rows(smooth, reach)
         units = (sigma * scales / reach).astype(np.float32)
         sums = np.empty((3, grey.shape[-1]), np.float32)
-        rows = out.reshape(4, len(starts), -1)
-        _derivatives(padded, starts, offsets, units, pairs, sums, rows)
-        out[3] = _signed_roots(smooth - blur(grey, _SURROUND * sigma * scales))
-    return _finest_first(planes.reshape(-1, *grey.shape), len(_SIGMAS))
+        _derivatives(
+            padded, starts, offsets, units, pairs, sums, planes.reshape(4, len(starts), -1)
+        )
+        smooth -= blur(grey, _SURROUND * sigma * scales, around)
+        _fill_signed_roots(smooth.ravel(), planes[3])
 
 
 def _bytes(values: NDArray[Any]) -> Bytes:
-    """Return values from 0 to 1 as bytes."""
-    return np.fmin(values * 255 + 0.5, 255).astype(np.uint8)
-
-
-def _signed_roots(values: NDArray[Any]) -> Bytes:
-    result = np.empty(values.shape, np.uint8)
-    _fill_signed_roots(np.ravel(values).astype(np.float32, copy=False), result.ravel())
+    result = np.empty(len(values), np.uint8)
+    _fill_bytes(as_floats(values), result)
     return result
 
 
-def _difference_table() -> Bytes:
-    """Return the feature for each difference of two bytes, from -255 on."""
-    return _signed_roots(np.arange(-255, 256) / 255)
+def _signed_roots(values: NDArray[Any]) -> Bytes:
+    result = np.empty(len(values), np.uint8)
+    _fill_signed_roots(as_floats(values), result)
+    return result
+
+
+@kernel
+def _fill_bytes(values: Floats, out: Bytes) -> None:
+    """Fill `out` with values from 0 to 1 as bytes."""
+    for i in range(len(values)):
+        out[i] = int32(min(np.float32(255), values[i] * np.float32(255) + np.float32(0.5)))
 
 
 @inline
@@ -163,13 +175,26 @@ def _fill_signed_roots(values: Floats, out: Bytes) -> None:
         out[i] = _signed_root(values[i])
 
 
+@float_kernel
+def _fill_differences(first: Bytes, second: Bytes, out: Bytes) -> None:
+    """Fill `out` with the `_signed_root` of each difference of two levels."""
+    for i in range(len(out)):
+        out[i] = _signed_root((np.float32(first[i]) - np.float32(second[i])) * np.float32(1 / 255))
+
+
 @kernel
-def _look_up(tables: Bytes, index: NDArray[np.int32], planes: Bytes) -> None:
-    """Fill `planes` with ``tables[:, index]``."""
-    for feature in range(len(tables)):
-        table, out = tables[feature], planes[feature]
-        for i in range(len(index)):
-            out[i] = table[uint32(index[i])]
+def _unpack(
+    packed: NDArray[np.uint64], index: NDArray[np.int32], planes: Bytes, words: NDArray[np.uint64]
+) -> None:
+    """Fill the first planes with the bytes of ``packed[index]``, at one look-up a pixel."""
+    for done in range(0, len(index), len(words)):
+        run = index[done : done + len(words)]
+        for i in range(len(run)):
+            words[i] = packed[uint32(run[i])]
+        for place in range(_OF_A_SHAPE):
+            out = planes[place, done:]
+            for i in range(len(run)):
+                out[i] = words[i] >> uint64(8 * place)
 
 
 @float_kernel

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._core.progress import silent
 from .augmentation import AUGMENTATIONS
-from .grids import sample
+from .grids import sample, winners
 from .library_samples import LibrarySampler
 from .result import Segmentation
 from .segmenter import Segmenter
@@ -39,10 +39,10 @@ class Quality(NamedTuple):
 
 def assess(segmenter: Segmenter, result: Segmentation, **options: Any) -> Quality:
     """Assess what `segmenter` gave with these options."""
-    features, _ = segmenter._features(segmenter._options(options), silent)
+    features = segmenter.features(**options)
     valid = True if features.image.valid is None else features.image.valid
     regions = [(result.labels == label) & valid for label in result.classes]
-    likeliest = result._evidence.argmax(axis=0)
+    likeliest = winners(result.evidence)
     disagreement, right = np.empty(len(regions)), 0.0
     for k, region in enumerate(regions):
         unsmoothed = (likeliest == k) & valid
@@ -58,6 +58,6 @@ def assess(segmenter: Segmenter, result: Segmentation, **options: Any) -> Qualit
         deviations = np.sqrt(np.mean([rows.var(axis=0) for rows in examples], axis=0)).clip(1)
         for k, rows in enumerate(examples):
             if regions[k].any():
-                own = features.columns[:, sample(regions[k], _PIXELS)].mean(axis=1)
+                own = features.at(sample(regions[k], _PIXELS)).mean(axis=1)
                 distance[k] = np.sqrt(np.mean(np.square((own - rows.mean(axis=0)) / deviations)))
     return Quality(1 - right / max(sum(map(np.count_nonzero, regions)), 1), disagreement, distance)

@@ -15,7 +15,7 @@ from .._core.progress import Progress, in_turn, silent
 from .._core.threads import thread_map
 from .cells import NARROW, Cells
 from .discriminant import Discriminant
-from .grids import Floats, winners
+from .grids import Floats, shrink, thinning, winners
 from .potts import solve_potts
 from .strokes import NONE, Classes
 from .subclasses import split_classes
@@ -57,15 +57,15 @@ class RegionModel:
         return np.stack([chances[self.classes == k].sum(axis=0) for k in np.unique(self.classes)])
 
 
-def bulkiness_of(scores: Floats, smoother: Floats, data: TrainingSet) -> Floats:
+def bulkiness_of(scores: Floats, smoother: Floats, remoteness: Floats, cells: Cells) -> Floats:
     """Return for each class 1 if it forms wide regions, 0 if it is thin or scattered, or between.
 
     It is judged by two sets of scores, of which the `smoother` must be the more convincing. A
     coarse texture frays far from its one stroke, so strokes draw their surroundings a little, and
     each class leans towards the others.
     """
-    pull = _FIRST_PULL * _remoteness(data, len(scores))
-    first, second = thread_map(lambda each: _kappa(each - pull, data.cells), (scores, smoother))
+    pull = _FIRST_PULL * remoteness
+    first, second = thread_map(lambda each: _kappa(each - pull, cells), (scores, smoother))
     kappa = np.fmax(first, second - _HANDICAP)
     kappa += (np.nanmedian(kappa) - kappa).clip(-_LEANING, _LEANING)
     return np.interp(np.nan_to_num(kappa, nan=np.nanmedian(kappa)), _KAPPAS, [0, 1]).astype("f4")
@@ -86,17 +86,16 @@ def _kappa(scores: Floats, cells: Cells) -> Floats:
 
 
 def grow_regions(
-    data: TrainingSet, bulkiness: Floats, hasty: bool, progress: Progress
-) -> RegionModel | None:
-    """Segment and learn from the regions found, in turn. None unless several classes are bulky."""
-    if np.count_nonzero(bulkiness) < 2:
-        return None
-    data = data.without_dabs().thinned(_GROWING_SHARE * data.cells.valid.size)
+    data: TrainingSet, remoteness: Floats, hasty: bool, progress: Progress
+) -> RegionModel:
+    """Segment and learn from the regions found, in turn."""
+    steps = thinning(data.painted.shape, data.cells.spacing, _GROWING_SHARE * data.painted.size)
+    data = data.without_dabs().thinned(steps)
     cells = data.cells
-    subclasses, classes = split_classes(data, len(bulkiness))
+    subclasses, classes = split_classes(data, len(remoteness))
     given = replace(data.cell_samples, classes=subclasses)
     discriminant = Discriminant.fit(given, len(classes), cells.scale)
-    remoteness = _remoteness(data, len(bulkiness))[classes]
+    remoteness = shrink(remoteness, steps)[classes]
     for (pull, weight), _ in in_turn(_ROUNDS[: 1 if hasty else None], progress):
         costs = costs_of(discriminant.predict(cells)) + pull * remoteness
         found = regions_of(costs, cells, data.painted, weight * BOUNDARY, classes)
@@ -176,7 +175,7 @@ def interior(found: Classes, depth: float, cells: Cells) -> Classes:
     return np.where(left[found] < _FEW_CELLS, found, inner)
 
 
-def _remoteness(data: TrainingSet, count: int) -> Floats:
+def remoteness_of(data: TrainingSet, count: int) -> Floats:
     """Return the log of each cell's distance from each class's strokes; 0 unless all have some.
 
     It counts for less the more strokes a class has, since they then show its variety themselves.

@@ -31,12 +31,14 @@ class Segmentation:
         The label of each class, in the order of `probabilities`.
     notes : tuple of str
         What the user should be told, such as a change of pixel size.
+    evidence : ndarray
+        The classifier's own probabilities, before smoothing and calibration.
     """
 
     labels: NDArray[Any]
     classes: tuple[int, ...]
     notes: tuple[str, ...]
-    _evidence: Floats = field(repr=False)  # the classifier's probabilities
+    evidence: Floats = field(repr=False)
     _bulkiness: Floats = field(repr=False)
     _calibration: Calibration = field(repr=False)
     _strokes: Strokes = field(repr=False)
@@ -47,7 +49,7 @@ class Segmentation:
         return replace(
             self,
             labels=self.labels[window],
-            _evidence=self._evidence[:, *window],
+            evidence=self.evidence[:, *window],
             _strokes=self._strokes.crop(window),
             _valid=None if self._valid is None else self._valid[window],
         )
@@ -60,7 +62,7 @@ class Segmentation:
         is certain, and a missing one has 0 for every class.
         """
         is_given = np.equal.outer(self.classes, self.labels)
-        scores, steps = np.log(self._evidence + _FLOOR), self._calibration.steps
+        scores, steps = np.log(self.evidence + _FLOOR), self._calibration.steps
         for score, given, bulk in zip(scores, is_given, self._bulkiness.tolist(), strict=True):
             score *= _OF_THIN + bulk * (_OF_BULKY - _OF_THIN)
             if bulk:
@@ -81,7 +83,7 @@ class Segmentation:
         """From 0, where the texture clearly shows the label given, to 1: where to paint next."""
         given = sum(
             chances * (self.labels == k)
-            for k, chances in zip(self.classes, self._evidence, strict=True)
+            for k, chances in zip(self.classes, self.evidence, strict=True)
         )
         doubt = (2 * (1 - blur(np.asarray(given), self._calibration.steps))).clip(0, 1)
         np.put(doubt, self._strokes.pixels, 0)

@@ -18,8 +18,7 @@ from .model import Model
 from .options import Method, RegionCount, SegmentOptions, Smoothness
 from .regions import share_out
 from .result import Segmentation
-from .strokes import Strokes
-from .training import fit, fit_classifier, overview_steps, warn
+from .training import fit, fit_image, overview_steps, warn
 from .training_set import TrainingSet
 
 if TYPE_CHECKING:
@@ -158,13 +157,18 @@ class Segmenter:
 
     def prepare(self, progress: Progress = silent, **options: Any) -> None:
         """Compute the features for some options of `segment` now, rather than on first use."""
-        self._features(self._options(options), progress)
+        self.features(progress, **options)
+
+    def features(self, progress: Progress = silent, **options: Any) -> PixelFeatures:
+        """Return the features that `segment` uses with these options."""
+        return self._features(self._options(options), progress)[0]
 
     def preview(
         self, scribbles: ArrayLike | None = None, *, progress: Progress = silent, **options: Any
     ) -> NDArray[Any]:
         """Return rough labels quickly, whatever the image's size. Arguments as for `segment`."""
-        how, strokes = self._checked(scribbles, options | {"method": "learned"})
+        how = self._options(options | {"method": "learned"})
+        strokes = how.checked_strokes(scribbles, self.image)
         features, _ = self._features(how, portion(progress, 0, 0.8))
         calibration, shape = features.calibration, self.image.shape
         thinning = overview_steps([self.image], calibration, _PREVIEW_CELLS)
@@ -194,19 +198,11 @@ class Segmenter:
         With a `window`, a slice for each axis, return that part alone, in a time that hardly
         depends on the rest. It agrees with the whole result but for a few pixels.
         """
-        how, strokes = self._checked(scribbles, options)
+        how = self._options(options)
+        strokes = how.checked_strokes(scribbles, self.image)
         features, notes = self._features(how, portion(progress, 0, 0.5))
-        if how.method == "paper":
-            classifier = paper.fit_densities(features, strokes, how, portion(progress, 0.5, 0.75))
-        else:
-            classifier = fit_classifier(
-                features,
-                strokes,
-                n_regions=how.n_regions,
-                library=how.library,
-                leave_unknown=how.leave_unknown,
-                progress=portion(progress, 0.5, 0.75),
-            )
+        learn = paper.fit_densities if how.method == "paper" else fit_image
+        classifier = learn(features, strokes, how, portion(progress, 0.5, 0.75))
         model = Model(features.calibration, classifier, how.smoothness)
         if window is None:
             result = model.apply(features, strokes, notes, portion(progress, 0.75, 1))
@@ -219,16 +215,6 @@ class Segmenter:
     def _options(self, options: dict[str, Any]) -> SegmentOptions:
         options.setdefault("texture_size", self._texture_size)
         return SegmentOptions(**options)
-
-    def _checked(
-        self, scribbles: ArrayLike | None, options: dict[str, Any]
-    ) -> tuple[SegmentOptions, Strokes]:
-        how, strokes = (
-            self._options(options),
-            Strokes.of(scribbles, self.image.shape, self.image.valid),
-        )
-        how.check(self.image, [strokes])
-        return how, strokes
 
     def _features(
         self, how: SegmentOptions, progress: Progress

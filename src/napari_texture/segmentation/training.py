@@ -57,10 +57,20 @@ def fit_classifier(
     >>> fit_classifier(features, sample.strokes).predict(features).shape
     (2, 512, 512)
     """
-    image, calibration = features.image, features.calibration
     options = SegmentOptions(n_regions, library, leave_unknown=leave_unknown)
-    strokes = Strokes.of(scribbles, image.shape, image.valid)
-    options.check(image, [strokes])
+    return fit_image(
+        features, options.checked_strokes(scribbles, features.image), options, progress
+    )
+
+
+def fit_image(
+    features: PixelFeatures,
+    strokes: Strokes,
+    options: SegmentOptions,
+    progress: Progress,
+) -> Classifier:
+    """Return the classifier of one image, for options and strokes that are already checked."""
+    image, calibration = features.image, features.calibration
     steps = overview_steps([image], calibration)
     data = TrainingSet.of(features, strokes, options.labels([strokes]), steps)
     return fit(data, options, [strokes], calibration, image.pixel_size, progress=progress)

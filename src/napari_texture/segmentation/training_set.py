@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from .cells import WIDE, Cells
 from .features import PixelFeatures
-from .grids import Bytes, Floats, grid_shape, join, middles, sample, thinning
+from .grids import Bytes, Floats, grid_shape, join, middles, sample
 from .strokes import NONE, Classes, Strokes
 
 DAB = 0
@@ -117,13 +117,13 @@ class TrainingSet:
 
         classes = np.searchsorted(labels, strokes.labels)
         chosen, weights = stratified(classes)
-        rows = features.columns[:, strokes.pixels[chosen]].T
+        rows = features.at(strokes.pixels[chosen]).T
         return cls(
             cell_samples,
             Samples(rows, classes[chosen], weights),
             numbers.ravel()[at],
             features.cells.thinned(steps),
-            features.columns[:, _one_pixel_each(features, steps)],
+            features.at(_one_pixel_each(features, steps)),
             features.roles,
             _any_painted(np.where(numbers == DAB, NONE, painted), steps),
         )
@@ -162,15 +162,13 @@ class TrainingSet:
         kept = self.strokes != DAB
         return replace(self, cell_samples=self.cell_samples[kept], strokes=self.strokes[kept])
 
-    def thinned(self, most: float) -> Self:
-        """Return the set with an overview of at `most` so many cells."""
-        steps = thinning(self.painted.shape, self.cells.spacing, most)
+    def thinned(self, steps: Sequence[int]) -> Self:
+        """Return the set with one cell of the overview in each block of `steps`."""
+        kept = np.ravel_multi_index(np.ix_(*middles(self.painted.shape, steps)), self.painted.shape)
         return replace(
             self,
             cells=self.cells.thinned(steps),
-            profiles=self.profiles[
-                np.ix_(np.arange(len(self.roles)), *middles(self.painted.shape, steps))
-            ],
+            profiles=self.columns.take(kept, axis=1),
             painted=_any_painted(self.painted, steps),
         )
 
