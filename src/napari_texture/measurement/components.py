@@ -122,6 +122,9 @@ class Components(Labelled):
             here, there = (tuple(ends[step] for step in sign * direction) for sign in (-1, 1))
             crossed = self.numbers[here] != self.numbers[there]
             crossed &= self.present[here] & self.present[there]
+            count = np.zeros(density.shape, np.uint8)
             for end in (here, there):
-                np.add(density[end], weight, out=density[end], where=crossed)
+                count[end] += crossed
+            pixels = np.flatnonzero(count > 0)
+            density.ravel()[pixels] += weight * count.take(pixels)
         return density

@@ -1,18 +1,19 @@
 """Smoothing an image no more than its noise needs, and telling its edges from that noise."""
 
 from collections.abc import Callable
-from functools import cache, partial, reduce
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from .._core.convolution import IDENTITY, box_extreme, correlate
 from .._core.inputs import Image, prepare
 from .._core.specimen import prepare_specimen
 from .._core.threads import thread_map, together
 from .montage import Montage
-from .smoothing import GreyScale, Known, sigma_per_axis, smooth
+from .smoothing import GreyScale, Known, quantiles, sigma_per_axis, smooth
 
 _SIGMAS = (0.0, 0.6, 0.8, 1.0, 1.4, 2.0, 2.8)  # in pixels
 _CLEAR = 15  # the strong edges' step over the noise's, at which smoothing is enough
@@ -23,6 +24,7 @@ _NORMAL, _AS_CLEAR = 1.15, 0.95  # ratios that would be 1 but for chance and a f
 _OUTSTANDING = 7  # standard deviations
 _COARSE_SHARE = 0.7  # of the ground's steps, which also hold shading and the skirts of particles
 _FEW, _FEWEST = 0.01, 0.001  # shares of the pixels
+_SECOND_DIFFERENCE = tuple(weight / 6**0.5 for weight in (1, -2, 1))  # keeps white noise's variance
 _GAP = 0.1  # of the range of all other values
 
 
@@ -105,7 +107,7 @@ def _drawn(image: Image) -> NDArray[np.bool_]:
     extremes = values.min(initial=np.inf), values.max(initial=-np.inf)
     others = values[(values != extremes[0]) & (values != extremes[1])]
     if others.size:
-        low, high = np.quantile(others[:: others.size // 10**5 | 1], [_FEWEST, 1 - _FEWEST])
+        low, high = _usual_range(others)
         gap = _GAP * (high - low)
         for extreme, beyond in zip(extremes, (grey < low - gap, grey > high + gap), strict=True):
             plateau = np.count_nonzero(beyond & (grey == extreme))
@@ -128,7 +130,7 @@ class _Steps(NamedTuple):
     def of(cls, steps: NDArray[Any], white: float) -> Self:
         if not steps.any():
             return cls(0, 0, white, 0, 0)
-        median, quartile, strong, peak = np.quantile(steps, [0.5, 0.75, 0.999, 1]).tolist()
+        median, quartile, strong, peak = quantiles(steps, [0.5, 0.75, 0.999, 1])
         deviations = median / _MEDIAN_MAGNITUDE, quartile / _QUARTILE_MAGNITUDE
         return cls(*deviations, white, strong or peak, peak)
 
@@ -153,7 +155,7 @@ def _is_coarse_noise(steps_at: Callable[[float], _Steps]) -> bool:
 def _grey_level(grey: NDArray[Any], known: Known) -> float:
     """Return the step to which the image was rounded; 0 for a drawing in a few greys."""
     steps = face_steps(grey, known)
-    finest = float(steps.min(where=steps > 0, initial=1))
+    finest = float((steps + (steps == 0)).min(initial=1))
     return finest if finest < 1 / 32 else 0.0
 
 
@@ -162,16 +164,20 @@ def _white_noise(grey: NDArray[Any], known: Known) -> float:
 
     Photon noise grows with the brightness, so the bright areas count on their own too.
     """
-    rest = grey
-    for axis in range(grey.ndim):
-        if grey.shape[axis] > 2:
-            rest = ndimage.correlate1d(rest, np.array([1, -2, 1]) / np.sqrt(6), axis)
-    whole = ... if known is None else ndimage.minimum_filter(known, 3)
-    rest, floor = np.abs(rest[whole]), ndimage.minimum_filter(grey, 3)[whole]
+    rest = correlate(
+        grey, [_SECOND_DIFFERENCE if length > 2 else IDENTITY for length in grey.shape]
+    )
+    whole = ... if known is None else box_extreme(np.minimum, known, 3)
+    rest, floor = np.abs(rest[whole]), box_extreme(np.minimum, grey, 3)[whole]
     if rest.size == 0:
         return 0.0
-    bright = floor >= np.quantile(floor[:: floor.size // 10**5 | 1], [_FEWEST, 1 - _FEWEST]).mean()
-    return float(max(np.median(rest), np.median(rest[bright]))) / _MEDIAN_MAGNITUDE
+    bright = rest[floor >= np.mean(_usual_range(floor))]
+    return max(quantiles(each, [0.5])[0] for each in (rest, bright)) / _MEDIAN_MAGNITUDE
+
+
+def _usual_range(values: NDArray[Any]) -> list[float]:
+    """Return the range of all but the very few most extreme values."""
+    return quantiles(values.ravel()[:: values.size // 10**5 | 1], [_FEWEST, 1 - _FEWEST])
 
 
 def without_hot_pixels(grey: NDArray[Any], known: Known) -> NDArray[Any]:
@@ -179,7 +185,11 @@ def without_hot_pixels(grey: NDArray[Any], known: Known) -> NDArray[Any]:
     framed = np.pad(grey, 1, "reflect")
     shifts = [shift for shift in np.ndindex((3,) * grey.ndim) if set(shift) != {1}]
     around = [framed[tuple(map(slice, shift, np.add(shift, grey.shape)))] for shift in shifts]
-    clipped = np.clip(grey, reduce(np.minimum, around), reduce(np.maximum, around))
+    low, high = around[0].copy(), around[0].copy()
+    for neighbour in around[1:]:
+        np.minimum(low, neighbour, out=low)
+        np.maximum(high, neighbour, out=high)
+    clipped = np.minimum(np.maximum(grey, low, out=low), high, out=low)
     return clipped if known is None else clipped * known
 
 
@@ -195,4 +205,5 @@ def face_steps(grey: NDArray[Any], known: Known) -> NDArray[Any]:
     """Return the sizes of the grey steps between known pixels that face each other."""
     values = grey if known is None else np.where(known, grey, np.nan)
     steps = np.concatenate([np.diff(values, axis=axis).ravel() for axis in range(grey.ndim)])
-    return np.abs(steps if known is None else steps[~np.isnan(steps)])
+    np.abs(steps, out=steps)
+    return steps if known is None else steps[~np.isnan(steps)]

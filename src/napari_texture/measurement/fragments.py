@@ -5,16 +5,19 @@ So the mask is cut at every neck and along every edge, also a broken one. The gr
 and maxima, so that what is known of two merged fragments follows from what is known of each.
 """
 
+from functools import reduce
+from math import prod
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, sparse
 
-from .._core.compiling import kernel
+from .._core.compiling import kernel, uint64
+from .._core.convolution import box_mean, correlate, gaussian
 from .._core.threads import together
 from ..morphology.boundaries import crofton_lines
-from .smoothing import Known, sigma_per_axis, smooth
+from .distance import distance_transform
+from .smoothing import Known, quantiles, sigma_per_axis, smooth
 
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
@@ -42,20 +45,29 @@ class Relief(NamedTuple):
         sides = np.divide(spacing, min(spacing)).tolist()
 
         def at(sigma: float) -> tuple[Floats, list[Floats], Floats]:
-            smoothed = ndimage.gaussian_filter(grey, sigma_per_axis(sigma, spacing), truncate=3)
-            squares = [
-                np.gradient(smoothed, side, axis=axis) ** 2 if length > 1 else 0 * smoothed
-                for axis, (side, length) in enumerate(zip(sides, grey.shape, strict=True))
-            ]
-            return smoothed, squares, np.sqrt(sum(squares))
+            widths = sigma_per_axis(sigma, spacing).tolist()
+            smoothed = correlate(grey, [gaussian(width, truncate=3) for width in widths])
+            squares = [_squared_slope(smoothed, axis, side) for axis, side in enumerate(sides)]
+            return smoothed, squares, np.sqrt(reduce(np.add, squares))
 
         (fine, squares, gradient), coarse = together(lambda: at(_FINE), lambda: at(_COARSE))
-        steepest, is_edge = np.maximum.reduce(squares), np.zeros(grey.shape, bool)
+        steepest, is_edge = reduce(np.maximum, squares), np.zeros(grey.shape, bool)
         for axis, square in enumerate(squares):
             line, peaks = np.moveaxis(gradient, axis, 0), np.moveaxis(is_edge, axis, 0)
             across = np.moveaxis(square == steepest, axis, 0)[1:-1]
             peaks[1:-1] |= across & (line[1:-1] > line[:-2]) & (line[1:-1] >= line[2:])
         return cls(fine, gradient, coarse[2], fine - coarse[0], is_edge)
+
+
+def _squared_slope(values: Floats, axis: int, side: float) -> Floats:
+    """Return the square of `numpy.gradient` along an axis, without its copies."""
+    result = np.zeros_like(values)
+    line, slope = values.swapaxes(0, axis), result.swapaxes(0, axis)
+    if len(line) > 1:
+        np.subtract(line[2:], line[:-2], out=slope[1:-1])
+        slope[0], slope[-1] = 2 * (line[1] - line[0]), 2 * (line[-1] - line[-2])
+    result /= 2 * side
+    return np.square(result, out=result)
 
 
 class Contrast(NamedTuple):
@@ -77,10 +89,10 @@ class Contrast(NamedTuple):
         gradient, grey = relief.gradient.ravel()[::step], relief.grey.ravel()[::step]
         if not inside.any():
             return cls(0.0, 1.0, 0.0, 1.0)
-        ground = grey.min() if inside.all() else np.median(grey[~inside])
-        strong = np.quantile(gradient[inside], 0.98) or gradient.max() or 1
+        ground = grey.min() if inside.all() else quantiles(grey[~inside], [0.5])[0]
+        typical, strong = quantiles(gradient[inside], [0.5, 0.98])
         sign = 1.0 if grey[inside].mean() >= ground else -1.0
-        return cls(float(np.median(gradient[inside])), float(strong), float(ground), sign)
+        return cls(typical, float(strong or gradient.max() or 1), float(ground), sign)
 
 
 class Graph(NamedTuple):
@@ -132,10 +144,18 @@ class Graph(NamedTuple):
 
 
 def _totals(sums: NDArray[Any], group: NDArray[Any], count: int) -> NDArray[np.float64]:
-    size = len(group)
-    members = sparse.csr_array((np.ones(size), group, np.arange(size + 1)), (size, count))
-    rows = sums.reshape(np.prod(sums.shape[:-1], dtype=int), size)
-    return np.ascontiguousarray(rows @ members).reshape(*sums.shape[:-1], count)
+    rows = np.ascontiguousarray(sums, float).reshape(prod(sums.shape[:-1]), len(group))
+    totals = np.zeros((len(rows), count))
+    _add_by_group(rows, np.ascontiguousarray(group, np.intp), totals)
+    return totals.reshape(*sums.shape[:-1], count)
+
+
+@kernel
+def _add_by_group(rows: NDArray[Any], group: NDArray[np.intp], totals: NDArray[Any]) -> None:
+    """Add each column of `rows` to the column of `totals` that is its `group`."""
+    for column in range(len(group)):
+        for row in range(len(rows)):
+            totals[row, uint64(group[column])] += rows[row, column]
 
 
 def _maxima(values: NDArray[Any], group: NDArray[Any], count: int) -> NDArray[np.float64]:
@@ -161,10 +181,10 @@ def fragment(
     open_ground = mask if known is None else mask | ~known
     depth = _distance(open_ground, sides)
     room = _distance(open_ground & ~(is_edge & (depth > _RIM)), sides)
-    numbers = _basins(ndimage.uniform_filter(room, 3), mask)
+    numbers = _basins(box_mean(room, 3), mask)
 
     pixels = np.flatnonzero(mask)
-    own = numbers.ravel()[pixels]
+    own = numbers.ravel()[pixels].astype(np.intp)
     count, volume = int(own.max(initial=-1)) + 1, float(sides.prod())
     gain = np.float32(1 / contrast.strong)
     grey = ((relief.grey - np.float32(contrast.ground)) * (contrast.sign * gain)).ravel()
@@ -173,7 +193,10 @@ def fragment(
     def total(values: NDArray[Any] | None) -> NDArray[Any]:
         return volume * np.bincount(own, values, count)
 
-    position = [np.ones(len(own)), *(at * s for at, s in zip(mask.nonzero(), sides, strict=True))]
+    position = [
+        np.ones(len(own)),
+        *(at * s for at, s in zip(np.unravel_index(pixels, mask.shape), sides, strict=True)),
+    ]
     moments = np.empty((len(position), len(position), count))
     for i, j in zip(*np.triu_indices(len(position)), strict=True):
         moments[i, j] = moments[j, i] = total(position[i] * position[j])
@@ -210,7 +233,10 @@ def fragment(
         sum(at**2 for at in place),
         *place,
     ]
-    ends, deepest = np.array([first[~outer], second[~outer]]), _maxima(depth[pixels], own, count)
+    ends, deepest = (
+        np.array([first[~outer], second[~outer]], np.intp),
+        _maxima(depth[pixels], own, count),
+    )
     graph = Graph(moments, inside, outline, deepest, ends, length * np.array(along), mean(depth))
     return own, graph.merged(np.arange(count))
 
@@ -219,20 +245,16 @@ def _distance(mask: Mask, sides: NDArray[Any]) -> Floats:
     """Return the distance from the nearest pixel outside `mask`, which the border is not."""
     if mask.all():
         return np.full(mask.shape, max(mask.shape), np.float32)
-    nearest = ndimage.distance_transform_edt(mask, sides, False, True)
-    squares = np.zeros(mask.shape, np.float32)
-    for to, at, side in zip(nearest, np.indices(mask.shape, np.int32, True), sides, strict=True):
-        squares += ((to - at).astype(np.float32) * np.float32(side)) ** 2
-    return np.sqrt(squares)
+    return distance_transform(mask, sides)
 
 
-def _basins(height: Floats, mask: Mask) -> NDArray[np.intp]:
+def _basins(height: Floats, mask: Mask) -> NDArray[Any]:
     """Return the number of the summit that steepest ascent leads to; -1 outside `mask`."""
     framed = np.pad(np.where(mask, height, -np.inf), 1, constant_values=-np.inf)
     steps = np.argwhere(np.ones((3,) * mask.ndim)) - 1
     steps = steps[steps.any(axis=1)]
     offsets = steps @ np.cumprod([1, *framed.shape[:0:-1]])[::-1]
-    uphill, numbers = np.full((2, framed.size), -1)
+    uphill, numbers = np.full((2, framed.size), -1, np.int32 if framed.size < 2**31 else np.int64)
     _ascend(framed.ravel(), offsets, 1 / np.linalg.norm(steps, axis=1), uphill, numbers)
     return np.ascontiguousarray(numbers.reshape(framed.shape)[(slice(1, -1),) * mask.ndim])
 

@@ -6,15 +6,17 @@ and below it towards the dark side. Several robust polynomial fits compete on th
 """
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from .._core.blas import serial_blas
-from .smoothing import Known, smooth
+from .._core.convolution import IDENTITY, box_extreme, box_mean, correlate
+from .._core.threads import together
+from .smoothing import Known, quantiles, smooth
 
 Floats = NDArray[np.float64]
 
@@ -75,11 +77,14 @@ class Ground(NamedTuple):
 
         def design(pixels: NDArray[Any], terms: NDArray[Any]) -> Floats:
             factors = zip(bases, np.unravel_index(pixels, grey.shape), terms.T, strict=True)
-            return np.prod([basis[:, term][at] for basis, at, term in factors], axis=0)
+            return reduce(np.multiply, (basis.T[term].take(at, 1) for basis, at, term in factors)).T
 
         pixels = np.random.default_rng(0).choice(usable, _SAMPLES)
         matrix, values = design(pixels, terms[:first]), grey.ravel()[pixels].astype(float)
-        on_edges, levels, bends = _bends(grey, known)
+        with serial_blas():
+            (on_edges, levels, bends), fits = together(
+                lambda: _bends(grey, known), lambda: _candidates(matrix, values, smoothest)
+            )
         edge_matrix, spread = design(on_edges, terms[:first]), max(levels.std(), smoothest)
         is_unclipped = (values > values.min() + smoothest) & (values < values.max() - smoothest)
 
@@ -104,11 +109,6 @@ class Ground(NamedTuple):
             return agreement + _MODE * np.log(mode) - _FLATNESS * surface.std() / spread
 
         with serial_blas():
-            flat = [np.eye(first)[0] * level for level in np.quantile(values, _QUANTILES)]
-            bent = [_quantile_fit(matrix, values, q, smoothest) for q in _QUANTILES]
-            fits = [_mode_fit(matrix, values, start, smoothest) for start in flat + bent]
-            # Between particles that fill the image, the ground is no mode.
-            fits += [(start, smoothest) for start in flat[::2]]
             best, roughness = max(fits, key=merit)
             misfit = (values - matrix @ best) / roughness
             if is_clear and _is_all_texture(misfit, (levels - edge_matrix @ best) / roughness):
@@ -123,6 +123,15 @@ class Ground(NamedTuple):
         return cls(coefficients, shape, roughness)
 
 
+def _candidates(matrix: Floats, values: Floats, smoothest: float) -> list[tuple[Floats, float]]:
+    """Return the fits that compete, with their roughness. The last two are the extreme levels."""
+    flat = [np.eye(matrix.shape[1])[0] * level for level in quantiles(values, _QUANTILES)]
+    bent = [_quantile_fit(matrix, values, q, smoothest) for q in _QUANTILES]
+    fits = [_mode_fit(matrix, values, start, smoothest) for start in flat + bent]
+    # Between particles that fill the image, the ground is no mode.
+    return fits + [(start, smoothest) for start in flat[::2]]
+
+
 def _is_all_texture(heights: Floats, on_edges: Floats) -> bool:
     """Tell from heights, in deviations, whether nothing stands out of a supposed ground."""
     outlying = [np.mean(np.abs(own) > 2.5) for own in (heights, on_edges)]
@@ -135,30 +144,40 @@ def _bends(grey: NDArray[Any], known: Known) -> tuple[NDArray[np.intp], Floats, 
     A vote is positive where the level line bends around the bright side.
     """
     smoothed = smooth(grey, known, _SMOOTHING)
-    slopes = [ndimage.correlate1d(smoothed, [-1, 0, 1], axis) for axis in range(grey.ndim)]
-    weight = sum(slope**2 for slope in slopes)
+    slopes = [_difference(smoothed, axis) for axis in range(grey.ndim)]
+    weight = reduce(np.add, map(np.square, slopes))
     length = np.sqrt(weight) + 1e-12
-    bend = -sum(ndimage.correlate1d(s / length, [-1, 0, 1], axis) for axis, s in enumerate(slopes))
+    bend = reduce(np.add, (_difference(s / length, axis) for axis, s in enumerate(slopes)))
     if known is not None:
-        weight *= ndimage.minimum_filter(known, 5)
+        weight *= box_extreme(np.minimum, known, 5)
     running = np.cumsum(weight, dtype=float)
     count = 4 * _SAMPLES
     pixels = np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])
-    levels, votes = smoothed.ravel()[pixels], np.sign(np.ravel(bend)[pixels])
+    levels, votes = smoothed.ravel()[pixels], -np.sign(bend.ravel()[pixels])
     side = max(_WIDEST_EDGE, max(grey.shape) // 8)
-    wide = sum(ndimage.uniform_filter(slope, side).ravel()[pixels] ** 2 for slope in slopes)
+    step = side // _WIDEST_EDGE | 1  # so wide a mean is taken in two stages, on a coarser grid
+    coarse = (box_mean(slope, step)[(slice(None, None, step),) * grey.ndim] for slope in slopes)
+    cells = tuple(at // step for at in np.unravel_index(pixels, grey.shape))
+    wide = sum(box_mean(slope, side // step | 1)[cells] ** 2 for slope in coarse)
     votes *= np.ravel(weight)[pixels] > 2 * wide  # lighting is as steep from afar, and has no vote
     by_level = np.histogram(levels.astype(float), 16, weights=votes)[0]
     return pixels, levels, votes / max(np.abs(by_level).sum(), 0.05 * count)
 
 
+def _difference(values: NDArray[Any], axis: int) -> NDArray[np.float32]:
+    return correlate(values, [(-1, 0, 1) if n == axis else IDENTITY for n in range(values.ndim)])
+
+
 def _quantile_fit(matrix: Floats, values: Floats, quantile: float, tolerance: float) -> Floats:
     """Return the quantile regression, by iteratively reweighted least squares."""
-    fitted, weights = np.zeros(matrix.shape[1]), np.ones(len(values))
+    fitted, weights, misfit = np.zeros(matrix.shape[1]), np.ones(len(values)), values
+    single = matrix.astype(np.float32)  # precise enough for the length of a step
     for _ in range(_ROUNDS):
-        fitted += _step(matrix, values - matrix @ fitted, weights / weights.mean())
+        weights /= weights.mean()
+        normal = (single.T * weights.astype(np.float32)) @ single
+        fitted += _step(normal, (weights * misfit) @ matrix)
         misfit = values - matrix @ fitted
-        weights = np.where(misfit > 0, quantile, 1 - quantile) / (np.abs(misfit) + tolerance)
+        weights = np.abs(quantile - (misfit <= 0)) / (np.abs(misfit) + tolerance)
     return fitted
 
 
@@ -166,21 +185,25 @@ def _mode_fit(
     matrix: Floats, values: Floats, start: Floats, smoothest: float, deviation: float = 0.0
 ) -> tuple[Floats, float]:
     """Fit the values near `start`, and widen "near" for as long as they do not thin out."""
-    fitted = start.copy()
-    deviation = max(float(np.quantile(np.abs(values - matrix @ start), 0.05)), smoothest, deviation)
+    fitted, near = start.copy(), np.zeros(len(values), bool)
+    deviation = max(*quantiles(np.abs(values - matrix @ start), [0.05]), smoothest, deviation)
+    normal = np.zeros((len(start), len(start)))
     for _ in range(_ROUNDS):
         misfit = values - matrix @ fitted
-        near = np.abs(misfit) < _INLYING * deviation
-        fitted += _step(matrix[near], misfit[near], np.ones(near.sum()))
-        spread = np.sqrt(np.sum(misfit[near] ** 2) / max(near.sum(), 1))
+        near, before = np.abs(misfit) < _INLYING * deviation, near
+        changed = np.flatnonzero(near != before)  # soon there are few
+        rows = matrix.T.take(changed, axis=1)
+        normal += (rows * (2.0 * near[changed] - 1)) @ rows.T
+        misfit *= near
+        fitted += _step(normal, misfit @ matrix)
+        spread = np.sqrt(misfit @ misfit / (np.count_nonzero(near) or 1))
         deviation = max(float(spread) / _INLYING_RMS, smoothest)
     return fitted, deviation
 
 
-def _step(matrix: Floats, misfit: Floats, weights: Floats) -> NDArray[Any]:
-    weighted = matrix.T * weights
-    damping = _STIFFNESS * _SAMPLES * np.eye(len(weighted))
-    return np.linalg.solve(weighted @ matrix + damping, weighted @ misfit)
+def _step(normal: NDArray[Any], moments: Floats) -> NDArray[Any]:
+    """Solve the damped normal equations of a weighted least squares."""
+    return np.linalg.solve(normal + _STIFFNESS * _SAMPLES * np.eye(len(normal)), moments)
 
 
 def _bases(shape: tuple[int, ...], positions: Sequence[NDArray[np.intp]]) -> list[NDArray[Any]]:

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, spatial
-from skimage.segmentation import relabel_sequential
 
 from .._core.compiling import kernel
 from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, Window, bounding_box
@@ -173,7 +172,9 @@ def with_neighbours(table: pd.DataFrame, field: Field, kinds: ArrayLike = 0) -> 
 
 def renumbered(labels: NDArray[Any]) -> NDArray[np.int32]:
     """Return the labels as 1, 2, ... in their own order."""
-    return relabel_sequential(labels)[0].astype(np.int32, copy=False)
+    occurs = np.zeros(int(labels.max(initial=0)) + 1, bool)
+    occurs[labels], occurs[0] = True, False
+    return np.cumsum(occurs, dtype=np.int32).take(labels)
 
 
 def _calliper(objects: Labelled) -> tuple[NDArray[np.float64], NDArray[np.intp]]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
 
+from .._core.convolution import box_extreme, correlate
 from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
 from .._core.memory import require_memory
 from .._core.specimen import prepare_specimen
@@ -23,7 +23,7 @@ from .thickness import length
 _SIGMA = 1.0  # of the Gaussian, in the longest side of a pixel
 _MARGIN = 3 * _SIGMA
 # Scharr's weights across a central difference make its direction all but independent of the grid.
-_ALONG, _ACROSS = np.array([-1, 0, 1]) / 2, np.array([3, 10, 3]) / 16
+_ALONG, _ACROSS = (-1 / 2, 0, 1 / 2), (3 / 16, 10 / 16, 3 / 16)
 _BYTES_PER_PIXEL_AND_AXIS = 50
 
 
@@ -51,15 +51,13 @@ class Gradients:
         smoothed = smooth(grey, known, np.sqrt((_SIGMA / sides) ** 2 - 1 / 3))
         counted = self._counted
         if known is not None:
-            counted = counted & ndimage.minimum_filter(known, 3)
+            counted = counted & box_extreme(np.minimum, known, 3)
         components = []
         for axis, side in enumerate(sides):
-            slope = smoothed
-            for other in range(self.ndim):
-                slope = ndimage.correlate1d(
-                    slope, _ALONG / side if other == axis else _ACROSS, other
-                )
-            components.append(np.multiply(slope * counted, scale.range, dtype=np.float64))
+            slope = correlate(
+                smoothed, [_ALONG if n == axis else _ACROSS for n in range(self.ndim)]
+            )
+            components.append(np.multiply(slope * counted, scale.range / side, dtype=np.float64))
         return components
 
 

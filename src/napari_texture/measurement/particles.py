@@ -13,19 +13,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from .._core.convolution import box_extreme
 from .._core.inputs import Image, Window
 from .._core.progress import Progress, silent
 from .._core.threads import thread_map, together
 from ..morphology.table import equivalent_diameter, polarity_column
 from .components import Labelled
 from .denoising import Edges, without_hot_pixels
-from .foreground import Foreground, edge_blur, levelled
+from .foreground import Foreground, edge_blur, eroded, levelled
 from .fragments import Contrast, Floats, Mask, Relief
 from .ground import Ground
 from .montage import Montage
 from .object_table import Field, object_rows, renumbered
 from .placement import Placement, margin_width
-from .smoothing import GreyScale, Known, sigma_per_axis, smooth
+from .smoothing import GreyScale, Known, quantiles, sigma_per_axis, smooth
 from .splitting import split, without_holes
 
 SIGNS = (1, -1)  # bright and dark
@@ -70,9 +71,9 @@ class Population(NamedTuple):
         """Take them from the pixels that are beyond `floor` on the side of `sign`."""
         mask = sign * surface.height > floor
         heights = sign * surface.height[mask]
-        typical, top = np.quantile(heights, [0.5, 0.98]).tolist() if heights.size else (0, 0)
+        typical, top = quantiles(heights, [0.5, 0.98]) if heights.size else (0, 0)
         is_ground = (np.abs(surface.height) <= floor) & (surface.known is None or surface.known)
-        slope = float(np.median(surface.relief.gradient[is_ground])) if is_ground.any() else 0.0
+        slope = quantiles(surface.relief.gradient[is_ground], [0.5])[0] if is_ground.any() else 0.0
         # Between crowded particles the ground is all slopes, which are no roughness of its own.
         slope = min(slope, floor / 4)
         return cls(typical, top, Contrast.of(surface.relief, mask, surface.known), slope)
@@ -157,11 +158,13 @@ class ParticleFinder(NamedTuple):
             is_kept &= np.bincount(labels.ravel()) >= MIN_PIXELS
         else:
             is_kept &= diameter >= min_diameter
-        labels = renumbered(labels * is_kept[labels])
+        labels = renumbered(labels * is_kept.take(labels))
 
         table = object_rows(labels, surface.known, field, contrast=height)
         table["contrast"] *= self.scale.range
-        table["edge_strength"] = _on_outline(labels, surface.relief.gradient)[1:] * self.scale.range
+        table["edge_strength"] = (
+            _on_outline(labels, surface.relief.gradient)[0][1:] * self.scale.range
+        )
         table["polarity"] = polarity_column(table["contrast"].to_numpy() > 0)
         return table.rename_axis("particle"), labels
 
@@ -184,11 +187,13 @@ class ParticleFinder(NamedTuple):
     ) -> NDArray[np.int32]:
         """Label the bright particles, or the dark ones. Some labels do not occur."""
         mask = foreground.mask(sign, self._floor(sensitivity))
-        pieces = ndimage.label(mask, np.ones((3,) * mask.ndim))[0]
-        mask &= np.isin(pieces, pieces[sign * sensitivity * surface.height > self._least_peak])
+        pieces, count = ndimage.label(mask, np.ones((3,) * mask.ndim))
+        has_peak = np.zeros(count + 1, bool)
+        has_peak[pieces[sign * sensitivity * surface.height > self._least_peak]] = True
+        mask &= has_peak.take(pieces)
         contrast = self.populations[sign].contrast
         labels = split(surface.relief, mask, surface.known, surface.spacing, contrast, splitting)
-        return labels * self._is_clear(surface, labels, sign, sensitivity)[labels]
+        return labels * self._is_clear(surface, labels, sign, sensitivity).take(labels)
 
     def _is_clear(
         self, surface: Surface, labels: NDArray[Any], sign: int, sensitivity: float = 1.0
@@ -199,20 +204,20 @@ class ParticleFinder(NamedTuple):
         peak = np.zeros(labels.max() + 1, heights.dtype)
         np.maximum.at(peak, which, heights)
         mean = np.bincount(which, heights, 1) / np.maximum(np.bincount(which, minlength=1), 1)
-        gradient = _on_outline(labels, surface.relief.gradient)
+        highest, lowest = (box_extreme(end, surface.height, 3) for end in (np.maximum, np.minimum))
+        steep = (highest - lowest) * sensitivity > _STEEP * self.threshold
+        gradient, steep_share = _on_outline(labels, surface.relief.gradient, steep)
         is_strong = mean * sensitivity > _OF_TYPICAL * own.typical
         is_strong &= gradient * sensitivity > _OF_STRONG * own.contrast.strong
         shapes = Labelled(labels, np.arange(len(peak)), surface.known, surface.spacing).attributes
         with np.errstate(invalid="ignore"):  # a label may have no pixel
             compactness = np.fmax(shapes.compactness, _RAGGED)
         is_plain = (compactness > _COMPACT) & (shapes.pixel_count > _PLAIN_PIXELS)
-        rise = ndimage.morphological_gradient(surface.height, 3) * sensitivity
-        is_steep = _on_outline(labels, rise > _STEEP * self.threshold) > _STEEP_SHARE
         # The highest parts of a rough ground are ragged and soft. What is so must stand out more.
         softness = _SHARPER * own.ground_gradient / np.maximum(gradient, 1e-9)
         least = self._above_ground * (_COMPACT / compactness) ** 3 * softness**1.4
         least = np.maximum(least, self._least_peak)
-        return (peak * sensitivity > least) & is_steep & (is_strong | is_plain)
+        return (peak * sensitivity > least) & (steep_share > _STEEP_SHARE) & (is_strong | is_plain)
 
     @property
     def _edge_height(self) -> float:
@@ -229,7 +234,8 @@ class ParticleFinder(NamedTuple):
 
     def _with_populations(self, surface: Surface) -> Self:
         floor = max(self._floor(), 2 * self.ground.roughness)
-        return self._replace(populations={s: Population.of(surface, s, floor) for s in SIGNS})
+        populations = thread_map(lambda sign: Population.of(surface, sign, floor), SIGNS)
+        return self._replace(populations=dict(zip(SIGNS, populations, strict=True)))
 
     def _surface(
         self, grey: Floats, smoothed: Floats, known: Known, at: Any, spacing: tuple[float, ...]
@@ -265,7 +271,7 @@ class ParticleFinder(NamedTuple):
 
     def _upon(self, surface: Surface, grounds: NDArray[Any]) -> tuple[Self, Surface]:
         """Return a finder and a surface for which the labelled objects are the ground."""
-        known = ndimage.minimum_filter(grounds > 0, 2 * int(1 + 3 * self.blur) + 1)
+        known = box_extreme(np.minimum, grounds > 0, 2 * int(1 + 3 * self.blur) + 1)
         height, heights = np.zeros_like(surface.height), pd.Series(surface.height[known])
         height[known] = heights - heights.groupby(grounds[known]).transform("median")
         roughness = 1.48 * float(np.median(np.abs(height[known]))) if known.any() else 0
@@ -287,17 +293,19 @@ def _diameters(labels: NDArray[Any], spacing: tuple[float, ...]) -> NDArray[np.f
 
 
 def _is_cut(labels: NDArray[Any], known: Known) -> Mask:
-    inner = ndimage.binary_erosion(np.ones(labels.shape, bool) if known is None else known)
+    inner = eroded(np.ones(labels.shape, bool) if known is None else known)
     return np.bincount(labels[~inner], minlength=labels.max() + 1) > 0
 
 
-def _on_outline(labels: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float64]:
-    """Return for each label the mean of `values` along its object's outline."""
+def _on_outline(labels: NDArray[Any], *images: NDArray[Any]) -> list[NDArray[np.float64]]:
+    """Return for each label the mean of each image along its object's outline."""
     outline = np.zeros(labels.shape, bool)
     for axis in range(labels.ndim):
         line, marks = np.moveaxis(labels, axis, 0), np.moveaxis(outline, axis, 0)
         differs = line[1:] != line[:-1]
         marks[1:] |= differs
         marks[:-1] |= differs
-    which, count = labels[outline], labels.max() + 1
-    return np.bincount(which, values[outline], count) / np.bincount(which, None, count).clip(1)
+    pixels, count = np.flatnonzero(outline), labels.max() + 1
+    which = labels.take(pixels)
+    lengths = np.bincount(which, None, count).clip(1)
+    return [np.bincount(which, image.take(pixels), count) / lengths for image in images]

@@ -43,7 +43,7 @@ class Granulometry:
         whole = np.append(False, ~table["touches_border"])
         index = pd.RangeIndex(1, whole.sum() + 1, name="particle")
         numbers = np.cumsum(whole, dtype=np.int32) * whole
-        return cls(table[whole[1:]].set_axis(index), numbers[labels])
+        return cls(table[whole[1:]].set_axis(index), numbers.take(labels))
 
     def summary(self) -> pd.DataFrame:
         """Return for each polarity the ``count``, and D10, D50 and D90 by count and by area.

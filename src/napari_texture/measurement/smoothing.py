@@ -1,11 +1,12 @@
-"""Gaussian smoothing that reads no missing pixel."""
+"""Grey values: their scale, their quantiles, and smoothing that reads no missing pixel."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
 
+from .._core.convolution import correlate, gaussian
 from .._core.inputs import Image
 
 Known = NDArray[np.bool_] | None
@@ -23,7 +24,8 @@ class GreyScale(NamedTuple):
     @classmethod
     def of(cls, image: Image) -> Self:
         """Take both from the image's valid, finite pixels."""
-        values = image.grey[_known(image)]
+        known = _known(image)
+        values = image.grey.ravel() if known is None else image.grey[known]
         if not values.size:
             return cls(0.0, 1.0)
         typical = np.median(values[:: values.size // _SAMPLE_SIZE + 1].astype(np.float64))
@@ -33,14 +35,17 @@ class GreyScale(NamedTuple):
 
     def apply(self, image: Image) -> tuple[NDArray[np.float32], Known]:
         """Return the scaled grey image, which is 0 where it is not known, and where it is."""
-        known, scaled = _known(image), np.zeros(image.shape, np.float32)
-        scaled[known] = np.subtract(image.grey[known], self.typical, dtype=np.float64) / self.range
-        return scaled, None if known.all() else known
+        known, scaled = _known(image), np.empty(image.shape, np.float32)
+        offsets = np.subtract(image.grey, self.typical, dtype=np.float64)
+        if known is not None:  # what is masked may be too large for float32
+            offsets[~known] = 0
+        return np.divide(offsets, self.range, out=scaled), known
 
 
-def _known(image: Image) -> NDArray[np.bool_]:
-    finite = np.isfinite(image.grey)
-    return finite if image.valid is None else finite & image.valid
+def _known(image: Image) -> Known:
+    known = np.isfinite(image.grey)
+    known = known if image.valid is None else known & image.valid
+    return None if known.all() else known
 
 
 def sigma_per_axis(sigma: float, spacing: tuple[float, ...]) -> NDArray[np.float64]:
@@ -55,9 +60,18 @@ def smooth(
 
     The others must be 0. They stay so, unless `extend` gives them the mean of known ones nearby.
     """
-    smoothed = ndimage.gaussian_filter(values, sigma)
+    weights = [gaussian(width) for width in np.broadcast_to(sigma, values.ndim).tolist()]
+    smoothed = correlate(values, weights)
     if known is None:
         return smoothed
-    weight = ndimage.gaussian_filter(known.astype(values.dtype), sigma)
+    weight = correlate(known, weights)
     where = weight > 0 if extend else known
     return np.divide(smoothed, weight, out=np.zeros_like(smoothed), where=where)
+
+
+def quantiles(values: NDArray[Any], shares: Sequence[float]) -> list[float]:
+    """Return NumPy's quantiles of finite values. Its vectorised sort beats its selection."""
+    ordered = np.sort(values, axis=None)
+    places = np.multiply(shares, len(ordered) - 1)
+    below, above = ordered[places.astype(int)], ordered[np.ceil(places).astype(int)]
+    return (below + (above - below) * (places % 1)).tolist()

@@ -67,13 +67,14 @@ def without_splinters(labels: NDArray[np.int32], splitting: float = 0.0) -> NDAr
 
 def without_holes(labels: NDArray[np.int32], known: Known) -> NDArray[np.int32]:
     """Give each object the unlabelled pixels that it alone encloses."""
-    holes, count = ndimage.label(labels == 0)
+    holes, count = ndimage.label(is_empty := labels == 0)
     framed = np.pad(labels if known is None else np.where(known, labels, -1), 1, constant_values=-1)
     low, high = np.full((2, count + 1), [[labels.max() + 1], [-1]], np.int32)
     for axis in range(labels.ndim):
         for step in (slice(None, -2), slice(2, None)):
             beside = framed[tuple(step if n == axis else slice(1, -1) for n in range(labels.ndim))]
-            faces = (holes > 0) & (beside != 0)
-            np.minimum.at(low, holes[faces], beside[faces])
-            np.maximum.at(high, holes[faces], beside[faces])
-    return labels + np.where((low == high) & (low > 0), low, 0)[holes]
+            faces = np.nonzero(is_empty & (beside != 0))
+            hole, neighbour = holes[faces], beside[faces]
+            np.minimum.at(low, hole, neighbour)
+            np.maximum.at(high, hole, neighbour)
+    return labels + np.where((low == high) & (low > 0), low, 0).take(holes)

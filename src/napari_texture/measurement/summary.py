@@ -8,6 +8,7 @@ lengths and moments do not depend on the tiling. A whole image is one tile.
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations_with_replacement, product
+from string import digits
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -101,19 +102,22 @@ def component_sums(
     """Sum over each component's pixels in the core. Positions are those in the whole image."""
     counted = np.zeros(components.numbers.shape, bool)
     counted[placement.inner] = components.present[placement.inner]
-    number = components.numbers[counted].astype(np.intp)
+    number = components.numbers[counted]
+    # Adding up each run of one component first is several times as fast as counting by pixels.
+    runs = np.flatnonzero(np.diff(number, prepend=-1))
+    number = number[runs].astype(np.intp)
 
     def total(values: NDArray[Any]) -> NDArray[Any]:
-        return np.bincount(number, values, len(components))
+        return np.bincount(number, np.add.reduceat(values, runs, dtype=float), len(components))
 
-    labels, sight = components.value[components.numbers], placement.sight(components.spacing)
+    labels, sight = components.value.take(components.numbers), placement.sight(components.spacing)
     thickness = local_thickness(labels, components.valid, components.spacing, components.offsets)
     is_wide = (thickness > _WIDE * sight) & (labels != 0)
     sums = {
         "label": components.value.astype(np.int64),
         "count": 1,
         "lumped": 0,
-        "pixels": np.bincount(number, minlength=len(components)),
+        "pixels": total(counted[counted]).astype(np.int64),
         "boundary": total(components.boundary_density[counted]),
         "thickness": total(np.where(is_wide, 0, thickness)[counted]),
         "wide": total(is_wide[counted]),
@@ -124,8 +128,8 @@ def component_sums(
     ]
     for axis, at in enumerate(position):
         low, high = np.full((2, len(components)), [[np.inf], [-np.inf]])
-        np.minimum.at(low, number, at)
-        np.maximum.at(high, number, at)
+        np.minimum.at(low, number, np.minimum.reduceat(at, runs))
+        np.maximum.at(high, number, np.maximum.reduceat(at, runs))
         sums |= {f"low{axis}": low, f"high{axis}": high, f"position{axis}": total(at)}
     slope = [along[counted] for along in Gradients(image, components).components] if image else []
     for name, vector in (("moment", position), ("tensor", slope)):
@@ -144,7 +148,7 @@ def with_crossings(sums: pd.DataFrame, spacing: tuple[float, ...]) -> pd.DataFra
     crosses = (spans.sum(axis=1) >= max(ndim - 1, 1)) & (sums["label"] > 0) & (sums["lumped"] == 0)
     own = sums[crosses]
     pixels = own[["pixels"]].to_numpy()
-    mean = own.filter(like="position").to_numpy() / pixels
+    mean = _per_axis(own, "position") / pixels
     moments = _symmetric(own, "moment", ndim) / pixels[:, np.newaxis]
     covariance = moments - mean[:, np.newaxis] * mean[..., np.newaxis] + np.eye(ndim) / 12
     extent = (np.ptp(_bounds(sums), axis=0) + 1) * spacing
@@ -201,29 +205,35 @@ def _symmetric(sums: pd.DataFrame, name: str, ndim: int) -> NDArray[np.float64]:
     return sums[entries].to_numpy(float).reshape(-1, ndim, ndim)
 
 
+def _per_axis(sums: pd.DataFrame, name: str) -> NDArray[np.float64]:
+    return np.column_stack([sums[key].to_numpy() for key in sums if str(key).startswith(name)])
+
+
 def _bounds(sums: pd.DataFrame) -> NDArray[np.float64]:
     """Return the first and the last position, along each axis, of any pixel that counts."""
-    return np.nan_to_num(
-        [sums.filter(like="low").min(), sums.filter(like="high").max()], posinf=0, neginf=0
-    )
+    low, high = _per_axis(sums, "low"), _per_axis(sums, "high")
+    return np.nan_to_num([low.min(axis=0), high.max(axis=0)], posinf=0, neginf=0)
 
 
 def _spans(sums: pd.DataFrame) -> NDArray[np.bool_]:
     """Tell for each row and axis whether it reaches from one of the `_bounds` to the other."""
-    low, high = (sums.filter(like=name).to_numpy() for name in ("low", "high"))
     first, last = _bounds(sums)
-    return (low == first) & (high == last)
+    return (_per_axis(sums, "low") == first) & (_per_axis(sums, "high") == last)
 
 
 def _add_up(sums: pd.DataFrame, groups: NDArray[Any]) -> pd.DataFrame:
-    by_group = sums.groupby(groups)
-    lows, highs = (list(sums.filter(like=name)) for name in ("low", "high"))
-    totals = by_group.sum()
-    totals[lows], totals[["label", *highs]] = (
-        by_group[lows].min(),
-        by_group[["label", *highs]].max(),
+    """Return a row for each of the `groups`, which are numbered from 0 without gaps."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    merging = {"low": np.minimum, "high": np.maximum, "label": np.maximum}
+    return pd.DataFrame(
+        {
+            name: merging.get(name.rstrip(digits), np.add).reduceat(
+                sums[name].to_numpy()[order], starts
+            )
+            for name in map(str, sums)
+        }
     )
-    return totals
 
 
 def _seams(components: Components, placement: Placement) -> NDArray[np.int64]:
@@ -267,6 +277,6 @@ def _own(found: Granulometry, components: Components, placement: Placement) -> p
     """Return the particles that are centred in the core, and the label that each mostly has."""
     particles = found.particles[["polarity", "equivalent_diameter", "area", "weight"]]
     particles = particles.assign(
-        label=found.region_of_particles(components.value[components.numbers])
+        label=found.region_of_particles(components.value.take(components.numbers))
     )
     return particles[placement.holds(found.particles, components.spacing)]
