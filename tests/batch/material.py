@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import tifffile
+from scipy import ndimage
 
 from napari_texture import Library, samples
 
@@ -27,6 +28,15 @@ def pair(side=128, shift=0):
     truth = np.broadcast_to(1 + (np.arange(side) >= side * 0.45), (side, side))
     textures = [np.roll(samples.texture(name), shift, 1)[:side, :side] for name in _TEXTURES]
     return np.choose(truth - 1, textures), truth
+
+
+def flawed(seed=0, side=128):
+    """Return an even grain with a glaring flaw, and the flaw's mask."""
+    grain = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(side, side)), 1)
+    flaw = np.zeros((side, side), bool)
+    flaw[50:66, 80:96] = True
+    image = np.where(flaw, 250 * (np.arange(side) // 2 % 2), 120 + 40 * grain)
+    return image.astype(np.uint8), flaw
 
 
 def strokes(side=128):

@@ -6,6 +6,8 @@ from .files import list_classes as list_classes
 from .files import list_images as list_images
 from .files import open_image as open_image
 from .files import read_pixel_size as read_pixel_size
+from .finding import defects_files as defects_files
+from .finding import similar_files as similar_files
 from .measuring import measure_files as measure_files
 from .recognising import classify_files as classify_files
 from .recognising import describe_files as describe_files

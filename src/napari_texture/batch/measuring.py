@@ -87,7 +87,7 @@ def measure_files(
     if wanted is None and (class_name is not None or each):
         raise ValueError("class_name and each are for objects. Say which, with objects=.")
     settings |= {"objects": asdict(wanted)} if wanted else {}
-    unit = _common_unit([*listing.images, *filter(None, paired or ())], reading)
+    unit = common_unit([*listing.images, *filter(None, paired or ())], reading)
     tasks = list(zip(listing.images, paired or [None] * len(listing.images), strict=True))
     with Journal.open(out, listing.images, settings | {"unit": unit or "px"}, progress) as journal:
         job = _Job(recipe, paired is not None, reading, unit, tile_size, journal, wanted)
@@ -96,7 +96,8 @@ def measure_files(
         return journal.finish(listing, outcomes, columns)
 
 
-def _common_unit(paths: list[Path], reading: Reading) -> str | None:
+def common_unit(paths: list[Path], reading: Reading) -> str | None:
+    """Return the unit of a table: that of the first image which has a pixel size."""
     sizes = (read_pixel_size(path, reading.series) for path in paths)
     size = reading.pixel_size or next(filter(None, sizes), None)
     return size.unit if size else None

@@ -23,22 +23,29 @@ def source_name(path: Path, folder: Path) -> str:
 
 
 def outputs_in(
-    folder: Path, suffixes: Sequence[str] = tuple(OUTPUT_SUFFIXES.values())
+    folder: Path, suffixes: Sequence[str] = tuple(OUTPUT_SUFFIXES.values()), kind: str | None = None
 ) -> dict[str, Path]:
-    """Return the segmentations in a folder by the `source_name` of their inputs."""
+    """Return the segmentations in a folder by the `source_name` of their inputs.
+
+    With a `kind`, return instead the objects that such a search has found.
+    """
     found = (path for path in sorted(folder.iterdir()) if path.name.endswith(tuple(suffixes)))
-    return {record["source"]: path for path in found if (record := read_record(path))}
+    return {
+        record["source"]: path
+        for path in found
+        if (record := read_record(path)) and record["settings"].get("find") == kind
+    }
 
 
 def assign_outputs(
-    inputs: Sequence[Path], folder: Path, suffix: str, strokes: Path | None
+    inputs: Sequence[Path], folder: Path, suffix: str, strokes: Path | None, kind: str | None = None
 ) -> list[Path]:
     """Return ``folder/<stem><suffix>`` for each input, or a longer name where that is taken.
 
     An input keeps the output that an earlier run gave it. Any other file keeps its place, and
     so does an output that now serves as `strokes`.
     """
-    earlier = outputs_in(folder, [suffix])
+    earlier = outputs_in(folder, [suffix], kind)
     protected = {path.resolve() for path in (*inputs, strokes) if path}
     taken = {
         _spelling(path.name)
@@ -78,16 +85,21 @@ def claimed(
 
 @contextmanager
 def claimed_probabilities(
-    path: Path, labels: Path, suffix: str, is_asked: bool, progress: Progress
+    path: Path,
+    labels: Path,
+    suffix: str,
+    is_asked: bool,
+    progress: Progress,
+    word: str = "probabilities",
 ) -> Iterator[Path | None]:
     """Lock and yield the place of the probabilities that go with the `labels` of an input.
 
     If they are not asked for, yield None, unless there are earlier ones: those must not be left
-    beside labels that they do not belong to.
+    beside labels that they do not belong to. The file's name has the `word`.
     """
     stem, source = labels.name.removesuffix(suffix), source_name(path, labels.parent)
     for number in chain([""], (f"-{number}" for number in count(2))):
-        candidate = labels.with_name(f"{stem}-probabilities{number}{suffix}")
+        candidate = labels.with_name(f"{stem}-{word}{number}{suffix}")
         if not is_asked and _is_free(candidate):
             yield None
             return

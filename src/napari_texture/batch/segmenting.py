@@ -133,9 +133,9 @@ class _Job:
             "content": content_digest(path),
             "settings": self.settings,
         }
-        if probabilities and _is_done(probabilities, "probabilities", record):
+        if probabilities and is_done(probabilities, "probabilities", record):
             probabilities = None
-        has_labels = _is_done(output, "classes", record)
+        has_labels = is_done(output, "classes", record)
         if has_labels and not probabilities:
             return Outcome(output.name, is_new=False)
         stack = self.reading.open(path, self.recipe.unit)
@@ -158,7 +158,8 @@ class _Job:
         return Outcome(output.name, notes=(*result.notes, *stack.notes))
 
 
-def _is_done(output: Path, holding: Holding, record: dict[str, Any]) -> bool:
+def is_done(output: Path, holding: Holding, record: dict[str, Any]) -> bool:
+    """Tell whether an output is whole, and was made as `record` says."""
     if not record.items() <= read_record(output, holding).items():
         return False
     try:

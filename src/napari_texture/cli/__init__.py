@@ -4,6 +4,7 @@ import typer
 
 from . import library, project
 from .demo import demo
+from .find import defects, similar
 from .objects import objects
 from .recognise import classify, describe, evaluate
 from .regions import measure, segment
@@ -15,7 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (demo, segment, measure, objects, classify, describe, evaluate, project.report):
+_SINGLE = demo, segment, similar, defects, measure, objects, classify, describe, evaluate
+for command in (*_SINGLE, project.report):
     app.command(no_args_is_help=command is not demo)(command)
 app.add_typer(library.app, name="library")
 app.add_typer(project.app, name="project")
