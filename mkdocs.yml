@@ -12,6 +12,7 @@ nav:
   - Tasks:
       - Open images: widgets.md
       - Segment: segment-widget.md
+      - Find a texture or defects: finding.md
       - Measure: measure-widget.md
       - Review a folder: projects.md
       - Verify fractions: point-checks.md

@@ -1,8 +1,9 @@
 """Make the manual's pictures of the widgets from the samples.
 
-Run ``python docs/make_pictures.py``; with no screen, put ``xvfb-run -a`` first.
+Run ``python docs/make_pictures.py [NAME...]``; with no screen, put ``xvfb-run -a`` first.
 """
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -45,6 +46,12 @@ def _segment(widget, image, truth, strokes):
     press(widget)
 
 
+def _similar(widget, image, truth, strokes):
+    strokes.data, strokes.selected_label = strokes.data * (strokes.data == 2), 2
+    widget.tabs.setCurrentIndex(1)
+    press(widget)
+
+
 def _by_region(widget, image, truth, strokes):
     truth.visible, truth.contour, truth.opacity = True, 3, 1
     widget.regions.value = truth
@@ -72,6 +79,7 @@ def _project(widget, *layers):
 
 SCENES = {
     "Segment": ("micrograph", _segment),
+    "Similar": ("micrograph", _similar, "Segment"),
     "Shapes": ("mosaic", _plain),
     "Sieve": ("particles", _plain),
     "Measure": ("particles", _plain),
@@ -81,12 +89,12 @@ SCENES = {
 }
 
 
-def make_picture(name, sample, act):
+def make_picture(name, sample, act, title=None):
     """Save the canvas and one widget, without napari's own panels."""
     viewer = napari.Viewer()
     viewer.theme = "dark"
     layers = viewer.open_sample("napari-texture", sample)
-    dock, widget = viewer.window.add_plugin_dock_widget("napari-texture", name)
+    dock, widget = viewer.window.add_plugin_dock_widget("napari-texture", title or name)
     window = dock.window()
     for other in window.findChildren(QDockWidget):
         other.setVisible(other is dock)
@@ -107,5 +115,5 @@ def make_picture(name, sample, act):
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for name, scene in SCENES.items():
-        make_picture(name, *scene)
+    for name in sys.argv[1:] or SCENES:
+        make_picture(name, *SCENES[name])

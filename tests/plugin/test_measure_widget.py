@@ -1,14 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from napari.layers import Labels
+from napari.layers import Labels, Shapes
 from qtpy.QtCore import Qt
 
 from benchmarks.discs import discs
+from napari_texture._core.palette import CLASS_COLOURS
 from napari_texture.plugin.measure import widget as measure_widget
 from napari_texture.plugin.measure.plots import _round_numbers
 from napari_texture.plugin.measure.reports import MEASURES
 from napari_texture.plugin.measure.widget import MeasureWidget
+from napari_texture.plugin.region_names import region_colours
 from napari_texture.plugin.source import Extent
 
 IMAGE = np.hstack([discs([radius] * n, (64, 64), gap=8)[0] for radius, n in ((5, 4), (10, 2))])
@@ -241,3 +243,9 @@ def test_a_table_goes_with_its_channel(widget, viewer, measure):
     measure("particles")
     widget.picker.channels.value = list(widget.picker.channels.entries)[1]
     assert widget.view.isHidden()
+
+
+@pytest.mark.parametrize("faces", [["white", "white"], ["#333333", "#555555"]])
+def test_grey_shapes_are_plotted_in_the_colours_of_classes(faces):
+    shapes = Shapes([[(0, 0), (9, 9)], [(20, 20), (29, 29)]], face_color=faces)
+    assert list(region_colours(shapes, [1, 2]).values()) == list(CLASS_COLOURS[:2])

@@ -11,7 +11,9 @@ from qtpy.QtWidgets import QMessageBox
 
 import napari_texture as nt
 from napari_texture.measurement import Edit
+from napari_texture.plugin import layers
 from napari_texture.plugin.measure.widget import MeasureWidget
+from napari_texture.plugin.project.tool import Order
 from napari_texture.plugin.project.widget import ProjectWidget
 from napari_texture.plugin.segment.widget import SegmentWidget
 from napari_texture.project.pictures import picture_of
@@ -251,5 +253,37 @@ def test_whole_images_are_given_their_class_and_counted(widget, click, tmp_path)
         click(lambda label=label: page.table.picked.emit(label))
     assert page.list.isWrapping()
     assert [page.table.topLevelItem(row).text(1) for row in (0, 1)] == ["3 images"] * 2
-    widget.tool.is_doubtful_first.value = True
+    widget.tool.order.value = Order.DOUBTFUL
     assert {entry.name[-5] for entry in widget.tool.entries.value[:2]} == {"2"}
+
+
+def choose_order(widget, click, order):
+    choice = widget.reviewing.order
+    place = list(Order).index(order)
+    return click(lambda: (choice.setCurrentIndex(place), choice.activated.emit(place)))
+
+
+def test_images_are_ranked_by_the_strokes_of_a_class(widget, project, click, run_script):
+    tool = widget.tool
+    assert "has no stroke" in choose_order(widget, click, Order.SIMILAR)
+    assert widget.reviewing.order.value is Order.ADDED
+
+    click(lambda: tool.show(project["hot/a.png"]))
+    click(lambda: widget.reviewing.table.picked.emit(2))
+    widget.workspace.options.thresholds["similar"].value = 0.3
+    assert "Ranked" in choose_order(widget, click, Order.SIMILAR)
+    table = project.rank_similar("hot/a.png", 2, threshold=0.3)
+    assert [entry.name for entry in tool.entries.value] == list(table["image"])
+    pd.testing.assert_frame_equal(run_script(widget)["ranking"], table)
+
+    click(widget.reviewing.next_button)
+    entry, tint = tool.shown_entry(), layers.find(widget.viewer, shown(widget).image, "likeness")
+    share = table.set_index("image")["area_fraction"][entry.name]
+    assert np.mean(tint.data >= 0.3) == pytest.approx(share)
+    assert widget.reviewing.list.status(entry)[0] == f"{share:.1%} alike"
+    assert not shown(widget).result.visible
+
+    choose_order(widget, click, Order.ADDED)
+    assert tint not in widget.viewer.layers
+    assert shown(widget).result.visible
+    assert tool.entries.value == list(project)

@@ -122,6 +122,39 @@ def info(folder: Folder) -> None:
 
 
 @command
+@sharing(workers)
+def similar(
+    folder: Folder,
+    name: Annotated[str, Argument(help="The image that has the strokes, as `info` lists it.")],
+    of_class: Annotated[str, Argument(metavar="CLASS", help="Their class's name.")],
+    out: Annotated[Path | None, Option(metavar="CSV", help="Also write the table.")] = None,
+    threshold: Annotated[float | None, Option(help="Lower finds more. By default 0.5.")] = None,
+    **shared: Any,
+) -> None:
+    """List the images by how much they hold of a texture that is painted on one, the most first.
+
+    For example:
+      napari-texture project similar steel.texproj "air cooled/field 1.tif" pearlite
+    """
+    from ..batch.tables import Journal
+
+    given: Any = {} if threshold is None else {"threshold": threshold}
+    settings = {"example": name, "class": of_class} | given
+    with (
+        nt.Project(folder, read_only=True) as project,
+        working("Searching") as progress,
+        Journal.open(out, [], settings, progress) as journal,
+    ):
+        table = project.rank_similar(name, of_class, progress=progress, **given, **shared)
+        journal.write(table)
+    for image, share, problem in table[["image", "area_fraction", "problem"]].to_numpy():
+        typer.echo(
+            f"{image}: {problem}" if problem else f"{share:6.1%}  {image}", err=bool(problem)
+        )
+    raise typer.Exit(int(table["problem"].any()))
+
+
+@command
 def accept(folder: Folder, names: Names) -> None:
     """Freeze the results of images, so that nothing learned later moves them."""
     _each(folder, names, "accept")

@@ -17,7 +17,7 @@ from qtpy.QtWidgets import QWidget
 
 from .._core.palette import LABEL_COLOURS
 from . import dialogs, layers, strokes
-from .grid import Grid
+from .grid import Grid, resample
 from .open_library import OpenLibrary
 from .picker import ImagePicker
 from .source import Source
@@ -107,7 +107,7 @@ class PaintedClasses(QObject):
 
     def ensure_strokes(self) -> Labels:
         """Return the strokes layer, making it if there is none."""
-        if layers.image_of(self.strokes.value, "segmentation"):
+        if layers.is_live_result(self.strokes.value):
             raise ValueError("Each run replaces that layer. Choose another one for the strokes.")
         if self.strokes.value is not None:
             return self.strokes.value
@@ -176,6 +176,23 @@ class PaintedClasses(QObject):
             raise ValueError(f"There are {_MOST_CLASSES} classes already. Clear one first.")
         self.include([label])
         self.pick_brush(label)
+
+    def fill(self, grid: Grid, inside: NDArray[np.bool_], label: int) -> None:
+        """Paint a mask that lies on `grid`, around other strokes, in a step that can be undone."""
+        layer = self.ensure_strokes()
+        own = layers.grid_of(layer, self.image)
+        shared = np.s_[-layer.ndim :]  # strokes with fewer axes lie on every plane
+        grid = Grid(grid.start[shared], grid.step[shared], grid.shape[shared])
+        if (painted := resample(inside.reshape(grid.shape), grid, own)) is not None:
+            layer.data_setitem(np.nonzero(painted & (np.asarray(layer.data) == 0)), label)
+
+    def put_under(self, layer: Layer) -> None:
+        """Move a result below the strokes, unless these lie below the image."""
+        stack = self._viewer.layers
+        drawn = [stack.index(each) for each in self.drawn.values()]
+        if drawn and min(drawn) > stack.index(self.image):
+            with layers.selection_kept(self._viewer):
+                stack.move(stack.index(layer), min(drawn))
 
     def clear_class(self) -> None:
         """Erase the picked class's strokes in one step that can be undone, or else remove it."""

@@ -119,6 +119,11 @@ def image_of(layer: Layer | None, role: str) -> Image | None:
     return origin.image() if origin and origin.role == role else None
 
 
+def is_live_result(layer: Layer | None) -> bool:
+    """Return whether these are labels that the Segment widget makes anew after a stroke."""
+    return any(image_of(layer, role) for role in ("segmentation", "similar", "defects"))
+
+
 def counterpart(viewer: ViewerModel, layer: Layer | None, image: Image | None) -> Any:
     """Return `layer` or, if it was made of another image, what plays its role for this one."""
     origin = _origins.get(layer) if layer else None

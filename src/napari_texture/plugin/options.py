@@ -5,6 +5,7 @@ from typing import Any
 
 from qtpy.QtCore import QObject, Signal
 
+from ..detection import DEFECT_THRESHOLD, SIMILARITY_THRESHOLD
 from ..library.collection import Library
 from ..segmentation import SegmentOptions
 from .values import Option, Value
@@ -14,7 +15,7 @@ class SegmentSettings(QObject):
     """The settings from which each run's `SegmentOptions` are made.
 
     `class_smoothness` holds a further factor for some classes, by name: their labels differ from
-    image to image.
+    image to image. `thresholds` turn the maps of similarity and of defects into objects.
     """
 
     changed = Signal()
@@ -29,6 +30,10 @@ class SegmentSettings(QObject):
             False, "Leave unknown textures blank", "Areas unlike every class get no label"
         )
         self.class_smoothness = Value({})
+        self.thresholds = {
+            "similar": Value(SIMILARITY_THRESHOLD),
+            "defects": Value(DEFECT_THRESHOLD),
+        }
         for each in (self.smoothness, self.texture_size, self.leave_unknown, self.class_smoothness):
             each.changed.connect(self.changed)
 
@@ -47,6 +52,10 @@ class SegmentSettings(QObject):
             leave_unknown=self.leave_unknown.value and library is not None,
             **others,
         )
+
+    def of_search(self, library: Library | None = None) -> SegmentOptions:
+        """Return only those options that bear on a map of similarity or of defects."""
+        return SegmentOptions(library=library, texture_size=self.texture_size.value)
 
     def smooth_class(self, name: str, factor: float) -> None:
         """Set a class's factor on the smoothness."""

@@ -70,6 +70,14 @@ class ImagePicker(QObject):
         self.is_limited_to_screen, self._view = is_limited, None
         self._refresh()
 
+    def copy(self, other: "ImagePicker") -> None:
+        """Make the choices of another picker, as far as this one offers them."""
+        for name in ("channels", "extent", "level", "mask"):
+            if (value := getattr(other, name).value) in getattr(self, name).entries:
+                getattr(self, name).value = value
+        self.is_limited_to_screen, self._view = other.is_limited_to_screen, other._view
+        self._refresh()
+
     def peek(self) -> Source | None:
         """Return `unmasked_source` for the same part, or None if there is none."""
         with suppress(ValueError):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from napari.utils import DirectLabelColormap
+from napari.utils import Colormap, DirectLabelColormap
 from numpy.typing import NDArray
 
 from ..measurement.headers import with_units
@@ -16,6 +16,7 @@ from .pixel_size import time_step
 from .source import Source
 
 _OBJECTS = "#ff00ff"
+_HEAT = Colormap(["#2060ff00", "#2060ff00", "#00c0ff70", "#40ffa080", "#ffff4090"], name="found")
 
 
 def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -67,6 +68,11 @@ def outlined() -> dict[str, Any]:
     """Return the looks of a layer of objects: outlines in one colour that no class has."""
     colours = DirectLabelColormap(color_dict={0: "transparent", None: _OBJECTS})
     return {"colormap": colours, "contour": 1, "opacity": 1.0}
+
+
+def tinted(threshold: float) -> dict[str, Any]:
+    """Return the looks of a map: clear where it is low, and coloured from its usual threshold."""
+    return {"colormap": _HEAT, "contrast_limits": (0, 2 * threshold)}
 
 
 def label_features(table: pd.DataFrame) -> pd.DataFrame:

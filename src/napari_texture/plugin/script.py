@@ -21,6 +21,7 @@ _MODULES = {
     "pd": "import pandas as pd",
 }
 _NAMES = {
+    "napari_texture.detection": ("map_series",),
     "napari_texture.plugin": ("Grid", "current_library", "read_labels", "read_regions"),
     "napari_texture.recognition": ("class_curves", "region_curves", "texture_curves"),
     "napari_texture.segmentation": ("segment_series",),
@@ -131,6 +132,27 @@ def cutting(source: Source, labels: Mapping[str, Layer | None]) -> Cutting:
     each = [f"image = nt.prepare({', '.join(arguments)}){comment}"]
     each += [f"{name} = {cut_labels(name, layer)}" for name, layer in labels.items()]
     return Cutting(once, loop, each)
+
+
+def gathering(
+    source: Source, drawn: Mapping[str, Layer], classes: list[int], *further: str
+) -> tuple[list[str], list[str]]:
+    """Return the lines that make an image and its strokes, or lists of them, and their names.
+
+    `drawn` has the layers of "strokes" and of "polygons", if they count, and `classes` the class of
+    each polygon. `further` lines are run on each image.
+    """
+    lines, loop, each = cutting(source, drawn)
+    if "polygons" in drawn:
+        each.append(f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))")
+    each += further
+    variables = ["image", "strokes"] if drawn else ["image"]
+    if not loop:
+        return lines + each, variables
+    each += [f"{name}_series.append({name})" for name in variables]
+    variables = [f"{name}_series" for name in variables]
+    lines += [f"{name} = []" for name in variables]
+    return [*lines, f"{loop}:", indent("\n".join(each), "    ")], variables
 
 
 def _index_into(layer: Layer, source: Source, index: tuple[Any, ...]) -> tuple[Any, ...] | None:

@@ -112,11 +112,11 @@ class Tool(QObject):
     def on_regions(self, action: Callable[[], object]) -> None:
         """Call `action` now or, if the regions are a segmentation under way, once that is done."""
         regions = self.picker.regions.value
-        if self.workspace.is_segmenting.value and layers.image_of(regions, "segmentation"):
+        if self.workspace.is_segmenting.value and layers.is_live_result(regions):
             self._waiting = action
             self.say("Waiting for the segmentation to finish.")
         elif regions in self.workspace.drafts:
-            raise ValueError(f"“{regions.name}” is only a rough draft. Press Segment to finish it.")
+            raise ValueError(f"“{regions.name}” is only a rough draft. Finish it in Segment.")
         else:
             action()
 

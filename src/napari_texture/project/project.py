@@ -3,13 +3,16 @@
 from pathlib import Path
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from .._core.progress import Progress, silent
+from .._core.progress import Progress, portion, silent
 from ..batch.report import Report
 from ..batch.running import LOCAL, Workers
+from ..detection import SIMILARITY_THRESHOLD
 from ..io.folders import PathLike
 from . import exports, report, tables
 from .document import Which
+from .ranking import Likeness
 from .review import Review
 
 
@@ -65,6 +68,25 @@ class Project(Review):
         ``verified_low`` and ``verified_high``. Of classified images it has the ``count``.
         """
         return tables.group_table(self, self.table(workers=workers, progress=progress))
+
+    def rank_similar(
+        self,
+        image: Which,
+        example: str | int | ArrayLike,
+        *,
+        threshold: float = SIMILARITY_THRESHOLD,
+        workers: Workers = LOCAL,
+        progress: Progress = silent,
+    ) -> pd.DataFrame:
+        """Rank the images by how much they hold of a texture on one of them. Nothing is changed.
+
+        The `example` is the name or label of a class that is painted on `image`, or a mask. There
+        is a row for each image that is not excluded, the most first: ``image``, ``group``, the
+        ``area_fraction`` where `similarity_map` reaches `threshold`, and any ``problem``.
+        """
+        with workers.limited():
+            likeness = Likeness.of(self, image, example, portion(progress, 0, 0.1))
+        return likeness.rank(threshold, workers, portion(progress, 0.1, 1))
 
     def report(
         self, path: PathLike, *, workers: Workers = LOCAL, progress: Progress = silent

@@ -16,11 +16,11 @@ from ..._core.units import canonical_unit
 from ...measurement import Edit, Measured, ObjectOptions, statistics_with_units
 from ...measurement.headers import statistics_row
 from .. import layers
+from ..pen import Pen
 from ..result_tables import one_table, outlined
 from ..source import Source
 from ..tool import Snapshot, Tool
 from ..workspace import Workspace
-from .pen import Pen
 from .reports import MEASURES, OBJECT_KINDS, Outcome
 from .scale_bar import SCALE_BAR, ask_for_length
 
@@ -29,10 +29,16 @@ _ROLES = (*MEASURES, *OBJECT_KINDS, _TEST_LINES, _CROSSINGS, _CHOSEN, _THICKNESS
 _FIRST_COLUMNS = ["equivalent_diameter", "circularity", "area", "touches_border"]
 _MARKED = "#00a0ff"
 
+EACH_LABEL = "each label"
+"""In place of a class: the regions are objects already."""
+
 
 @dataclass(frozen=True)
 class _Unedited:
-    """Each image of a source with its objects as they were found, and what they came from."""
+    """Each image of a source with its objects as they were found, and what they came from.
+
+    The workspace keeps their options for the `owner`: the image, or regions that are objects.
+    """
 
     source: Source
     snapshot: Snapshot
@@ -40,6 +46,7 @@ class _Unedited:
     drawn: dict[str, Layer | None]
     images: list[Image]
     labels: list[NDArray[Any]]
+    owner: Layer
 
 
 class MeasureTool(Tool):
@@ -55,16 +62,24 @@ class MeasureTool(Tool):
 
     @property
     def options(self) -> Any:
-        """The active image's `ObjectOptions`, or None."""
-        return self.workspace.objects.get(self.layer)
+        """The `ObjectOptions` of the objects on show, or else of the active image, or None."""
+        return self.workspace.objects.get(self._owner)
+
+    @property
+    def _owner(self) -> Any:
+        return self.layer if self._unedited is None else self._unedited.owner
 
     def find_objects(self, kind: Any, of: int | str, splitting: float) -> None:
-        """Find and measure the objects of a class, or the particles of a polarity."""
+        """Find and measure the objects of a class, `EACH_LABEL`, or a polarity's particles."""
         source, objects = self.source(), self.workspace.objects
-        options = objects.earlier(source.layer, kind, of) or ObjectOptions(of, kind=kind)
+        are_objects = of == EACH_LABEL
+        owner, of = (self.picker.regions.value, 1) if are_objects else (source.layer, of)
+        options = objects.earlier(owner, kind, of) or ObjectOptions(of, kind=kind)
         options = replace(self._in_present_unit(options, source), splitting=splitting)
         layer = None if isinstance(of, str) else self.picker.regions.value
-        is_segmented = kind == "objects" and layers.image_of(layer, "segmentation")
+        is_segmented = (
+            kind == "objects" and not are_objects and layers.image_of(layer, "segmentation")
+        )
         drawn = {"regions": layer, "strokes": self.workspace.classes.strokes.value}
         drawn = {name: each for name, each in drawn.items() if name == "regions" or is_segmented}
         regions, strokes = (
@@ -72,26 +87,28 @@ class MeasureTool(Tool):
             for name in ("regions", "strokes")
         )
         snapshot, self._unedited = Snapshot(source, layer), None
-        objects.set(source.layer, options)
+        objects.set(owner, options)
 
         def work(progress: Progress) -> _Unedited:
             images = [source.read(number) for number in range(len(source))]
-            labels = [
-                options.label(images[number], regions[number], strokes[number], share)
+            labels: Any = [
+                regions[number]
+                if are_objects
+                else options.label(images[number], regions[number], strokes[number], share)
                 for number, share in in_turn(range(len(source)), progress)
             ]
-            return _Unedited(source, snapshot, options, drawn, images, labels)
+            return _Unedited(source, snapshot, options, drawn, images, labels, owner)
 
         def show(unedited: _Unedited) -> None:
             self._unedited = unedited
-            self._follow_options(source.layer)
+            self._follow_options(owner)
 
         self.run(work, show, source=source, text="Finding objects", watch=[layer])
 
     def change(self, **changes: Any) -> None:
         """Change the limits or the edits of the active image's objects."""
         if self.options is not None:
-            self.workspace.objects.set(self.layer, replace(self.options, **changes))
+            self.workspace.objects.set(self._owner, replace(self.options, **changes))
 
     def undo(self) -> None:
         """Take back the last edit."""
@@ -133,13 +150,15 @@ class MeasureTool(Tool):
 
     def _drop_objects(self) -> None:
         if self.found.value is None or self.found.value.kind not in OBJECT_KINDS:
-            self._unedited = None
+            unedited, self._unedited = self._unedited, None
+            if unedited and layers.is_live_result(unedited.owner) and self.found.value is None:
+                self.show_only(unedited.source)  # they would pass for the new ones
             if self.pen.value != SCALE_BAR:
                 self.pen.put_down()
 
     def _follow_options(self, layer: Layer) -> None:
         unedited, options = self._unedited, self.workspace.objects.get(layer)
-        if unedited is None or options is None or unedited.source.layer is not layer:
+        if unedited is None or options is None or unedited.owner is not layer:
             return
         if replace(unedited.options, limits=options.limits, edits=options.edits) != options:
             return  # they are those of other objects
@@ -156,6 +175,8 @@ class MeasureTool(Tool):
         def show(both: tuple[list[Measured], Outcome]) -> None:
             found, outcome = both
             self.show_only(source, *self._show_layers(source, options.kind, found))
+            if layers.is_live_result(layer):  # its outlines would hide the edits
+                unedited.owner.visible = False
             outcome.summary = _summary(outcome, found, options)
             self.say(outcome.summary)
             self.found.publish(outcome, unedited.snapshot)
@@ -197,10 +218,13 @@ def _outcome(unedited: _Unedited, options: list[ObjectOptions], found: list[Meas
     pooled = options[0].pool(found, canonical_unit(unit))
     chosen = repr(options[0]) if len(source) == 1 else f"{options!r}[len(results)]"
     strokes = ", scribbles=strokes" * ("strokes" in unedited.drawn)
+    call = f"find(image, regions{strokes}"
+    if unedited.owner is not source.layer:
+        call = "measure(regions, image"
     start = (
         "from napari_texture.measurement import Edit, ObjectOptions, statistics_with_units\n"
         f"options = {chosen}\n"
-        f"found = options.find(image, regions{strokes}, unit={canonical_unit(unit)!r})\n"
+        f"found = options.{call}, unit={canonical_unit(unit)!r})\n"
     )
     summary = f"{start}result = statistics_with_units(found.statistics, {unit!r}, {ndim})"
     tables = {"Statistics": statistics_with_units(pooled, unit, ndim)}

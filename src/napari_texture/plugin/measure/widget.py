@@ -18,6 +18,7 @@ from .. import layers
 from ..base import TextureWidget
 from ..controls import FactorSlider, row
 from ..dialogs import ask_where_to_save
+from ..picker import ImagePicker
 from ..plots import BRIGHT
 from ..range_edit import RangeEdit
 from ..region_names import region_colours, region_names
@@ -37,7 +38,7 @@ from .objects_page import ObjectsPage
 from .plots import MOST_ROSES, MeasurePlots
 from .reports import MEASURES, OBJECT_KINDS, Outcome, Settings
 from .scale_bar import SCALE_BAR
-from .tool import MeasureTool
+from .tool import EACH_LABEL, MeasureTool
 
 _SEGMENTATIONS = ("segmentation", "saved labels")  # the roles of the layers to propose
 _WITH_PARTICLES = ("particles", "classes", "pieces")
@@ -133,6 +134,17 @@ class MeasureWidget(TextureWidget):
             raise ValueError("Segment the image first, and choose its segmentation as Regions.")
         splitting = round(math.log2(self.splitting.value), 1)
         return self.tool.find_objects(self.kind.value, self.of.value, splitting)
+
+    def take_over(self, picker: ImagePicker, regions: Labels, *, as_objects: bool) -> None:
+        """Measure another widget's result, on the pixels that it chose: as objects or classes."""
+        self.picker.copy(picker)
+        self.picker.regions.value = regions
+        self.kind.selection.value = "objects" if as_objects else "classes"
+        self._offer_choices()
+        if as_objects:
+            self.of.selection.value = EACH_LABEL
+            self.shown.selection.offer({"Objects": "Objects"})  # which has the cut ones too
+        self.measure_button.click()
 
     def _measure_image(self) -> None:
         tool, source, kind = self.tool, self.tool.source(), self.kind.value
@@ -258,9 +270,9 @@ class MeasureWidget(TextureWidget):
     def _show_pen(self) -> None:
         self.scale_bar.setChecked(self.tool.pen.value == SCALE_BAR)
 
-    def _show_options(self, *_: object) -> None:
+    def _show_options(self, changed: Layer | None = None) -> None:
         """Show the image's own choice of objects, as a project has kept it."""
-        if (options := self.tool.options) is not None:
+        if changed in (None, self.layer) and (options := self.workspace.objects.get(self.layer)):
             self.kind.selection.value = options.kind
             self._offer_choices()
             if options.source in self.of.selection.entries:
@@ -279,12 +291,7 @@ class MeasureWidget(TextureWidget):
         self.within.selection.offer(names if kind == "particles" else {})
         self.within.setVisible(bool(names) and kind == "particles")
         if kind in OBJECT_KINDS:
-            titles = {k: f"Boundaries: {n}" if kind == "grains" else n for k, n in names.items()}
-            kept = self.tool.options and self.tool.options.source
-            is_new = bool(names) and not set(names) & set(self.of.selection.entries)
-            self.of.selection.offer(titles | _WITHOUT_CLASSES[kind])
-            if is_new and (kept in names or not kept):  # the first class is mostly the matrix
-                self.of.selection.value = kept or [*names][:2][-1]
+            self._offer_sources(kind, layer, names)
         self.of.setVisible(kind in OBJECT_KINDS and self.of.value is not None)
         if source is not None:
             ndim = len(source.axes)
@@ -293,6 +300,20 @@ class MeasureWidget(TextureWidget):
             has_floor = kind in _WITH_PARTICLES
             text = f"{floor:.3g} ({MIN_PIXELS} pixels)" if has_floor else "any"
             self.diameters.low.setPlaceholderText(text)
+
+    def _offer_sources(self, kind: str, layer: Layer | None, names: dict[int, str]) -> None:
+        """Offer the regions' classes, their labels as they are, and what the image gives alone."""
+        sources, kept = self.of.selection, self.tool.options and self.tool.options.source
+        titles: Any = {k: f"Boundaries: {n}" if kind == "grains" else n for k, n in names.items()}
+        usual = kept or [None, *names][:3][-1]  # the first class is mostly the matrix
+        if kind == "objects" and isinstance(layer, Labels) and not layers.class_names(layer):
+            if layers.is_live_result(layer):
+                titles, usual = {}, EACH_LABEL
+            titles[EACH_LABEL] = "Each label is an object"
+        is_new = usual in titles and not titles.keys() & sources.entries.keys()
+        sources.offer(titles | _WITHOUT_CLASSES[kind])
+        if is_new:
+            sources.value = usual
 
     def _decide(self) -> None:
         self._is_decided.value = True

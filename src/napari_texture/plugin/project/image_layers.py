@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from ..._core.inputs import Image
 from ..._core.palette import CLASS_COLOURS
+from ...detection import SIMILARITY_THRESHOLD
 from ...project.pictures import shown_range
 from .. import layers
 from ..grid import Grid
 from ..pixel_size import set_pixel_size
+from ..result_tables import tinted
 from ..workspace import Workspace
 
 _OPACITY = 0.3
+_LIKENESS = "likeness"
 
 
 class ImageLayers:
@@ -61,7 +64,7 @@ class ImageLayers:
             self._workspace.left_out.take_over(self.image)
         else:
             for layer in self._made():
-                if layer not in (*self.own, self.left_out):
+                if layer not in (*self.own, self.left_out, self._likeness):
                     self._viewer.layers.remove(layer)
             self.lock(True)  # which also forgets what could be undone on the last image
             self.image.data = data
@@ -90,6 +93,26 @@ class ImageLayers:
     def show_result(self, labels: NDArray[Any]) -> None:
         """Show labels in place of the last."""
         self._put("segmentation", labels).editable = False
+
+    def show_likeness(self, scores: NDArray[Any]) -> None:
+        """Tint where the image is like an example, in place of the result's colours."""
+        data, looks = scores.reshape(self._grid.shape), tinted(SIMILARITY_THRESHOLD)
+        is_new = self._likeness is None
+        layers.show(self._viewer, self.image, self._grid, _LIKENESS, ImageLayer, data, **looks)
+        self._likeness.name, self.result.visible = f"{self.image.name} {_LIKENESS}", False
+        if is_new:
+            self._workspace.classes.put_under(self._likeness)
+
+    def drop_likeness(self) -> None:
+        """Take that tint away, and show the result again."""
+        if self._likeness is not None:
+            self.result.visible = True
+            with layers.selection_kept(self._viewer):
+                self._viewer.layers.remove(self._likeness)
+
+    @property
+    def _likeness(self) -> Any:
+        return layers.find(self._viewer, self.image, _LIKENESS)
 
     def show_left_out(self, mask: NDArray[Any]) -> Labels:
         """Tint the pixels that do not count."""

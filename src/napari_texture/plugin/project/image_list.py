@@ -90,6 +90,8 @@ class ImageList(QListView):
         status = project.status(entry)
         if entry.name in self.tool.problems and not entry.excluded:
             return _PROBLEMS.get(self.tool.problems[entry.name], "failed"), _BAD
+        if self.tool.ranking and entry.name in self.tool.ranking.shares:
+            return f"{self.tool.ranking.shares[entry.name]:.1%} alike", None
         if status == "to review" and (reasons := project.reasons(entry)):
             return reasons[0], _DOUBTFUL
         return status, _GOOD if status == "accepted" else None

@@ -16,9 +16,12 @@ from ..base import View
 from ..controls import row
 from ..segment.class_table import ClassTable
 from .image_list import ImageList
-from .tool import ProjectTool
+from .tool import Order, ProjectTool
 
-_ORDER = "Doubtful first: unsure, unlike the painted images, or with a class missing"
+_ORDER = (
+    "Doubtful first: unsure, unlike the painted images, or with a class missing. "
+    "Most like the strokes: by how much each image holds of the picked class, as painted on this."
+)
 
 
 class ReviewPage(View):
@@ -28,7 +31,7 @@ class ReviewPage(View):
 
     def __init__(self, tool: ProjectTool) -> None:
         super().__init__(tool)
-        self.order = self.choice("Order", _ORDER, tool.is_doubtful_first)
+        self.order = self.choice("Order", _ORDER, tool.order)
         self.add_button = self.button("Add", lambda: None, tooltip="Add images to the project")
         self.add_button.setMenu(
             self._menu({"A folder…": self.add_folder, "Files…": self.add_files})
@@ -71,6 +74,8 @@ class ReviewPage(View):
             growing=self.list,
         )
         self._picked = tool.setting("picked class", 1)
+        self.order.activated.connect(partial(self._explained, self._rank))
+        self.watch(tool.runner.changed, self._settle_order)
         self.list.clicked.connect(self._on_click)
         self.table.picked.connect(self._on_pick)
         self.table.renamed.connect(self._on_rename)
@@ -178,6 +183,21 @@ class ReviewPage(View):
             self._take_strokes().pick_brush(label)
         else:
             self._edit_each(self.list.selected or [entry], Project.assign, label)
+
+    def _rank(self, *_: object) -> None:
+        """Rank the images whenever that order is chosen, also once more."""
+        try:
+            if self.order.value is Order.SIMILAR:
+                strokes = self.tool.on_show.layers.strokes
+                has_brush = strokes is not None and strokes.editable
+                self.tool.rank(strokes.selected_label if has_brush else self._picked.value)
+        finally:
+            self._settle_order()
+
+    def _settle_order(self) -> None:
+        """Do not name a ranking that failed, or was cancelled."""
+        if self.order.value is Order.SIMILAR and not (self.tool.ranking or self.tool.is_locked):
+            self.tool.order.value = Order.ADDED
 
     def _edit_each(self, entries: list[Entry], edit: Any, value: Any) -> None:
         self.tool.edit(lambda project: [edit(project, entry, value) for entry in entries])

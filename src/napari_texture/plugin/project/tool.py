@@ -1,14 +1,17 @@
 """The Project widget's part of the workspace: the open project, and the image under review."""
 
 from collections.abc import Callable, Iterator
+from enum import Enum
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from qtpy.QtCore import QCoreApplication, Signal
 
-from ..._core.progress import Progress, in_turn
+from ..._core.progress import Progress, in_turn, portion
+from ...batch.running import LOCAL
 from ...project import Entry, Project, Result
 from ...project.learning import NothingToLearnError
+from ...project.ranking import Likeness
 from ...project.sources import CHANGED, MISSING, MissingImageError
 from ...segmentation import Segmenter
 from ..runner import Job, Runner
@@ -17,13 +20,27 @@ from ..values import Selection, Value
 from ..workspace import Workspace
 from .saving import OpenImage
 
-_ORDERS = {False: "As added", True: "Doubtful first"}
 _SCRIPT = """import napari_texture as nt
 
 project = nt.Project({path!r}, read_only=True)
 table = project.table()
 groups = project.group_table()
 """
+
+
+class Order(Enum):
+    """How the images are listed."""
+
+    ADDED = "As added"
+    DOUBTFUL = "Doubtful first"
+    SIMILAR = "Most like the strokes"
+
+
+class Ranking(NamedTuple):
+    """An example, and the share of each image that is like it, by the image's name."""
+
+    likeness: Likeness
+    shares: dict[str, float]
 
 
 class ProjectTool(Tool):
@@ -34,6 +51,9 @@ class ProjectTool(Tool):
     opened : Value of Project or None
     entries : Value of list of Entry
         The images in the order of the list.
+    order : Selection of Order
+    ranking : Ranking or None
+        What the images are listed by, if that is their likeness to some strokes.
     shown_result : Result or None
         The result in the viewer, unless it is out of date.
     problems : dict
@@ -49,7 +69,8 @@ class ProjectTool(Tool):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.opened, self.entries, self.check = Value(), Value([]), Value()
-        self.is_doubtful_first = Selection(_ORDERS)
+        self.order = Selection({order: order.value for order in Order})
+        self.ranking: Ranking | None = None
         self.problems: dict[str, str] = {}
         self.on_show = OpenImage(self)
         self.thumbnails = Runner()
@@ -60,7 +81,7 @@ class ProjectTool(Tool):
         self.on_show.saved.connect(self.refresh)
         self.on_show.objects_saved.connect(self.changed)
         self.on_show.closed.connect(self._on_closed)
-        self.is_doubtful_first.changed.connect(self.sort)
+        self.order.changed.connect(self._on_order)
         self.runner.changed.connect(self._report_state)
         self.destroyed.connect(self.thumbnails.cancel)
         for signal in (self.destroyed, QCoreApplication.instance().aboutToQuit):  # type: ignore[union-attr]
@@ -98,15 +119,42 @@ class ProjectTool(Tool):
         if not project.classes:
             project.classes = {1: "Class 1", 2: "Class 2"}
         self.problems, self.check.value, self.entries.value = {}, None, []
+        if self.order.value is Order.SIMILAR:
+            self.order.value = Order.ADDED
         self.opened.value, self.script.value = project, _SCRIPT.format(path=str(project.path))
         self.sort()
         self.show(project.current)
 
     def sort(self) -> None:
         """List the project's images anew."""
-        if (project := self.opened.value) is not None:
-            is_sorted = self.is_doubtful_first.value
-            self.entries.value = project.doubtful_first() if is_sorted else list(project)
+        if (project := self.opened.value) is None:
+            return
+        entries = project.doubtful_first() if self.order.value is Order.DOUBTFUL else list(project)
+        shares = self.ranking.shares if self.ranking else {}
+        self.entries.value = sorted(entries, key=lambda entry: -shares.get(entry.name, -1))
+
+    def rank(self, label: int) -> None:
+        """List the images by how much they hold of a class's strokes on the image on show."""
+        self.on_show.save()
+        project, entry = self.project, self.shown_entry()
+        threshold = round(self.workspace.options.thresholds["similar"].value, 2)
+        label = entry.painted[0] if len(entry.painted) == 1 else label
+
+        def work(progress: Progress) -> tuple[Likeness, Any]:
+            likeness = Likeness.of(project, entry, label, portion(progress, 0, 0.1))
+            return likeness, likeness.rank(threshold, LOCAL, portion(progress, 0.1, 1))
+
+        def then(found: tuple[Likeness, Any]) -> None:
+            shares, name = found[1].set_index("image")["area_fraction"], project.classes[label]
+            self.ranking = Ranking(found[0], shares.dropna().to_dict())
+            self.order.value = Order.SIMILAR
+            self.sort()
+            self.script.value = _SCRIPT.format(path=str(project.path)) + (
+                f"ranking = project.rank_similar({entry.name!r}, {name!r}, threshold={threshold})\n"
+            )
+            self.show(entry, f"Ranked by “{name}” as painted here; the tint shows where it is.")
+
+        self.errand("Ranking", work, then)
 
     def show(self, entry: Entry | None, news: str = "") -> None:
         """Bring an image into the viewer. `news` goes before the hint."""
@@ -118,9 +166,14 @@ class ProjectTool(Tool):
             return
         project.current, self.shown_result = entry, None
 
-        def read(_: Progress) -> Any:
+        ranking = self.ranking
+
+        def read(progress: Progress) -> Any:
             try:
-                return project.image(entry), project.saved_result(entry)
+                image, saved = project.image(entry), project.saved_result(entry)
+                if ranking is None or entry.name not in ranking.shares:
+                    return image, saved, None
+                return image, saved, ranking.likeness.map(entry, progress)[0]
             except MissingImageError as error:
                 return error.cause
 
@@ -133,6 +186,10 @@ class ProjectTool(Tool):
             else:
                 self.problems.pop(entry.name, None)
                 self.on_show.open(project, entry, found[0])
+                if found[2] is not None and ranking is self.ranking:
+                    self.on_show.layers.show_likeness(found[2])
+                else:
+                    self.on_show.layers.drop_likeness()
                 self._follow(found[1], news)
 
         self._start(Job(read, display, "Opening", (), is_light=True), and_others=False)
@@ -276,6 +333,12 @@ class ProjectTool(Tool):
         """Return the other images that are still to review, the next first."""
         entries = map(self.project.__getitem__, self._in_turn()[1:])
         return [entry for entry in entries if not (entry.accepted or entry.excluded)]
+
+    def _on_order(self) -> None:
+        if self.order.value is not Order.SIMILAR:
+            self.ranking = None
+            self.on_show.layers.drop_likeness()
+        self.sort()
 
     def _on_closed(self) -> None:
         self.shown_result = self._segmenter = None

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from textwrap import indent
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +19,7 @@ from ..._core.units import canonical_unit, convert
 from ...library.examples import fingerprint
 from ...segmentation import Segmenter, SegmentOptions, segment, segment_series
 from ...segmentation.series import segment_each
-from ..script import code_of, cutting, in_console
+from ..script import code_of, gathering, in_console
 from ..source import Source
 
 _REDRAW_INTERVAL = 0.5  # seconds, while a stack fills in
@@ -92,24 +91,13 @@ class Request:
     def script(self, drawn: Mapping[str, Any], classes: list[int], library_code: str) -> str:
         """Write the calls as Python. `drawn` has the layers of "strokes" and of "polygons"."""
         is_painted = self.scribbles is not None
-        lines, loop, each = cutting(self.source, drawn if is_painted else {})
-        if is_painted and "polygons" in drawn:
-            each.append(f"strokes = np.where(strokes, strokes, np.take({[0, *classes]}, polygons))")
-        if self.options.library is not None:
-            lines.append(library_code)
+        start, further = [library_code] * (self.options.library is not None), []
         if self.is_renumbered:
-            lines.append(f"own = np.array({[0, *self.numbers]})  # the library's classes, in order")
-            if is_painted:
-                each.append("strokes = map_array(strokes, own, np.arange(len(own)))")
-
-        variables = ["image", "strokes"] if is_painted else ["image"]
-        if loop:
-            each += [f"{name}_series.append({name})" for name in variables]
-            variables = [f"{name}_series" for name in variables]
-            lines += [f"{name} = []" for name in variables]
-            each = [f"{loop}:", indent("\n".join(each), "    ")]
-        call = partial(segment_series if loop else segment, **self.options.keywords)
-        lines += [*each, f"result = {code_of(call, *variables, library='library')}"]
+            start.append(f"own = np.array({[0, *self.numbers]})  # the library's classes, in order")
+            further = ["strokes = map_array(strokes, own, np.arange(len(own)))"] * is_painted
+        cuts, variables = gathering(self.source, drawn if is_painted else {}, classes, *further)
+        call = partial(segment_series if len(self.source) > 1 else segment, **self.options.keywords)
+        lines = [*start, *cuts, f"result = {code_of(call, *variables, library='library')}"]
         if self.is_renumbered:
             lines.append("result = own[result]")
         return in_console("\n".join(lines))

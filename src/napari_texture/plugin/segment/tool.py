@@ -24,7 +24,10 @@ from ..source import Source
 from ..tool import Tool
 from ..values import Option, Selection, Value
 from ..workspace import Workspace
+from .finder import PAINTED, Finder
 from .request import Request, Session, Update
+from .search import DEFECTS, SIMILAR
+from .shape_picking import ShapePicker
 
 FIRST_STROKE = "Click a class, and paint a stroke on its texture."
 _DOUBT = Colormap(["#ff00ff00", "#ff00ff00", "#ff00ff60", "#ff00ffb0"], name="uncertainty")
@@ -50,6 +53,8 @@ class SegmentTool(Tool):
 
     Attributes
     ----------
+    finder : Selection
+        The `Finder` that is at work instead, or None.
     maps : dict of Option
         Whether the layers of uncertainty and of probabilities are wanted.
     shown : Value
@@ -71,9 +76,14 @@ class SegmentTool(Tool):
             ),
         }
         self.shown = Value()
+        finders = [Finder(self, target) for target in (SIMILAR, DEFECTS)]
+        self.finder = Selection({None: "Classes"} | {each: each.target.title for each in finders})
+        self.shapes = ShapePicker(self, self._run_errand)
+        self._finders = finders
         self._session = Session()
         self._is_attended = self._has_offered_brush = False
         self._asked: Request | None = None
+        self._script = ""  # of the segmentation, while a finder's is on offer
         self._prepared: object = None
         self._preparation: Job | None = None
         self._soon = QTimer(self)  # gathers the several events of one action into one run
@@ -82,6 +92,10 @@ class SegmentTool(Tool):
 
         for model in (workspace.options, self.n_regions, self.live, self._library):
             model.changed.connect(self._schedule)
+        for finder in finders:
+            finder.outdated.connect(self._schedule)
+            finder.sample.changed.connect(self._on_sample)
+        self.finder.changed.connect(self._on_finder)
         self.classes.painted.connect(self._schedule)
         self.classes.changed.connect(self._restyle)
         self.source_changed.connect(self._schedule)
@@ -104,13 +118,24 @@ class SegmentTool(Tool):
             return self.classes.names
         return {label: f"Region {label}" for label in self.shown.value[1].shares or () if label}
 
+    @property
+    def is_painting(self) -> bool:
+        """Whether strokes count."""
+        if (finder := self.finder.value) is not None:
+            return finder.sample.value == PAINTED
+        return self.way.value is not Way.REGIONS
+
     def attend(self, is_attended: bool) -> None:
         """Follow the brush only while there is a widget to watch and to stop that in."""
         self._is_attended = is_attended
+        self.shapes.pen.put_down()
         self._schedule()
 
     def segment(self) -> None:
-        """Segment now, whether or not anything has changed."""
+        """Segment, or search, now, whether or not anything has changed."""
+        if (finder := self.finder.value) is not None:
+            finder.update(self.source(), anew=True)
+            return
         try:
             self._start(self._request(self.source()), reread=True)
         except NothingToLearnError:
@@ -127,21 +152,27 @@ class SegmentTool(Tool):
 
     def result_to_strokes(self) -> None:
         """Go on in a new strokes layer that has thin strokes along each region's core."""
-        if self.shown.value is None or not self.shown.value[1].is_final:
+        if self.layer is self.workspace.project_image.value is not None:
+            raise ValueError("This image belongs to a project, which keeps its own strokes.")
+        if (finder := self.finder.value) is not None:
+            source, labels, names = finder.as_classes()
+        elif self.shown.value is None or not self.shown.value[1].is_final:
             raise ValueError("There is no finished result yet. Press Segment first.")
-        (request, update), names = self.shown.value, self.names
-        source, canvas = request.source, strokes.canvas(request.source)
+        else:
+            (request, update), names = self.shown.value, self.names
+            source, labels = request.source, update.labels
+        canvas = strokes.canvas(source)
 
         def work(progress: Progress) -> Any:
-            thin = np.zeros_like(update.labels)
+            thin = np.zeros_like(labels)
             for number, _ in in_turn(range(len(source)), progress):
-                thin[number] = strokes_from_labels(update.labels[number], spacing=source.spacing)
+                thin[number] = strokes_from_labels(labels[number], spacing=source.spacing)
             return resample(source.stack(thin), source.grid, canvas)
 
         def show(data: Any) -> None:
             self.workspace.scene.image.value = source.layer
             self.classes.start(canvas, names, data)
-            self.way.value = Way.STROKES
+            self.way.value, self.finder.value = Way.STROKES, None
             self.classes.pick_brush()
             self.say("Paint where the result is wrong. Any earlier strokes are kept, hidden.")
 
@@ -158,7 +189,8 @@ class SegmentTool(Tool):
         def show(cut: Any) -> None:
             self._library.revise(*cut)
             examples = counted(len(self._library.library), "example")
-            self.say(f"The library has {examples}. To use it, choose it under “Learn from”.")
+            where = "at the top" if self.finder.value else "under “Learn from”"
+            self.say(f"The library has {examples}. To use it, choose it {where}.")
 
         self._run_errand(Job(work, show, "Adding to the library", (), is_essential=True))
 
@@ -220,7 +252,7 @@ class SegmentTool(Tool):
 
         def show(update: Update) -> None:
             self._show(request, update)
-            self.script.value = script if update.is_final else ""
+            self.script.value = self._script = script if update.is_final else ""
             if update.is_final:
                 self.say(" ".join([*update.notes, self._next_step(request)]))
 
@@ -263,10 +295,12 @@ class SegmentTool(Tool):
         with self.explaining():
             self.workspace.scene.settle()
             is_free = self.layer not in (None, self.workspace.project_image.value)
-            if is_free and not self._has_offered_brush:
+            if is_free and self.is_painting and not self._has_offered_brush:
                 self._has_offered_brush = True  # later images get a strokes layer on a click
                 self.classes.pick_brush()
-            if self.layer is not None and self.live.value:
+            if self.layer is not None and (finder := self.finder.value) is not None:
+                finder.update(self.source(same_part=True), is_live=self.live.value)
+            elif self.layer is not None and self.live.value:
                 self._update(self.source(same_part=True))
         self._report_state()
 
@@ -295,10 +329,17 @@ class SegmentTool(Tool):
 
     def _run_errand(self, job: Job) -> None:
         """Run a job that no stroke may stop, and then any segmentation that it stopped."""
-        if any(not other.is_essential for other in self.runner.jobs):
-            self._asked = None
-            self._schedule()
+        self._interrupt()
         self.runner.start(job)
+
+    def _interrupt(self) -> None:
+        """Stop the work that follows the brush, and have it start again."""
+        if any(not job.is_essential for job in self.runner.jobs):
+            self._asked = None
+            for finder in self._finders:
+                finder.interrupt()
+            self.runner.drop(lambda job: not job.is_essential)
+            self._schedule()
 
     def _show(self, request: Request, update: Update) -> None:
         source, is_new = request.source, self.find("segmentation") is None
@@ -325,12 +366,10 @@ class SegmentTool(Tool):
 
     def _put(self, source: Source, role: str, kind: Any, arrays: Any, **looks: Any) -> Any:
         """Show a result, at first under the strokes."""
-        is_new, stack = self.find(role) is None, self.viewer.layers
+        is_new = self.find(role) is None
         layer = self.show_layer(source, role, kind, source.stack(arrays), **looks)
-        drawn = [stack.index(each) for each in self.classes.drawn.values()]
-        if is_new and drawn and min(drawn) > stack.index(source.layer):
-            with layers.selection_kept(self.viewer):
-                stack.move(stack.index(layer), min(drawn))
+        if is_new:
+            self.classes.put_under(layer)
         return layer
 
     def _restyle(self) -> None:
@@ -356,16 +395,46 @@ class SegmentTool(Tool):
         self.runner.drop(lambda job: job is self._preparation or not job.is_essential)
         self._has_offered_brush &= self.layer is not None
         self._session.forget()
+        for finder in self._finders:
+            finder.forget()
         self._asked = self._prepared = None
         self.shown.value, self.script.value = None, ""
 
     def _on_edit(self, layer: Any) -> None:
-        if self._asked is not None and layer in self._asked.source.masks:
+        if (source := self.picker.peek()) is not None and layer in source.masks:
             self._schedule()
+
+    def _on_finder(self) -> None:
+        """Show the layers of one kind of work, and keep only its features."""
+        self._interrupt()
+        self.shapes.pen.put_down()
+        self.runner.drop(lambda job: job is self._preparation)
+        self._session.forget()
+        self._prepared = self.hint.value = None
+        chosen, is_kept = self.finder.value, self.shown.value is not None
+        self.script.value = self._script if chosen is None and is_kept else ""
+        if chosen is None and is_kept:
+            self.say(self._next_step(self.shown.value[0]))
+        for layer in filter(None, map(self.find, ("segmentation", *_MAPS))):
+            layer.visible = chosen is None
+        for finder in self._finders:
+            finder.set_open(finder is chosen)
+        self._on_sample()
+
+    def _on_sample(self) -> None:
+        """Show the strokes, and put the brush in hand, only where they count."""
+        self._on_way()
+        with self.explaining():
+            if self.is_painting and self.finder.value and self._is_paintable():
+                self.classes.pick_brush()
+
+    def _is_paintable(self) -> bool:
+        painted = self.classes.strokes.value
+        return self.layer is not None and (painted is None or painted.editable)
 
     def _on_way(self) -> None:
         if (layer := self.classes.strokes.value) is not None:
-            layer.visible = self.way.value is not Way.REGIONS
+            layer.visible = self.is_painting
         self._schedule()
 
     def _on_maps(self) -> None:

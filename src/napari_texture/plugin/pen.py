@@ -1,4 +1,4 @@
-"""Drawing one line at a time on the image, for an edit or along a scale bar."""
+"""Drawing one line at a time on the image, for an edit, along a scale bar, or as a click."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,9 +8,9 @@ from napari.layers import Shapes
 from numpy.typing import NDArray
 from qtpy.QtCore import QTimer
 
-from .. import layers
-from ..tool import Tool
-from ..values import Value
+from . import layers
+from .tool import Tool
+from .values import Value
 
 _ROLE, _COLOUR = "pen", "yellow"
 _WIDTH = 1 / 300  # of the image's longest side
