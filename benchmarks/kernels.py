@@ -1,6 +1,7 @@
 """Time the tree of shapes and the sieve beside the fastest peers.
 
 python -m benchmarks.kernels DATA [--side 512 --side 2048] [--part tree]
+python -m benchmarks.kernels DATA --summary
 """
 
 import subprocess
@@ -28,6 +29,8 @@ from benchmarks.timing import best_times, show
 from napari_texture._core.inputs import prepare
 
 Images = dict[str, np.ndarray]
+
+SIDES = (128, 512, 2048, 4096)
 
 
 def mosaic(pictures: list[np.ndarray], side: int) -> np.ndarray:
@@ -85,24 +88,29 @@ def mmcfilters_sieve(image: np.ndarray) -> np.ndarray:
     return mmcfilters.CasfComponentTrees(image, radius=1.0).filter(list(range(1, 252)))
 
 
-def race(title: str, ours: Callable, peer: Callable, real: Images, made: Images) -> None:
+def race(ours: Callable, peer: Callable, images: Images) -> pd.DataFrame:
     one_thread = nt.limit_threads(1)(ours)
     rows = {}
-    for name, image in (real | made).items():
+    for name, image in images.items():
         ours(image[:64, :64])
         calls = {"ours, ms": ours, "one thread, ms": one_thread, "peer, ms": peer}
         # Peers take seconds to minutes on the large images.
-        runs = 7 if image.size < 10**5 else 3 if image.size < 10**6 else 1 + (image.size < 10**7)
+        runs = 15 if image.size < 10**5 else 5 if image.size < 10**6 else 2
         rows[name] = best_times({key: partial(f, image) for key, f in calls.items()}, runs)
     table = pd.DataFrame(rows).T
     table["ratio"] = table["peer, ms"] / table["ours, ms"]
     table["one-thread ratio"] = table["peer, ms"] / table["one thread, ms"]
+    return table
+
+
+def show_race(title: str, ours: Callable, peer: Callable, real: Images, made: Images) -> None:
+    table = race(ours, peer, real | made)
     table.loc["median of real"] = table.loc[list(real)].median()
     show(title, table)
 
 
 def tree(real: Images, made: Images, side: int) -> None:
-    race(f"Tree of shapes against Pylene, {side}", nt.tree_of_shapes, pylene_tree, real, made)
+    show_race(f"Tree of shapes against Pylene, {side}", nt.tree_of_shapes, pylene_tree, real, made)
     peaks = {}
     for name, image in real.items():
         tracemalloc.start()
@@ -119,7 +127,7 @@ def sieve(real: Images, made: Images, side: int) -> None:
             raise SystemExit(f"The sieves differ on {name}.")
     if side > 512:  # on large noise the peer takes many minutes
         made = {name: image for name, image in made.items() if name != "noise"}
-    race(f"Sieve against mmcfilters, {side}", nt.sieve, mmcfilters_sieve, real, made)
+    show_race(f"Sieve against mmcfilters, {side}", nt.sieve, mmcfilters_sieve, real, made)
 
 
 def deep(real: Images, made: Images, side: int) -> None:
@@ -127,7 +135,9 @@ def deep(real: Images, made: Images, side: int) -> None:
     floats = {name: image + rng.random(image.shape, np.float32) for name, image in real.items()}
     words = {name: (image * 255).astype(np.uint16) for name, image in floats.items()}
     for kind, images in (("16-bit", words), ("float", floats)):
-        race(f"Tree of shapes against Higra, {kind}, {side}", nt.tree_of_shapes, peer, images, {})
+        show_race(
+            f"Tree of shapes against Higra, {kind}, {side}", nt.tree_of_shapes, peer, images, {}
+        )
 
 
 def hard(real: Images, made: Images, side: int) -> None:
@@ -154,6 +164,32 @@ def first_runs() -> None:
     show("First call in a new process, imports included, s", pd.DataFrame(rows).T / 1000)
 
 
+def summary(folder: Path) -> None:
+    """Print only the medians over the real images, and the ratios on the easy patterns."""
+    rows = {}
+    for side in SIDES:
+        table = race(nt.tree_of_shapes, pylene_tree, real_images(folder, side))
+        rows[f"tree, Pylene, {side}"] = table.median()
+    rows["sieve, mmcfilters, 512"] = race(
+        nt.sieve, mmcfilters_sieve, real_images(folder, 512)
+    ).median()
+    easy = {name: made_images(512)[name] for name in ("ramp", "specks")}
+    for name, row in race(nt.sieve, mmcfilters_sieve, easy).iterrows():
+        rows[f"sieve, mmcfilters, 512, {name}"] = row
+    show("Beside the peers", pd.DataFrame(rows).T)
+
+    small, large = real_images(folder, 1414), real_images(folder, 4472)
+    rows = {}
+    for name in small:
+        images = {"2 MP": small[name], "20 MP": large[name]}
+        times = best_times({key: partial(nt.sieve, image) for key, image in images.items()}, 3)
+        rows[name] = {key: 1e6 * times[key] / image.size for key, image in images.items()}
+    table = pd.DataFrame(rows).T
+    table["ratio"] = table["20 MP"] / table["2 MP"]
+    table.loc["median"] = table.median()
+    show("Sieve, ns a pixel", table)
+
+
 PARTS = {part.__name__: part for part in (tree, sieve, deep, hard)}
 
 
@@ -161,8 +197,12 @@ def main(
     folder: Path,
     side: Annotated[list[int] | None, typer.Option(help="Default: 128, 512, 2048, 4096.")] = None,
     part: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(PARTS)}, first.")] = None,
+    only_summary: Annotated[bool, typer.Option("--summary", help="The main figures only.")] = False,
 ) -> None:
-    for length in side or (128, 512, 2048, 4096):
+    if only_summary:
+        summary(folder)
+        return
+    for length in side or SIDES:
         real, made = real_images(folder, length), made_images(length)
         for name, run in PARTS.items():
             # Higra needs minutes for each large image.

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage import data
 
 import napari_texture as nt
-from napari_texture.morphology import sieve as sieve_module
+from napari_texture.morphology import sieve_zones
 from tests.morphology.definitions import (
     DTYPES,
     extreme_values,
@@ -75,10 +75,32 @@ def test_deferring_long_boundaries_changes_nothing(seed):
     field = ndimage.gaussian_filter(rng.random(rng.integers(1, 24, 2)), rng.choice([0, 0.6, 1, 2]))
     image = (field * rng.choice([4, 10, 30, 200, 1e6])).astype(int)
     longest_boundary, scales = int(rng.choice([0, 0, 5])), 2 ** np.arange(10)
-    with patch.object(sieve_module, "_DEFERRAL_AREA", np.inf):
+    with patch.object(sieve_zones, "_DEFERRAL_AREA", np.inf):
         expected = nt.sieve(image, scales).filtered
-    with patch.multiple(sieve_module, _DEFERRAL_AREA=0, _LONGEST_BOUNDARY=longest_boundary):
+    with patch.multiple(sieve_zones, _DEFERRAL_AREA=0, _LONGEST_BOUNDARY=longest_boundary):
         np.testing.assert_array_equal(nt.sieve(image, scales).filtered, expected)
+
+
+@settings(seeded, max_examples=60)
+@given(st.integers(0, 2**32))
+def test_compacting_the_zones_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(rng.random(rng.integers(1, 48, 2)), rng.choice([0, 0.6, 2]))
+    image, mask = (field * rng.choice([4, 30, 1e6])).astype(int), rng.random(field.shape) < 0.95
+    scales = 2 ** np.arange(10)
+    with patch.object(sieve_zones, "_COMPACTION_AREAS", ()):
+        expected = nt.sieve(image, scales, mask=mask).filtered
+    np.testing.assert_array_equal(nt.sieve(image, scales, mask=mask).filtered, expected)
+    with patch.object(sieve_zones, "_COMPACTION_AREAS", range(1, 60)):
+        np.testing.assert_array_equal(nt.sieve(image, scales, mask=mask).filtered, expected)
+
+
+def test_dominoes_have_the_most_extrema_that_outlast_the_first_scale():
+    rows, columns = np.indices((30, 40))
+    image = (rows + columns // 2) % 2 * (1 + (rows + columns // 2 * 3) % 5)
+    scales = (1, 2, 3, 20)
+    expected = sieve_by_definition(image, scales)
+    np.testing.assert_array_equal(nt.sieve(image, scales).filtered, expected)
 
 
 def test_past_the_image_s_area_the_output_is_flat():

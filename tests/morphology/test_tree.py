@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
 from skimage import data
 
 import napari_texture as nt
+from napari_texture.morphology.tree_kernels import BLOCK
 from tests.morphology.definitions import (
     DTYPES,
     extreme_values,
@@ -24,9 +27,7 @@ def assert_same_shapes(tree, other, other_pixels):
     np.testing.assert_array_equal(tree.bright, other.bright[number])
 
 
-@settings(seeded, max_examples=400)
-@given(images())
-def test_matches_the_definition(image):
+def assert_matches_the_definition(image):
     tree = nt.tree_of_shapes(image, channel_axis=None)
     expected, frame = shapes_by_definition(image)
     found = zip(pixels_of_shapes(tree), zip(tree.level, tree.bright, strict=True), strict=True)
@@ -35,6 +36,12 @@ def test_matches_the_definition(image):
     assert (tree.parent[0], tree.level[0], tree.bright[0]) == (0, frame, False)
     assert np.all(tree.parent[1:] < np.arange(1, len(tree)))
     np.testing.assert_array_equal(tree.level[tree.smallest_shape], image)
+
+
+@settings(seeded, max_examples=400)
+@given(images())
+def test_matches_the_definition(image):
+    assert_matches_the_definition(image)
 
 
 @seeded
@@ -63,6 +70,16 @@ def test_diagonal_pixels_join_when_bright_but_not_when_dark():
     pair = np.pad(np.eye(2, dtype=int), 1)
     assert len(nt.tree_of_shapes(pair)) == 2
     assert len(nt.tree_of_shapes(-pair)) == 3
+
+
+@settings(seeded, max_examples=60)
+@given(st.integers(0, 2**32))
+def test_matches_the_definition_where_craters_nest_across_blocks(seed):
+    rng = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(rng.random(rng.integers(32, 48, 2)), 3)
+    image = rng.integers(5, size=40)[np.digitize(field, np.linspace(0.4, 0.6, 16))]
+    assert image.size >= BLOCK
+    assert_matches_the_definition(image)
 
 
 def test_rings_nest_to_any_depth():

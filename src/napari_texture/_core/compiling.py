@@ -1,4 +1,4 @@
-"""Numba's compile options, and the three processor instructions that it does not expose."""
+"""Numba's compile options, and the few processor instructions and hints that it does not expose."""
 
 import hashlib
 import os
@@ -104,6 +104,19 @@ def _choose(typing_context: Any, condition: Any, chosen: Any, other: Any) -> Any
     common = typing_context.unify_pairs(chosen, other)
     return common(types.boolean, common, common), generate
 
+
+@intrinsic
+def _no_unrolling(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        # Numba has no loop pragmas, but LLVM never peels a remainder off a convergent call.
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent",))
+
+    return types.void(), generate
+
+
+no_unrolling = cast(Callable[[], None], _no_unrolling)
+"""Keep the loop around this call as it is written. A short one then mispredicts only one exit."""
 
 choose = cast(Callable[[Any, Any, Any], int], _choose)
 """Return ``chosen if condition else other`` without a branch, for a condition that is erratic."""

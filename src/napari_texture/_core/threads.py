@@ -91,7 +91,7 @@ def together(*tasks: Callable[[], Any]) -> list[Any]:
     return thread_map(lambda task: task(), tasks)
 
 
-def spans(length: int, cost: int = 1) -> list[slice]:
+def spans(length: int, cost: float = 1) -> list[slice]:
     """Cut ``range(length)`` into a slice a thread; each entry is `cost` pixels' worth of work."""
-    count = max(1, min(thread_count(), length, length * cost // _SMALLEST_SPAN))
+    count = max(1, min(thread_count(), length, int(length * cost) // _SMALLEST_SPAN))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

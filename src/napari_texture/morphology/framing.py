@@ -4,7 +4,6 @@ A neighbour is then a fixed offset in any number of dimensions, no pixel needs a
 one compiled kernel serves every dtype.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
@@ -13,11 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.compiling import kernel
 from .._core.memory import TooLargeError
 from .._core.threads import spans, thread_map
 
 MAX_PIXELS = 2**31 - 2  # frame included: positions are 32-bit
 MAX_AXES = 8
+_COPIES = 16  # pixels that are copied in the time that other kernels take for one
+_ONE_ROW = np.zeros(1, np.int64)
 _BITS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64, 16: np.complex128}
 
 
@@ -69,27 +71,43 @@ class FramedGrid:
         for axis, length in enumerate(self.framed_shape):
             framed.swapaxes(0, axis)[:: length - 1] = value
 
-    def fill(
-        self,
-        row_kernel: Callable[..., None],
-        keys: NDArray[Any],
-        table: NDArray[Any],
-        out: NDArray[Any],
-    ) -> None:
-        """Fill the image `out` from `table`, with ``row_kernel(keys, table, rows, lines)``."""
-        table, lines = as_bits(table), as_bits(out).reshape(len(self.rows), -1)
+    def fill(self, table: NDArray[Any], keys: NDArray[np.uint32], out: NDArray[Any]) -> None:
+        """Fill the image `out` with the entries of `table` for a framed array of `keys`."""
+        table, lines = _as_bits(table), _as_bits(out).reshape(len(self.rows), -1)
         thread_map(
-            lambda part: row_kernel(keys, table, self.rows[part], lines[part]),
-            spans(len(lines), cost=self.shape[-1] // 16),  # copying a pixel is little work
+            lambda part: _look_up(table, keys, self.rows[part], lines[part]),
+            spans(len(lines), cost=self.shape[-1] / _COPIES),
         )
 
 
 framed_grid = lru_cache(maxsize=8)(FramedGrid)  # tiles and thumbnails come many of a shape
 
 
-def as_bits(array: NDArray[Any]) -> NDArray[Any]:
+def take(table: NDArray[Any], keys: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Return ``table[keys]``, on all threads and without NumPy's copy of the keys to 64 bits."""
+    out = np.empty(len(keys), table.dtype) if out is None else out
+    table, keys, line = _as_bits(table), _as_bits(keys), _as_bits(out)
+    thread_map(
+        lambda part: _look_up(table, keys[part], _ONE_ROW, line[part][np.newaxis]),
+        spans(len(keys), cost=1 / _COPIES),
+    )
+    return out
+
+
+def _as_bits(array: NDArray[Any]) -> NDArray[Any]:
     """Return a view for a kernel that only copies: it is compiled once a width, not a dtype."""
     return array.view(_BITS[array.itemsize])
+
+
+@kernel
+def _look_up(
+    table: NDArray[Any], keys: NDArray[np.uint32], rows: NDArray[np.int64], lines: NDArray[Any]
+) -> None:
+    """Fill each line with the table's entries for the keys from its row's start on."""
+    for row in range(len(rows)):
+        line, line_keys = lines[row], keys[rows[row] :]
+        for column in range(len(line)):
+            line[column] = table[line_keys[column]]
 
 
 def encode_levels(grey: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -19,20 +19,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core.inputs import UNSTATED, ChannelAxis, Image, difference, prepare
-from .._core.memory import TooLargeError, require_memory
+from .._core.memory import require_memory
 from .._core.progress import Progress, silent
 from .._core.threads import cached_property
-from . import sieve_kernels as kernels
-from .framing import FramedGrid, encode_levels
-from .sieve_records import BOUNDARY, FIRST_RECORD, LANES, LEVEL, OUTSIDE, ZONE, Words
+from .framing import encode_levels, framed_grid
+from .sieve_zones import Zones
 
 SCALES = (1, 2, 3, 5, 9, 16, 28, 48, 83, 144, 251)
 """The areas of Southam and Harvey, evenly spaced in their logarithm."""
 
 _BYTES_PER_PIXEL_AND_AXIS = 32
-_MAX_WORDS = 2**32 - 1
-_DEFERRAL_AREA = 1024  # below it, reading every boundary list whole is quicker than deferring any
-_LONGEST_BOUNDARY = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +125,7 @@ def sieve(
         raise ValueError(f'kind must be "M" or "N", not {kind!r}.')
     scales = check_scales(scales)
     checked = prepare(image, channel_axis=channel_axis, rgb=rgb, channel=channel, mask=mask)
-    grid, valid = FramedGrid(checked.shape), checked.valid
+    grid, valid = framed_grid(checked.shape), checked.valid
     output_bytes = (len(scales) + 1) * checked.channels.itemsize
     require_memory(
         (_BYTES_PER_PIXEL_AND_AXIS * len(grid.shape) + output_bytes) * grid.size, "The sieve"
@@ -137,73 +133,17 @@ def sieve(
     grey = checked.grey
     values, codes = encode_levels(grey)
     if kind == "N":  # the M-sieve of the negative
-        values, codes = values[::-1].copy(), np.subtract(len(values) - 1, codes, dtype=np.int64)
+        values, codes = values[::-1], np.subtract(len(values) - 1, codes, dtype=np.int64)
     areas = [min(scale, grey.size) for scale in scales]
-    zones = _Zones(grid, codes, valid, areas[-1])
+    zones = Zones(grid, values, codes, valid, areas[-1])
     filtered = np.empty((len(scales), *grid.shape), grey.dtype)
     for done, (area, output) in enumerate(zip(areas, filtered, strict=True), 1):
         zones.sieve_to(area)
-        grid.fill(kernels.paint, zones.cells, values, output)
+        zones.paint(output)
         progress(done / len(scales))
     if valid is not None:
         np.copyto(filtered, grey, where=~valid)
     return SieveResult(scales, filtered, grey.copy(), valid)
-
-
-class _Zones:
-    """The arrays of a sieve in progress, which `sieve_records.py` describes."""
-
-    def __init__(
-        self, grid: FramedGrid, codes: NDArray[Any], valid: NDArray[np.bool_] | None, last_area: int
-    ) -> None:
-        self.cells = np.zeros((grid.size, 2), np.uint32)
-        zone = self.cells[:, ZONE]
-        zone[:] = np.arange(grid.size, dtype=np.uint32)
-        grid.set_frame(zone, OUTSIDE)
-        if valid is not None:
-            grid.inside(zone)[~valid] = OUTSIDE
-        grid.inside(self.cells[:, LEVEL])[...] = codes
-
-        offsets = np.concatenate([-grid.strides, grid.strides])
-        sides = np.zeros(grid.size, np.uint8)
-        kernels.find_sides(self.cells, offsets, sides)
-        grid.set_frame(sides, kernels.BOTH)
-        seeds = np.flatnonzero(sides != kernels.BOTH)
-
-        self.offsets = tuple(offsets.tolist())
-        self.turn = 0
-        self.longest_boundary = _LONGEST_BOUNDARY if last_area >= _DEFERRAL_AREA else None
-        self.record_of = np.zeros(grid.size, np.uint32)
-        self.queue = np.zeros((2 * last_area + 2, LANES + 1), np.uint32)
-        self.arena = np.array([FIRST_RECORD], np.uint32)
-        self._reserve(len(seeds) * (BOUNDARY + 3 * len(offsets)) + grid.size * len(offsets))
-        kernels.plant(*self._arrays(), seeds, sides)
-
-    def sieve_to(self, area: int) -> None:
-        """Level all extrema of up to `area` pixels."""
-        stop = 2 * area + 2
-        boundary_size = len(self.offsets) * (stop + kernels.FLOOD_MARGIN + 1)
-        found, stack = np.empty((2, boundary_size), np.uint32)
-        # A record may move twice in a turn, and defer its boundary list.
-        headroom = 8 * boundary_size + 2 * BOUNDARY
-        while self.turn < stop:
-            self._reserve(headroom)
-            self.turn = kernels.take_turns(
-                *self._arrays(), (self.turn, stop), headroom, self.longest_boundary, found, stack
-            )
-
-    def _arrays(self) -> tuple[Words, kernels.Offsets, Words, Words, Words]:
-        return self.cells, self.offsets, self.record_of, self.arena, self.queue
-
-    def _reserve(self, words: int) -> None:
-        used = int(self.arena[0])
-        if used + words <= len(self.arena):
-            return
-        if used + words > _MAX_WORDS:
-            raise TooLargeError("The image is too large to sieve to these scales. Use a crop.")
-        arena = np.zeros(min(2 * used + words, _MAX_WORDS), np.uint32)
-        arena[: min(used, len(self.arena))] = self.arena[:used]
-        self.arena = arena
 
 
 def check_scales(scales: Sequence[int]) -> tuple[int, ...]:

@@ -9,18 +9,17 @@ other kind, which makes its key wrong. Two rules cover that:
   that reaches that level recalls its whole heap. It is about to absorb the mover, so that is rare.
 """
 
-from .._core.compiling import inline, uint32
+from .._core.compiling import inline, int64, uint32
 from .sieve_records import (
     BOUNDARY,
     COUNT,
     DEFERRED,
     INVALIDATION,
     SEEN_BY,
-    ZONE,
+    TURN,
     Words,
     allocate,
-    extend_boundary,
-    level_at,
+    make_room,
     read_boundary,
 )
 
@@ -42,48 +41,55 @@ def _meld(arena: Words, slot: int, one: int, other: int) -> None:
 
 @inline
 def recall(
-    cells: Words, arena: Words, record_of: Words, record: int, flip: int, pixels: Words
+    zone_of: Words,
+    level_of: Words,
+    arena: Words,
+    record_of: Words,
+    record: int,
+    flip: int,
+    pixels: Words,
 ) -> int:
     """Bring back the deferred pixels that may be nearest, and return the record."""
-    nearest = read_boundary(cells, arena, record, flip, pixels)
+    nearest = read_boundary(zone_of, level_of, arena, record, flip, pixels, uint32(0), 0)
     if arena[record + DEFERRED]:
         nearest = max(nearest, arena[arena[record + DEFERRED] + _KEY])
     if arena[record + INVALIDATION] >= nearest:
         arena[record + INVALIDATION] = nearest = uint32(0)
-    count = 0
     while arena[record + DEFERRED] and arena[arena[record + DEFERRED] + _KEY] >= nearest:
         node = arena[record + DEFERRED]
-        pixels[count] = arena[node + _PIXEL]
-        count += 1
+        count = int64(arena[record + COUNT])
+        record = make_room(arena, record_of, record, count, 1)
+        arena[record + BOUNDARY + count], arena[record + COUNT] = arena[node + _PIXEL], count + 1
         _meld(arena, record + DEFERRED, arena[node + _LEFT], arena[node + _RIGHT])
-    return extend_boundary(arena, record_of, record, pixels, count)
+    return record
 
 
 @inline
 def raise_invalidation(
-    cells: Words, arena: Words, record_of: Words, record: int, nearness: int
+    zone_of: Words, arena: Words, record_of: Words, record: int, nearness: int
 ) -> None:
     """Tell a zone's live neighbours how near to them it is about to move."""
     for i in range(arena[record + COUNT]):
-        neighbour = record_of[cells[arena[record + BOUNDARY + i], ZONE]]
+        neighbour = record_of[zone_of[arena[record + BOUNDARY + i]]]
         if neighbour:
             arena[neighbour + INVALIDATION] = max(arena[neighbour + INVALIDATION], uint32(nearness))
 
 
 @inline
 def defer(
-    cells: Words, arena: Words, record_of: Words, record: int, flip: int, longest: int
+    zone_of: Words, level_of: Words, arena: Words, record_of: Words, record: int, longest: int
 ) -> None:
     """Defer a list that is longer than `longest`, but for one pixel of each live neighbour."""
     if arena[record + COUNT] <= longest:
         return
-    kept = 0
+    kept, flip = 0, uint32(-(int64(arena[record + TURN]) & 1))
     for i in range(arena[record + COUNT]):
         pixel = arena[record + BOUNDARY + i]
-        neighbour = record_of[cells[pixel, ZONE]]
+        neighbour = record_of[zone_of[pixel]]
         if not neighbour:
             node = allocate(arena, _NODE_SIZE)
-            arena[node + _KEY], arena[node + _PIXEL] = level_at(cells, pixel) ^ flip, pixel
+            arena[node + _KEY], arena[node + _PIXEL] = level_of[zone_of[pixel]] ^ flip, pixel
+            arena[node + _LEFT] = arena[node + _RIGHT] = 0
             _meld(arena, record + DEFERRED, arena[record + DEFERRED], node)
         elif arena[neighbour + SEEN_BY] != record:
             arena[neighbour + SEEN_BY] = record
@@ -91,4 +97,4 @@ def defer(
             kept += 1
     arena[record + COUNT] = kept
     for i in range(kept):
-        arena[record_of[cells[arena[record + BOUNDARY + i], ZONE]] + SEEN_BY] = 0
+        arena[record_of[zone_of[arena[record + BOUNDARY + i]]] + SEEN_BY] = 0

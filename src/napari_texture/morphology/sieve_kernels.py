@@ -6,93 +6,123 @@ finds there. A zone dies when it has neighbours on both sides, or when another f
 on for both.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import inline, int64, kernel, prefetch, uint8, uint32
+from .._core.compiling import choose, inline, int32, int64, kernel, no_unrolling, prefetch, uint32
 from .sieve_deferral import defer, raise_invalidation, recall
 from .sieve_records import (
-    AREA,
     BOUNDARY,
     CAPACITY,
     COUNT,
     DEFERRED,
-    LEVEL,
-    OUTSIDE,
-    OWNER,
+    NO_LEVEL,
+    TURN,
     WAITING,
     ZONE,
+    Offsets,
     Words,
     allocate,
+    copy_record,
     dequeue,
     enqueue,
-    extend_boundary,
-    level_at,
+    make_room,
     read_boundary,
 )
 
-Offsets = tuple[int, ...]
-
-BELOW, ABOVE, BOTH = 1, 2, 3  # where a zone's neighbours are
-
 # A flood pauses at twice the present scale and this, so that a speck need not fill a vast plateau.
 FLOOD_MARGIN = 8
-
-
-@kernel
-def find_sides(cells: Words, offsets: NDArray[np.int64], sides: NDArray[np.uint8]) -> None:
-    """Note where each pixel's neighbours are. All but the first pixels of a plateau get `BOTH`."""
-    reach = -offsets[0]  # the longest
-    for offset in offsets:
-        own, other, found = cells[reach:], cells[reach + offset :], sides[reach:]
-        tie = uint8(BOTH if offset < 0 else 0)
-        for i in range(len(cells) - 2 * reach):
-            lower, higher = other[i, LEVEL] < own[i, LEVEL], other[i, LEVEL] > own[i, LEVEL]
-            side = uint8(BELOW) if lower else uint8(ABOVE) if higher else tie
-            side = side if other[i, ZONE] != OUTSIDE else uint8(0)
-            found[i] |= side if own[i, ZONE] != OUTSIDE else uint8(BOTH)
+_LOOK_AHEAD = 16
 
 
 @kernel
 def plant(
-    cells: Words,
-    offsets: Offsets,
-    record_of: Words,
-    arena: Words,
-    queue: Words,
-    seeds: NDArray[np.int64],
-    sides: NDArray[np.uint8],
+    seeds: NDArray[np.int64], capacity: int, record_of: Words, arena: Words, queue: Words
 ) -> None:
-    """Make each seed a live zone of one pixel."""
-    for seed in seeds:
-        record = record_of[seed] = allocate(arena, BOUNDARY + 3 * len(offsets))
-        count = 0
-        for offset in offsets:
-            arena[uint32(record + BOUNDARY + count)] = seed + offset
-            count += cells[uint32(seed + offset), ZONE] != OUTSIDE
-        arena[uint32(record + OWNER)], arena[uint32(record + AREA)] = seed, 1
-        arena[uint32(record + COUNT)], arena[uint32(record + CAPACITY)] = count, 3 * len(offsets)
-        enqueue(queue, arena, uint32(2 + (sides[seed] == ABOVE)), record)
+    """Make each of the last zones a live one with no pixel yet, and a seed on its boundary list."""
+    for i in range(len(seeds)):
+        zone = uint32(len(record_of) - len(seeds) + i)
+        record = record_of[zone] = allocate(arena, BOUNDARY + capacity)
+        words = arena[record:]
+        for word in range(BOUNDARY):
+            words[word] = 0
+        words[ZONE], words[COUNT], words[CAPACITY], words[BOUNDARY] = zone, 1, capacity, seeds[i]
+        enqueue(queue, arena, record)
 
 
 @inline
-def _split_boundary(arena: Words, record: int, levels: Words, level: int, stack: Words) -> int:
-    """Move the boundary list's pixels at `level` onto the stack, and return their number."""
-    start, count = record + BOUNDARY, int64(arena[uint32(record + COUNT)])
+def _split_boundary(arena: Words, record: int, levels: Words, level: int, front: Words) -> int:
+    """Move the boundary list's pixels at `level` to `front`, and return their number."""
+    pixels, count = arena[int64(record) + BOUNDARY :], int64(arena[uint32(record + COUNT)])
     kept = 0
     for i in range(count):  # writing both ways is quicker than a branch that cannot be predicted
-        arena[uint32(start + kept)] = stack[uint32(i - kept)] = arena[uint32(start + i)]
+        no_unrolling()
+        pixels[uint32(kept)] = front[uint32(i - kept)] = pixels[i]
         kept += levels[i] != level
     arena[uint32(record + COUNT)] = kept
     return count - kept
 
 
+@inline
+def _flood(
+    zone_of: Words,
+    offsets: Offsets,
+    level_of: Words,
+    record_of: Words,
+    arena: Words,
+    record: int,
+    level: int,
+    front: Words,
+    tail: int,
+) -> int:
+    """Move a zone to `level`, and flood that from ``front[:tail]``. Return its record, or 0.
+
+    The zone's neighbours so far are `count` in its list and any `deferred`, of which `below` are
+    lower. The flood stops as soon as they are on both sides.
+    """
+    zone, turn = arena[uint32(record + ZONE)], int64(arena[uint32(record + TURN)])
+    count = int64(arena[uint32(record + COUNT)])
+    deferred = int64(arena[uint32(record + DEFERRED)] != 0)
+    below = (count + deferred) * (1 - (turn & 1))
+    area, head = turn >> 1, 0
+    level_of[zone] = NO_LEVEL  # so that, like the outside, it is neither flooded nor listed
+    while head < tail and not 0 < below < count + deferred and area < turn + FLOOD_MARGIN:
+        no_unrolling()
+        pixel = front[uint32(head)]
+        head += 1
+        if zone_of[pixel] == zone:
+            continue
+        record_of[zone_of[pixel]] = 0
+        zone_of[pixel] = zone
+        area += 1
+        record = make_room(arena, record_of, record, count, len(offsets))
+        for offset in offsets:
+            neighbour = uint32(pixel + offset)
+            other = level_of[zone_of[neighbour]]
+            arena[uint32(record + BOUNDARY + count)] = front[uint32(tail)] = neighbour
+            tail += other == level
+            below += other < level
+            count += int64(other < level) + (int32(other) > int32(level))
+    level_of[zone] = level
+    if 0 < below < count + deferred:
+        return uint32(0)
+
+    arena[uint32(record + TURN)] = 2 * area + (below < count + deferred)
+    if head < tail:
+        record = make_room(arena, record_of, record, count, tail - head)
+        for i in range(head, tail):
+            no_unrolling()
+            arena[uint32(record + BOUNDARY + count)] = front[uint32(i)]
+            count += 1
+    arena[uint32(record + COUNT)] = count
+    return record
+
+
 @kernel
 def take_turns(
-    cells: Words,
+    zone_of: Words,
     offsets: Offsets,
+    level_of: Words,
     record_of: Words,
     arena: Words,
     queue: Words,
@@ -100,7 +130,7 @@ def take_turns(
     headroom: int,
     longest_boundary: int | None,
     found: Words,
-    stack: Words,
+    front: Words,
 ) -> int:
     """Level the extrema of a range of turns, and return the first turn not finished.
 
@@ -113,59 +143,61 @@ def take_turns(
         while queue[uint32(turn), WAITING]:
             if arena[0] + headroom > len(arena):
                 return turn
-            record = dequeue(queue, arena, uint32(turn), cells, record_of)
-            zone = arena[uint32(record + OWNER)]
+            record, soon = dequeue(queue, arena, uint32(turn))
+            prefetch(record_of, arena[uint32(soon + ZONE)])
+            prefetch(level_of, arena[uint32(soon + ZONE)])
+            zone = arena[uint32(record + ZONE)]
             if not record_of[zone]:
                 continue
             if longest_boundary is not None:
-                record = recall(cells, arena, record_of, record, flip, found)
-            level = uint32(read_boundary(cells, arena, record, flip, found) ^ flip)
+                record = recall(zone_of, level_of, arena, record_of, record, flip, found)
+            nearest = read_boundary(zone_of, level_of, arena, record, flip, found, soon, offsets[0])
             if longest_boundary is not None:
-                raise_invalidation(cells, arena, record_of, record, level ^ ~flip)
-            depth = _split_boundary(arena, record, found, level, stack)
-            if not depth:
-                continue
-            cells[zone, LEVEL] = cells[OUTSIDE, LEVEL] = level  # so the outside is on neither side
-
-            has_boundary = (arena[uint32(record + COUNT)] | arena[uint32(record + DEFERRED)]) != 0
-            below, above = has_boundary & (flip == 0), has_boundary & (flip != 0)
-            area, count = int64(arena[uint32(record + AREA)]), 0
-            while depth and not (below & above) and area < turn + FLOOD_MARGIN:
-                depth -= 1
-                pixel = stack[uint32(depth)]
-                if cells[pixel, ZONE] == zone:
-                    continue
-                record_of[cells[pixel, ZONE]] = 0
-                cells[pixel, ZONE] = zone
-                area += 1
-                for offset in offsets:
-                    neighbour = found[uint32(count)] = stack[uint32(depth)] = uint32(pixel + offset)
-                    owner = cells[neighbour, ZONE]
-                    other = cells[owner, LEVEL]
-                    count += other != level
-                    depth += (other == level) & (owner != zone) & (owner != OUTSIDE)
-                    below |= other < level
-                    above |= other > level
-
-            due = 2 * area + above
-            if (below & above) or due >= len(queue):
+                raise_invalidation(zone_of, arena, record_of, record, ~nearest)
+            level = uint32(nearest ^ flip)
+            tail = _split_boundary(arena, record, found, level, front)
+            if tail:
+                record = _flood(
+                    zone_of, offsets, level_of, record_of, arena, record, level, front, tail
+                )
+            if not (tail and record and arena[uint32(record + TURN)] < len(queue)):
                 record_of[zone] = 0
                 continue
-            for i in range(depth):
-                found[uint32(count + i)] = stack[i]
-            record = extend_boundary(arena, record_of, record, found, count + depth)
-            arena[uint32(record + AREA)] = area
-            enqueue(queue, arena, uint32(due), record)
+            enqueue(queue, arena, record)
             if longest_boundary is not None:
-                defer(cells, arena, record_of, record, uint32(-(due & 1)), longest_boundary)
+                defer(zone_of, level_of, arena, record_of, record, longest_boundary)
     return turns[1]
 
 
 @kernel
-def paint(cells: Words, values: NDArray[Any], rows: NDArray[np.int64], lines: NDArray[Any]) -> None:
-    """Write the present value of each pixel of some rows."""
-    for row in range(len(rows)):
-        line, start = lines[row], rows[row]
-        for column in range(len(line)):
-            prefetch(cells, 2 * (start + column) + 1024)
-            line[column] = values[level_at(cells, uint32(start + column))]
+def renumber(level_of: Words, record_of: Words, first: int, number_of: Words) -> int:
+    """Close up the live zones from `first` on, and return the number of zones that are left.
+
+    `number_of` gets each zone's new number. A dead one joins the zone of its level.
+    """
+    count = first
+    for i in range(first, len(level_of)):
+        level, record = level_of[uint32(i)], record_of[uint32(i)]
+        level_of[uint32(count)], record_of[uint32(count)] = level, record
+        number_of[uint32(i)] = choose(record != 0, count, level)
+        count += record != 0
+    return count
+
+
+@kernel
+def move_records(record_of: Words, first: int, source: Words, arena: Words, queue: Words) -> None:
+    """Copy the records of the zones from `first` on to an empty arena, and an empty queue.
+
+    They take no more room than they did. None may have a deferred heap.
+    """
+    for i in range(first, len(record_of)):
+        soon = record_of[uint32(min(i + _LOOK_AHEAD, len(record_of) - 1))]
+        prefetch(source, soon)
+        prefetch(source, soon + 2 * BOUNDARY)
+        old = record_of[uint32(i)]
+        count, capacity = source[uint32(old + COUNT)], source[uint32(old + CAPACITY)]
+        record = record_of[uint32(i)] = copy_record(
+            source, old, int64(count), arena, int64(capacity)
+        )
+        arena[uint32(record + ZONE)] = i
+        enqueue(queue, arena, record)

@@ -1,8 +1,8 @@
 """The data that the sieve's kernels share.
 
-``cells`` has a row for each framed pixel. A pixel's value is the ``LEVEL`` in the row that its
-``ZONE`` names, so one write moves a whole zone. Each pixel starts as a zone of its own; the frame
-and the missing pixels are the zone `OUTSIDE`.
+A framed pixel's value is ``level_of[zone_of[pixel]]``, so one write moves a whole zone. The first
+zones never move: `OUTSIDE` is the frame and the missing pixels, and zone `k` has pixels of level
+`k`. The others grow from seeds.
 
 A zone that may be an extremum is *live*, and ``record_of[zone]`` is its record in ``arena``; for
 any other zone it is 0. A record is a header and then the zone's *boundary list*, the pixels next to
@@ -16,65 +16,84 @@ for a minimum.
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import inline, int64, prefetch, uint32
+from .._core.compiling import inline, int64, no_unrolling, prefetch, uint32, uint64
 
 Words = NDArray[np.uint32]
+Offsets = tuple[int, ...]
 
-ZONE, LEVEL = range(2)
 OUTSIDE = 0
+NO_LEVEL = 2**32 - 1  # that of the outside: above every level, but below them when read as signed
 
-OWNER, NEXT, AREA, COUNT, CAPACITY, DEFERRED, INVALIDATION, SEEN_BY, BOUNDARY = range(9)
+ZONE, NEXT, TURN, COUNT, CAPACITY, DEFERRED, INVALIDATION, SEEN_BY, BOUNDARY = range(9)
 FIRST_RECORD = 32  # the words before it stay 0, so that "no record" reads as an empty one
+CHUNK = 8  # records are whole chunks of this many words, which are copied at once
 
 # A turn's records are dealt onto several linked lists, so that their cache misses overlap.
-LANES = 8
+LANES = 16
 WAITING = LANES  # the column of ``queue``, after the lists' heads, that counts them
 
 
 @inline
 def allocate(arena: Words, size: int) -> int:
-    """Return the start of `size` fresh words, all 0."""
+    """Return the start of `size` free words."""
     start = arena[0]
     arena[0] = start + size
     return start
 
 
 @inline
-def level_at(cells: Words, pixel: int) -> int:
-    """Return a pixel's present level."""
-    return cells[cells[pixel, ZONE], LEVEL]
+def copy_record(source: Words, record: int, count: int, arena: Words, capacity: int) -> int:
+    """Copy a header and `count` pixels to a new record with room for at least `capacity`."""
+    capacity = (capacity + CHUNK - 1) & -CHUNK
+    copy = allocate(arena, BOUNDARY + capacity)
+    for start in range(0, BOUNDARY + count, CHUNK):
+        no_unrolling()
+        for word in range(CHUNK):
+            arena[uint64(copy + start + word)] = source[uint64(record + start + word)]
+    arena[uint32(copy + CAPACITY)] = capacity
+    return copy
 
 
 @inline
-def read_boundary(cells: Words, arena: Words, record: int, flip: int, levels: Words) -> int:
-    """Copy the levels on a boundary list, and return their greatest nearness."""
-    nearness = uint32(0)
-    for i in range(int64(arena[uint32(record + COUNT)])):
-        levels[i] = level = level_at(cells, arena[uint32(record + BOUNDARY + i)])
+def make_room(arena: Words, record_of: Words, record: int, count: int, more: int) -> int:
+    """Return the record, moved if it has no room for `more` pixels after the first `count`."""
+    if count + more > arena[uint32(record + CAPACITY)]:
+        record = copy_record(arena, record, count, arena, 2 * (count + more))
+        record_of[arena[uint32(record + ZONE)]] = record
+    return record
+
+
+@inline
+def read_boundary(
+    zone_of: Words,
+    level_of: Words,
+    arena: Words,
+    record: int,
+    flip: int,
+    levels: Words,
+    soon: int,
+    reach: int,
+) -> int:
+    """Copy the levels on a boundary list, and return their greatest nearness.
+
+    Meanwhile start loading the pixels within `reach` of the list of the record that is due `soon`.
+    """
+    count, nearness = arena[uint32(record + COUNT)], uint32(0)
+    pixels, coming = arena[int64(record) + BOUNDARY :], arena[int64(soon) + BOUNDARY :]
+    pace = int64(uint32(arena[uint32(soon + COUNT)] << 8) // max(count, uint32(1)))
+    for i in range(int64(count)):
+        no_unrolling()
+        prefetch(zone_of, coming[uint32(i * pace >> 8)] - reach)
+        prefetch(zone_of, coming[uint32(i * pace >> 8)] + reach)
+        levels[i] = level = level_of[zone_of[pixels[i]]]
         nearness = max(nearness, uint32(level ^ flip))
     return nearness
 
 
 @inline
-def extend_boundary(arena: Words, record_of: Words, record: int, pixels: Words, count: int) -> int:
-    """Append the first `count` pixels, and return the record, which may have moved."""
-    used = arena[uint32(record + COUNT)]
-    if used + count > arena[uint32(record + CAPACITY)]:
-        capacity = 2 * (used + count)
-        moved = allocate(arena, BOUNDARY + capacity)
-        for i in range(BOUNDARY + used):
-            arena[uint32(moved + i)] = arena[uint32(record + i)]
-        record = record_of[arena[uint32(moved + OWNER)]] = moved
-        arena[uint32(record + CAPACITY)] = capacity
-    for i in range(count):
-        arena[uint32(record + BOUNDARY + used + i)] = pixels[i]
-    arena[uint32(record + COUNT)] = used + count
-    return record
-
-
-@inline
-def enqueue(queue: Words, arena: Words, turn: int, record: int) -> None:
-    """File a record under a turn."""
+def enqueue(queue: Words, arena: Words, record: int) -> None:
+    """File a record under its turn."""
+    turn = arena[uint32(record + TURN)]
     lane = uint32(queue[turn, WAITING] & (LANES - 1))
     queue[turn, WAITING] += 1
     arena[uint32(record + NEXT)] = queue[turn, lane]
@@ -82,17 +101,13 @@ def enqueue(queue: Words, arena: Words, turn: int, record: int) -> None:
 
 
 @inline
-def dequeue(queue: Words, arena: Words, turn: int, cells: Words, record_of: Words) -> int:
-    """Take the newest record of a turn, and start loading what the next few will need."""
+def dequeue(queue: Words, arena: Words, turn: int) -> tuple[int, int]:
+    """Take the newest record of a turn. Return it, and one that is due soon, or 0."""
     queue[turn, WAITING] -= 1
     lane = uint32(queue[turn, WAITING] & (LANES - 1))
     record = queue[turn, lane]
     later = queue[turn, lane] = arena[uint32(record + NEXT)]
-    for word in (0, 16, 32):
-        prefetch(arena, later + word)
-    soon = queue[turn, uint32((lane - 3) & (LANES - 1))]
-    prefetch(record_of, arena[uint32(soon + OWNER)])
-    for eighth in range(8):
-        pixel = arena[uint32(soon + BOUNDARY + (eighth * arena[uint32(soon + COUNT)] >> 3))]
-        prefetch(cells, 2 * pixel)
-    return record
+    likely_size = 2 * BOUNDARY + arena[uint32(record + COUNT)]
+    for quarter in range(5):
+        prefetch(arena, later + (quarter * likely_size >> 2))
+    return record, queue[turn, uint32(lane ^ LANES // 2)]

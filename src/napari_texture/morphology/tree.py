@@ -41,12 +41,11 @@ from .._core.memory import require_memory
 from .._core.threads import limit_threads, spans, thread_map
 from . import tree_kernels as kernels
 from .accumulate import Parents, nearest_kept, prune
-from .framing import FramedGrid, as_bits, encode_levels, framed_grid
+from .framing import FramedGrid, encode_levels, framed_grid, take
 from .tree_kernels import Indices, Links
 
 _BYTES_PER_PIXEL = 48
 _BYTES_PER_LEVEL = 24
-_ONE_ROW = np.zeros(1, np.int64)
 _BRIGHT, _DARK = 0, 1
 _STEP = {_BRIGHT: -1, _DARK: 1}  # bright shapes grow as the sweep goes down
 
@@ -138,7 +137,7 @@ def framed_tree(checked: Image, frame: float | None = None) -> ShapeTree:
         parent, code, smallest_shape = _build(grid, codes, valid, len(values), frame_code)
         if valid is not None:
             parent, code, smallest_shape = _drop_missing(parent, code, smallest_shape, valid)
-        level, bright = _take(values, code), code > _take(code, parent)
+        level, bright = take(values, code), code > take(code, parent)
     return ShapeTree(parent, level, bright, smallest_shape.reshape(checked.shape), checked.valid)
 
 
@@ -198,7 +197,7 @@ def _build(
         runs,
     )
     smallest_shape = np.empty(grid.shape, np.int32)
-    grid.fill(kernels.look_up, ranks, _take(numbers, shape_of_rank, number_of_rank), smallest_shape)
+    grid.fill(take(numbers, shape_of_rank, out=number_of_rank), ranks, out=smallest_shape)
     return parent, code, smallest_shape
 
 
@@ -213,17 +212,6 @@ def _number_by_corner(corners: Indices, runs: list[slice], slots: Indices) -> in
     count = kernels.counts_to_slots(slots)
     thread_map(lambda run: kernels.rank_keys(corners[run], slots, None, 0), runs)
     return count
-
-
-def _take(table: NDArray[Any], keys: NDArray[Any], out: NDArray[Any] | None = None) -> NDArray[Any]:
-    """Return ``table[keys]``, on all threads and without NumPy's copy of the keys to 64 bits."""
-    out = np.empty(len(keys), table.dtype) if out is None else out
-    keys, table, line = as_bits(keys), as_bits(table), as_bits(out)
-    thread_map(
-        lambda part: kernels.look_up(keys[part], table, _ONE_ROW, line[np.newaxis, part]),
-        spans(len(keys)),
-    )
-    return out
 
 
 def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:

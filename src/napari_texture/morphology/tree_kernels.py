@@ -278,12 +278,3 @@ def list_shapes(
         around = int32(parents[shape])
         around = choose(around >= 0, around, shape_of_rank[uint32(max(~around, 0))])
         parent[numbers[shape]], code[numbers[shape]] = numbers[uint32(around)], levels[shape]
-
-
-@kernel
-def look_up(keys: Indices, table: Indices, rows: Offsets, lines: Indices) -> None:
-    """Fill each line with the table's entries for the keys from its row's start on."""
-    for row in range(len(rows)):
-        line, line_keys = lines[row], keys[rows[row] :]
-        for column in range(len(line)):
-            line[column] = table[line_keys[column]]
