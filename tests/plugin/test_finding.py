@@ -67,10 +67,10 @@ def gate(monkeypatch):
     """Hold every search, as a large image would, until this is set."""
     gate, answer = threading.Event(), search.Mapper.answer
 
-    def held(self, asked, progress):
+    def held(self, asked, progress, **options):
         while not gate.wait(0.005):
             progress(0.5)
-        return answer(self, asked, progress)
+        yield from answer(self, asked, progress, **options)
 
     monkeypatch.setattr(search.Mapper, "answer", held)
     yield gate

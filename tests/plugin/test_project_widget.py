@@ -271,7 +271,7 @@ def test_images_are_ranked_by_the_strokes_of_a_class(widget, project, click, run
     click(lambda: tool.show(project["hot/a.png"]))
     click(lambda: widget.reviewing.table.picked.emit(2))
     widget.workspace.options.thresholds["similar"].value = 0.3
-    assert "Ranked" in choose_order(widget, click, Order.SIMILAR)
+    assert "like “pearlite”" in choose_order(widget, click, Order.SIMILAR)
     table = project.rank_similar("hot/a.png", 2, threshold=0.3)
     assert [entry.name for entry in tool.entries.value] == list(table["image"])
     pd.testing.assert_frame_equal(run_script(widget)["ranking"], table)
@@ -283,7 +283,14 @@ def test_images_are_ranked_by_the_strokes_of_a_class(widget, project, click, run
     assert widget.reviewing.list.status(entry)[0] == f"{share:.1%} alike"
     assert not shown(widget).result.visible
 
+    assert "Accept again" in click(tool.accept)  # nothing is frozen unseen
+    assert shown(widget).result.visible
+    assert not project[entry].accepted
+    click(tool.accept)
+    assert project[entry].accepted
+    assert not shown(widget).result.visible
+
     choose_order(widget, click, Order.ADDED)
-    assert tint not in widget.viewer.layers
+    assert layers.find(widget.viewer, shown(widget).image, "likeness") is None
     assert shown(widget).result.visible
     assert tool.entries.value == list(project)

@@ -1,7 +1,8 @@
 """Maps of the planes of a stack, or of a time series, from what is painted on some of them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._core.inputs import Image, prepare
 from .._core.memory import require_memory
 from .._core.planes import Planes
-from .._core.progress import Progress, in_turn, portion, silent
+from .._core.progress import Progress, in_turn, silent
 from .._core.specimen import prepare_specimen
 from .similarity import fit_similarity, similarity_map
 
@@ -51,26 +52,46 @@ def map_series(
     >>> np.array_equal(*maps)
     True
     """
+    *_, maps = fill_maps(
+        function, images, painted, texture_size=texture_size, progress=progress, **options
+    )
+    return maps
+
+
+def fill_maps(
+    function: Callable[..., NDArray[np.float32]],
+    images: Sequence[ArrayLike | Image] | Planes,
+    painted: Sequence[ArrayLike] | NDArray[Any] | None,
+    *,
+    first: int = 0,
+    texture_size: float = 1.0,
+    progress: Progress = silent,
+    **options: Any,
+) -> Iterator[NDArray[np.float32]]:
+    """Yield the one array of `map_series` after each image, from image `first` outwards."""
     if not len(images) or (painted is not None and len(painted) != len(images)):
         raise ValueError("Give at least one image and, if any is painted, a mask for each.")
-    shape = prepare(images[0]).shape
-    require_memory(4 * len(images) * math.prod(shape), "The maps of this stack")
-    maps = np.zeros((len(images), *shape), np.float32)
     masks: Any = () if painted is None else painted
     teachers = [number for number, mask in enumerate(masks) if np.any(mask)]
     if len(masks) and not teachers:
         raise ValueError("Nothing is painted on any of the images.")
-    last, lesson = None, dict[str, Any]()
-    for number, share in in_turn(range(len(images)), progress):
-        teacher = min(teachers, key=lambda other: abs(other - number), default=None)
-        how: dict[str, Any] = {"texture_size": texture_size, "progress": portion(share, 0, 0)}
+    shape = prepare(images[first]).shape
+    require_memory(4 * len(images) * math.prod(shape), "The maps of this stack")
+    maps = np.zeros((len(images), *shape), np.float32)
+
+    @lru_cache(maxsize=2)  # one for each side of the first image
+    def lesson(teacher: int) -> dict[str, Any]:
+        image, mask = prepare_specimen(images[teacher]), masks[teacher]
         if function is similarity_map:
-            if teacher is not None and teacher != last:
-                lesson = {"example": fit_similarity(images[teacher], masks[teacher], **how)}
-        elif teacher == number:
-            lesson = {"good": masks[number]}
-        elif teacher is not None:
-            lesson = {"reference": prepare(prepare_specimen(images[teacher]), mask=masks[teacher])}
-        last, how["progress"] = teacher, share
-        maps[number] = function(images[number], **how, **lesson, **options)
-    return maps
+            return {"example": fit_similarity(image, mask, texture_size=texture_size)}
+        return {"reference": prepare(image, mask=mask)}
+
+    for number, share in in_turn(sorted(range(len(maps)), key=lambda n: abs(n - first)), progress):
+        sample: dict[str, Any] = {}
+        if function is not similarity_map and number in teachers:
+            sample = {"good": masks[number]}
+        elif teachers:
+            sample = lesson(teachers[np.argmin(np.abs(np.subtract(teachers, number)))])
+        how = {"texture_size": texture_size, "progress": share}
+        maps[number] = function(images[number], **sample, **how, **options)
+        yield maps

@@ -103,12 +103,13 @@ class ImageLayers:
         if is_new:
             self._workspace.classes.put_under(self._likeness)
 
-    def drop_likeness(self) -> None:
-        """Take that tint away, and show the result again."""
-        if self._likeness is not None:
+    def drop_likeness(self) -> bool:
+        """Take that tint away and show the result again. Return whether there was one."""
+        if (tint := self._likeness) is not None:
             self.result.visible = True
             with layers.selection_kept(self._viewer):
-                self._viewer.layers.remove(self._likeness)
+                self._viewer.layers.remove(tint)
+        return tint is not None
 
     @property
     def _likeness(self) -> Any:

@@ -37,8 +37,9 @@ class Order(Enum):
 
 
 class Ranking(NamedTuple):
-    """An example, and the share of each image that is like it, by the image's name."""
+    """An example's class, the example, and the share of each image that is like it."""
 
+    name: str
     likeness: Likeness
     shares: dict[str, float]
 
@@ -78,6 +79,7 @@ class ProjectTool(Tool):
         self._segmenter: tuple[object, Segmenter] | None = None
         self._learning: Job | None = None  # for the image on show
 
+        self.on_show.saved.connect(self.on_show.layers.drop_likeness)  # to show what a stroke does
         self.on_show.saved.connect(self.refresh)
         self.on_show.objects_saved.connect(self.changed)
         self.on_show.closed.connect(self._on_closed)
@@ -146,13 +148,13 @@ class ProjectTool(Tool):
 
         def then(found: tuple[Likeness, Any]) -> None:
             shares, name = found[1].set_index("image")["area_fraction"], project.classes[label]
-            self.ranking = Ranking(found[0], shares.dropna().to_dict())
+            self.ranking = Ranking(name, found[0], shares.dropna().to_dict())
             self.order.value = Order.SIMILAR
             self.sort()
             self.script.value = _SCRIPT.format(path=str(project.path)) + (
                 f"ranking = project.rank_similar({entry.name!r}, {name!r}, threshold={threshold})\n"
             )
-            self.show(entry, f"Ranked by “{name}” as painted here; the tint shows where it is.")
+            self.show(entry)
 
         self.errand("Ranking", work, then)
 
@@ -186,11 +188,12 @@ class ProjectTool(Tool):
             else:
                 self.problems.pop(entry.name, None)
                 self.on_show.open(project, entry, found[0])
-                if found[2] is not None and ranking is self.ranking:
+                if ranking and ranking is self.ranking and found[2] is not None:
                     self.on_show.layers.show_likeness(found[2])
+                    self._follow(found[1], f"{news} The tint shows what is like “{ranking.name}”.")
                 else:
                     self.on_show.layers.drop_likeness()
-                self._follow(found[1], news)
+                    self._follow(found[1], news)
 
         self._start(Job(read, display, "Opening", (), is_light=True), and_others=False)
 
@@ -207,6 +210,9 @@ class ProjectTool(Tool):
         if self.shown_result is None:
             self.project.learner.check()
             raise ValueError("The result is not ready. Accept it once you have seen it.")
+        if self.on_show.layers.drop_likeness() and self.shown_result.labels is not None:
+            self.say("This is the result. To freeze it, press Accept again.")
+            return
         self.project.accept(entry, self.shown_result)
         self.move_on()
 
@@ -270,7 +276,7 @@ class ProjectTool(Tool):
             project.learner.check()
         except NothingToLearnError as error:
             self.on_show.layers.show_result(0 * project.strokes(entry))
-            self.say(f"{news} {error}".strip())
+            self.say((news if self.ranking and news else f"{news} {error}").strip())
             self._start()
         else:
             self.say(f"{news} Working out the result…".strip())

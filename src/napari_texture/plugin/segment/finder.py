@@ -176,11 +176,18 @@ class Finder(QObject):
         if self.layer is not None:
             self._tool.workspace.drafts.add(self.layer)
 
-        def show(maps: Any) -> None:
-            self._mapped, self._cut = (search, maps, script), None
+        def show(update: tuple[Any, bool]) -> None:
+            maps, is_final = update
+            if is_final:
+                self._mapped, self._cut = (search, maps, script), None
+                return
+            self._show_maps(source, maps)
+            if self.layer is not None:
+                self.layer.visible = False
 
-        watched = [*source.layers, *source.masks]
-        job = Job(partial(self._mapper.answer, search), show, "Searching", watched)
+        first = source.nearest_image(self._tool.viewer.dims.point)
+        work = partial(self._mapper.answer, search, first=first)
+        job = Job(work, show, "Searching", [*source.layers, *source.masks])
         self._tool.runner.start(*self._prepare(search.request) * search.keeps_features, job)
 
     def _prepare(self, request: Request) -> list[Job]:
@@ -214,14 +221,18 @@ class Finder(QObject):
 
     def _show(self, search: Search, maps: Any, cut: Cut, found: Found) -> None:
         source, target = search.source, self.target
-        if self.shown.value is None or self.shown.value[0] is not search:
-            self._put(source, target.map_role, Image, maps, **tinted(target.threshold))
+        is_shown = self.shown.value is not None and self.shown.value[0] is search
+        if not is_shown:
+            self._show_maps(source, maps)
         layer = self._put(source, target.role, Labels, found.labels, **outlined())
         if (names := {cut.label: self.name} if cut.label else {}) != layers.class_names(layer):
             layer.features = layers.name_table(names)
         layer.editable, layer.visible = False, True
         self._tool.workspace.drafts.discard(layer)
         self.shown.value = search, found
+
+    def _show_maps(self, source: Source, maps: Any) -> None:
+        self._put(source, self.target.map_role, Image, maps, **tinted(self.target.threshold))
 
     def _put(self, source: Source, role: str, kind: Any, arrays: Any, **looks: Any) -> Any:
         is_new = self._tool.find(role) is None

@@ -22,7 +22,7 @@ from ...segmentation.series import segment_each
 from ..script import code_of, gathering, in_console
 from ..source import Source
 
-_REDRAW_INTERVAL = 0.5  # seconds, while a stack fills in
+REDRAW_INTERVAL = 0.5  # seconds, while a stack fills in
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,7 @@ def _answer_series(request: Request, first: int, progress: Progress) -> Iterator
         # The shares are of the valid pixels, of which some may have been left unknown.
         valid = np.count_nonzero(result.labels) / (1 - result.shares.get(0, 0) or 1)
         areas.update({request.own_label(k): round(valid * s) for k, s in result.shares.items()})
-        if time.monotonic() > shown + _REDRAW_INTERVAL:
+        if time.monotonic() > shown + REDRAW_INTERVAL:
             shown = time.monotonic()
             yield Update(stack)
     shares = {label: area / areas.total() for label, area in areas.items()}

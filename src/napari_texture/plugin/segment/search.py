@@ -1,6 +1,8 @@
 """One search for similar texture or for defects: what was asked, its calls, and their script."""
 
-from collections.abc import Callable, Mapping
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,11 +20,12 @@ from ...detection import (
     map_series,
     similarity_map,
 )
+from ...detection.series import fill_maps
 from ...library.examples import fingerprint
 from ...segmentation import PixelFeatures, pixel_features
 from ..script import code_of, gathering, in_console
 from ..source import Source
-from .request import Request
+from .request import REDRAW_INTERVAL, Request
 
 
 @dataclass(frozen=True)
@@ -175,11 +178,20 @@ class Mapper:
             self._kept = kept = request.features, pixels, features
         return kept[2]
 
-    def answer(self, search: Search, progress: Progress) -> NDArray[np.float32]:
-        """Return the map of each image."""
+    def answer(
+        self, search: Search, progress: Progress, *, first: int
+    ) -> Iterator[tuple[NDArray[np.float32], bool]]:
+        """Yield each image's map, and whether they are final. A series fills in from `first`."""
         source, masks, function = search.source, search.request.scribbles, search.target.map
+        options: dict[str, Any] = search.keywords | {"progress": progress}
         if len(source) > 1:
-            return map_series(function, source, masks, progress=progress, **search.keywords)
-        image = self.prepare(search.request, progress) if search.keeps_features else source.read()
-        mask = None if masks is None else masks[0]
-        return function(image, mask, progress=progress, **search.keywords)[np.newaxis]
+            shown = -math.inf
+            for maps in fill_maps(function, source, masks, first=first, **options):
+                if time.monotonic() > shown + REDRAW_INTERVAL:
+                    shown = time.monotonic()
+                    yield maps, False
+        else:
+            is_kept = search.keeps_features
+            image = self.prepare(search.request, progress) if is_kept else source.read()
+            maps = function(image, None if masks is None else masks[0], **options)[np.newaxis]
+        yield maps, True

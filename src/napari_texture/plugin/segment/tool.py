@@ -397,6 +397,8 @@ class SegmentTool(Tool):
         self._session.forget()
         for finder in self._finders:
             finder.forget()
+        if self.finder.value is not None:
+            self.hint.value = None
         self._asked = self._prepared = None
         self.shown.value, self.script.value = None, ""
 
@@ -417,6 +419,8 @@ class SegmentTool(Tool):
             self.say(self._next_step(self.shown.value[0]))
         for layer in filter(None, map(self.find, ("segmentation", *_MAPS))):
             layer.visible = chosen is None
+        if (ranked_by := self.find("likeness")) is not None:  # a project's tint is like a finder's
+            ranked_by.visible = False
         for finder in self._finders:
             finder.set_open(finder is chosen)
         self._on_sample()
