@@ -45,7 +45,7 @@ def groups(part: str, scene: Inputs) -> Iterator[AbstractContextManager[Rows]]:
     elif part == "widgets":
         yield from (everything_widgets.opened(each, scene) for each in everything_widgets.WIDGETS)
     elif part == "commands":
-        for lines in everything_commands.LINES.values():
+        for lines in everything_commands.LINES:
             yield nullcontext(everything_commands.commands(lines, scene))
     else:
         yield nullcontext(everything_commands.starts(scene))
@@ -90,7 +90,7 @@ def peers(scene: Inputs, is_wanted: Callable[[str], object]) -> dict[str, float]
 def without_a_row(scene: Inputs) -> list[str]:
     """Return the public functions and the commands that this table does not time."""
     makers = (*everything_functions.FUNCTIONS, everything_functions.project)
-    every = [*(make(scene) for make in makers), *everything_commands.LINES.values()]
+    every = [*(make(scene) for make in makers), *everything_commands.LINES]
     timed = {name.partition(",")[0] for rows in every for name in rows} | _INSTANT
     modules = map(import_module, ["napari_texture", *(f"napari_texture.{n}" for n in _PUBLIC)])
     public = {
