@@ -1,5 +1,7 @@
 """Searches of files give what the functions do, redo nothing, and overwrite nothing."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -150,6 +152,7 @@ def test_stacks_are_read_as_the_other_commands_do(tmp_path, reading):
 def test_an_image_that_is_too_large_is_refused_unread(monkeypatch):
     monkeypatch.setattr(searching, "available_memory", lambda: 10**6)
     monkeypatch.delattr(batch.ImageFile, "read")
+    monkeypatch.delattr(hashlib, "file_digest")
     assert "GB of memory" in run("defects flawed --out d.csv", 1).stderr
 
 

@@ -1,8 +1,8 @@
 """Finding one texture, or defects, in many files."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -186,28 +186,33 @@ class _Job:
         _: Workers | None,
         progress: Progress,
     ) -> Outcome | None:
-        if not (labels or beside):
-            return self.journal.rows(partial(self._compute, path, None, None, progress), path)
-        with self._claimed(path, labels, beside, progress) as outputs:  # they are the journal
-            return self._compute(path, *outputs, progress)
+        stack = self.reading.open(path, self.search.unit)
+        n_bytes = memory_for(stack)  # before a digest reads the whole file
 
-    @contextmanager
-    def _claimed(
-        self, path: Path, labels: Path | None, beside: Path | None, progress: Progress
-    ) -> Iterator[tuple[Path | None, Path | None]]:
+        def compute(labels: Path | None = None, maps: Path | None = None) -> Outcome:
+            with reserve_memory(n_bytes):
+                objects, is_new = self._objects(
+                    path, stack, labels, maps, portion(progress, 0, 0.8)
+                )
+                measured = replace(stack, unit=self.unit or stack.file.unit)
+                rows = self._rows(measured, objects, portion(progress, 0.8, 1))
+            return Outcome(rows, is_new, stack.notes)
+
+        if not (labels or beside):
+            return self.journal.rows(compute, path)
         suffix, strokes = _suffix(self.sample.kind), self.sample.strokes
-        with ExitStack() as locks:
+        with ExitStack() as locks:  # these outputs say what is done, in place of the journal
             hold = locks.enter_context
-            yield (
+            return compute(
                 labels and hold(claimed(path, labels, suffix, strokes, progress)),
                 beside and hold(claimed_probabilities(path, beside, ".tif", True, progress, "map")),
             )
 
-    def _compute(
-        self, path: Path, labels: Path | None, maps: Path | None, progress: Progress
-    ) -> Outcome:
-        stack = self.reading.open(path, self.search.unit)
-        n_bytes, content = memory_for(stack), (labels or maps) and content_digest(path)
+    def _objects(
+        self, path: Path, stack: Stack, labels: Path | None, maps: Path | None, progress: Progress
+    ) -> tuple[list[Any], bool]:
+        """Return each image's objects, and whether any work was due. Write the missing outputs."""
+        content = (labels or maps) and content_digest(path)
 
         def record(output: Path, **settings: Any) -> dict[str, Any]:
             source = source_name(path, output.parent)
@@ -215,30 +220,22 @@ class _Job:
 
         has_labels = labels and is_done(labels, "classes", record(labels, **self.wanted.cut))
         has_maps = maps and is_done(maps, "probabilities", record(maps))
-        is_new = not (has_labels or has_maps) or bool(maps and not has_maps)
-        with reserve_memory(n_bytes):
-            scores: Any = None
-            if is_new:
-                scores = self.search.maps(stack, portion(progress, 0, 0.8))
-            elif maps and not has_labels:
-                scores = stack.alongside(open_image(maps)).map(lambda image, _: image.channels[0])
-            if labels and has_labels:
-                objects = list(map(stack.alongside(open_labels(labels)).labels, range(len(stack))))
-            else:
-                objects = list(map(self.label, scores))
-            about: dict[str, Any] = {"left_out": as_record(stack.specimens)}
-            if maps and not has_maps:
-                values, names = _as_file(stack, scores), {1: _MAP_NAMES[self.sample.kind]}
-                write_probabilities(maps, values[None], names, stack.file, record(maps) | about)
-            if labels and not has_labels:
-                values, is_new = _as_file(stack, objects), True
-                about |= record(labels, **self.wanted.cut) | {"classes": {}}
-                write_labels(
-                    labels, values.astype(np.min_scalar_type(values.max())), stack.file, about
-                )
-            measured = replace(stack, unit=self.unit or stack.file.unit)
-            rows = self._rows(measured, objects, portion(progress, 0.8, 1))
-        return Outcome(rows, is_new, stack.notes)
+        if labels and has_labels and (has_maps or not maps):
+            return list(map(stack.alongside(open_labels(labels)).labels, range(len(stack)))), False
+        scores: Any
+        if maps and has_maps:
+            scores = stack.alongside(open_image(maps)).map(lambda image, _: image.channels[0])
+        else:
+            scores = self.search.maps(stack, progress)
+        objects, about = list(map(self.label, scores)), {"left_out": as_record(stack.specimens)}
+        if maps and not has_maps:
+            values, names = _as_file(stack, scores), {1: _MAP_NAMES[self.sample.kind]}
+            write_probabilities(maps, values[np.newaxis], names, stack.file, record(maps) | about)
+        if labels and not has_labels:
+            values, own = _as_file(stack, objects), record(labels, **self.wanted.cut)
+            values = values.astype(np.min_scalar_type(values.max()))
+            write_labels(labels, values, stack.file, own | about | {"classes": {}})
+        return objects, bool(labels) or not has_maps
 
     def _rows(self, stack: Stack, objects: list[Any], progress: Progress) -> list[dict[str, Any]]:
         rows = []
