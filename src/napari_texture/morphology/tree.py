@@ -231,23 +231,27 @@ def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:
 
 @cache
 def _neighbourhood(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indices]:
-    """Return the moves to a pixel's neighbours, and the detours that `find_links` describes."""
+    """Return the moves to a pixel's neighbours, and the detours that make a link needless.
+
+    A detour is the link's bit, and the bits of a path from it to a neighbour with an earlier bit.
+    """
     moves = [move[::-1] for move in product((0, -1, 1), repeat=ndim) if any(move)]
     moves = [move for move in moves if diagonal or np.count_nonzero(move) == 1]
     moves.sort(key=np.count_nonzero)
-    detours = [
-        (1 << later, 1 << earlier)
-        for earlier, later in combinations(range(min(len(moves), kernels.LINK_BITS)), 2)
-        if diagonal and np.abs(np.subtract(moves[earlier], moves[later])).max() == 1
-    ]
-    if not diagonal:  # the detour between two faces goes through the diagonal pixel
-        faces = len(moves)
-        for earlier, later in combinations(range(faces), 2):
-            between = tuple(np.add(moves[earlier], moves[later]))
-            if any(between) and len(moves) < kernels.LINK_BITS:
-                detours.append((1 << later, 1 << earlier | 1 << len(moves)))
-                detours.append((1 << len(moves), 0))
-                moves.append(between)
+    paths, detours = {}, []
+    for earlier, later in combinations(range(min(len(moves), kernels.LINK_BITS)), 2):
+        between = tuple(np.add(moves[earlier], moves[later]))
+        if diagonal and np.abs(np.subtract(moves[earlier], moves[later])).max() == 1:
+            paths[earlier, later] = 1 << earlier | 1 << later
+        elif not diagonal and any(between) and len(moves) < kernels.LINK_BITS:
+            # Two faces are joined by the diagonal pixel, which is itself never a link.
+            paths[earlier, later] = 1 << earlier | 1 << later | 1 << len(moves)
+            detours.append((1 << len(moves), 0))
+            moves.append(between)
+    detours += [(1 << later, path) for (_, later), path in paths.items()]
+    for back, side in product(range(0, 2 * ndim, 2), range(2 * ndim)):
+        if (back, side) in paths and (back + 1, side) in paths:  # round to the opposite face
+            detours.append((1 << back + 1, paths[back, side] | paths[back + 1, side]))
     return np.array(moves), np.array(detours, np.uint32).reshape(-1, 2)
 
 

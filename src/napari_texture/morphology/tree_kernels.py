@@ -9,7 +9,17 @@ down if it is -1.
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import choose, inline, int32, int64, kernel, lowest_bit, prefetch, uint32
+from .._core.compiling import (
+    choose,
+    inline,
+    int32,
+    int64,
+    kernel,
+    lowest_bit,
+    no_unrolling,
+    prefetch,
+    uint32,
+)
 
 Indices = NDArray[np.uint32]
 Links = NDArray[np.int32]
@@ -66,7 +76,7 @@ def _link_block(
     """Give each pixel of a block a *link*, a bit, for every neighbour that it has to be joined to.
 
     Those are the neighbours swept before it, less any that a detour through swept pixels already
-    joins to another. A row of `detours` is the bit to drop and the bits that make it needless.
+    joins to an earlier one. A row of `detours` is the bit to drop and the bits of the detour.
     """
     flip = uint32(0 if step > 0 else 0xFFFFFFFF)
     swept[:] = 0
@@ -194,8 +204,12 @@ def sweep(
     for time in range(n_levels):
         level = uint32(time if step > 0 else n_levels - 1 - time)
         start, stop = int64(bounds[level]), int64(bounds[level + 1])
+        soon = uint32(min(max(start + step * _LOOK_AHEAD, 0), len(order) - 1))  # for tiny levels
+        prefetch(forest, component[soon])
+        prefetch(basins, order[soon] + _first_offset(offsets, corner[soon]))
         count = 0
         for rank in range(start, stop):
+            no_unrolling()
             saddles[uint32(count)] = rank
             count += corner[uint32(rank)] != 0
         for i in range(count):
@@ -253,9 +267,12 @@ def find_shapes(
         level = uint32(time if step < 0 else n_levels - 1 - time)
         count, first = 0, shape
         for i in range(int64(bounds[level]), int64(bounds[level + 1])):
+            no_unrolling()
             ours[uint32(count)] = rank = uint32(i)
             count += corner[rank] + takes_root > dual_corner[rank]
         for i in range(count):
+            no_unrolling()
+            prefetch(states, component[ours[uint32(min(i + _LOOK_AHEAD, count - 1))]])
             rank = ours[i]
             own, own_corner = component[rank], corner[rank]
             parent = states[own]
