@@ -4,23 +4,21 @@ Run as ``python -m benchmarks.real_images DATA``; ``--part`` picks some of the t
 """
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 from unittest.mock import patch
 
 import imageio.v3 as iio
 import numpy as np
 import pandas as pd
-import typer
 from scipy import ndimage
 from skimage.graph import route_through_array
 
 import napari_texture as nt
 from benchmarks.segmentation_cases import public_cases
-from benchmarks.timing import show
+from benchmarks.timing import run_parts, show
 from napari_texture.segmentation import (
     Segmenter,
     contours,
@@ -196,19 +194,5 @@ def ablation(data: Path) -> None:
     show("Mean IoU", table)
 
 
-PARTS: dict[str, Callable[[Path], None]] = {
-    part.__name__: part for part in (protocols, calibration, phases, ablation)
-}
-Part = StrEnum("Part", list(PARTS))
-
-
-def main(
-    data: Annotated[Path, typer.Argument(help="The folder of public images.")],
-    part: Annotated[list[Part] | None, typer.Option(help="Run only these parts.")] = None,
-) -> None:
-    for name in part or PARTS:
-        PARTS[name](data)
-
-
 if __name__ == "__main__":
-    typer.run(main)
+    run_parts(protocols, calibration, phases, ablation)

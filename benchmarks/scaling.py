@@ -1,6 +1,7 @@
 """How the work scales: in tiles, beyond memory, over cores and with the size of an image.
 
 python -m benchmarks.scaling [--data DATA] [--part tiles] [--part cores] [--part size]
+python -m benchmarks.scaling --part size --feature segment
 python -m benchmarks.scaling --part huge [--huge-side 20000]
 """
 
@@ -15,6 +16,7 @@ from contextlib import suppress
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
@@ -160,25 +162,31 @@ def features(side: int) -> dict[str, Callable[[], Callable[[], Any]]]:
     }
 
 
-def cost_per_pixel(feature: str, side: int) -> tuple[float, float]:
-    """Return nanoseconds and bytes a pixel. Run it in a process of its own."""
+def cost_per_pixel(feature: str, side: int) -> tuple[float, ...]:
+    """Return nanoseconds, those of CPU outside the system, and bytes a pixel.
+
+    The system's share is mostly the cost of fresh memory. Run this in a process of its own.
+    """
     features(512)[feature]()()  # loading the kernels takes memory too
     call = features(side)[feature]()
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    milliseconds = best_times({feature: call}, runs=1 if side > 2000 else 3)[feature]
-    return 1e6 * milliseconds / side**2, peak / side**2
+    runs, before = 1 if side > 2000 else 3, psutil.Process().cpu_times().user
+    milliseconds = best_times({feature: call}, runs)[feature]
+    own = (psutil.Process().cpu_times().user - before) / runs
+    return 1e6 * milliseconds / side**2, 1e9 * own / side**2, peak / side**2
 
 
-def size() -> None:
+def size(wanted: list[str] | None) -> None:
     rows = {}
-    for feature in features(8):
+    for feature in wanted or features(8):
         small, large = (in_own_process(cost_per_pixel, feature, side) for side in (1414, 4472))
         rows[feature] = [x for a, b in zip(small, large, strict=True) for x in (a, b, b / a)]
-    columns = pd.MultiIndex.from_product([["ns a pixel", "bytes a pixel"], ["2", "20", "ratio"]])
-    show("2 against 20 megapixels", pd.DataFrame(rows, index=columns).T)
+    costs = ["ns a pixel", "user CPU, ns a pixel", "bytes a pixel"]
+    columns = pd.MultiIndex.from_product([costs, ["2", "20", "ratio"]])
+    show("2 against 20 megapixels", pd.DataFrame(rows, index=columns).T.map("{:.2f}".format))
 
 
 def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -189,7 +197,7 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
 def command_cost(*arguments: Any) -> dict[str, float]:
     """Run a command, and return its time and the most memory that it held."""
     code = "from napari_texture.cli import app; app()"
-    process = psutil.Popen([sys.executable, "-c", code, *map(str, arguments)])
+    process = psutil.Popen([sys.executable, "-c", code, *map(str, arguments)], stdout=DEVNULL)
     start, peak, busy = time.perf_counter(), 0, 0.0
     while process.poll() is None:
         with suppress(psutil.Error):
@@ -223,6 +231,7 @@ def huge(folder: Path, side: int) -> None:
 def main(
     data: Annotated[Path | None, typer.Option(help="Also compare tiles on its cases.")] = None,
     part: Annotated[list[Part] | None, typer.Option(help="By default, all but huge.")] = None,
+    feature: Annotated[list[str] | None, typer.Option(help="Of the part size, only these.")] = None,
     huge_side: int = 20_000,
 ) -> None:
     with TemporaryDirectory() as temporary:
@@ -230,7 +239,7 @@ def main(
         parts = {
             Part.tiles: partial(tiles, folder, data),
             Part.cores: partial(cores, folder),
-            Part.size: size,
+            Part.size: partial(size, feature),
             Part.huge: partial(huge, folder, huge_side),
         }
         for chosen in part or [Part.tiles, Part.cores, Part.size]:

@@ -6,17 +6,14 @@ Run as ``python -m benchmarks.segmentation DATA``; ``--part`` picks some of the 
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable
-from enum import StrEnum
 from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
-from typing import Annotated
 from unittest.mock import patch
 
 import imageio.v3 as iio
 import numpy as np
 import pandas as pd
-import typer
 from scipy.optimize import linear_sum_assignment
 from skimage import feature, future
 from sklearn.ensemble import RandomForestClassifier
@@ -30,7 +27,7 @@ from benchmarks.segmentation_cases import (
     other_photographs,
     public_cases,
 )
-from benchmarks.timing import best_times, show
+from benchmarks.timing import best_times, run_parts, show
 from napari_texture.segmentation import Segmenter, clustering
 
 SETS = ("prague", "outex", "steel", "coarse")
@@ -76,32 +73,32 @@ def public(data: Path) -> None:
     show("Public cases", table)
 
 
-def libraries(data: Path) -> None:
+def library(data: Path) -> None:
     def from_examples(case: Case) -> dict[str, float]:
-        library = nt.Library()
+        examples = nt.Library()
         for k in np.unique(case.truth):
-            library.add(iio.imread(case.folder / "examples" / f"{k}.png"), str(k))
-        return scores(nt.segment(case.image, library=library), case.truth)
+            examples.add(iio.imread(case.folder / "examples" / f"{k}.png"), str(k))
+        return scores(nt.segment(case.image, library=examples), case.truth)
 
     steel = public_cases(data, "steel")
     names = {k: str(k) for k in range(1, 5)}
     strokes = [nt.Library().add_labels(case.image, case.scribbles, names) for case in steel]
 
     def from_strokes_on(painted: Iterable[int]) -> list[dict[str, float]]:
-        library, painted = nt.Library(), list(painted)
+        examples, painted = nt.Library(), list(painted)
         for number in painted:
-            library.extend(strokes[number])
-        labels = np.array([0, *map(int, library.classes)])
+            examples.extend(strokes[number])
+        labels = np.array([0, *map(int, examples.classes)])
         others = (case for number, case in enumerate(steel) if number not in painted)
-        return [scores(labels[nt.segment(c.image, library=library)], c.truth) for c in others]
+        return [scores(labels[nt.segment(c.image, library=examples)], c.truth) for c in others]
 
     def from_other_photographs(seed: int) -> dict[str, float]:
         case, views = other_photographs(data, seed)
-        library = nt.Library()
+        examples = nt.Library()
         for k, own in enumerate(views):
             for view in own:
-                library.add(view, str(k))
-        return scores(nt.segment(case.image, library=library), case.truth)
+                examples.add(view, str(k))
+        return scores(nt.segment(case.image, library=examples), case.truth)
 
     all_but_one = combinations(range(len(steel)), len(steel) - 1)
     rows = {
@@ -141,16 +138,13 @@ def recipe(case: Case, features: np.ndarray | None = None) -> np.ndarray:
     )
 
 
+def real_case(data: Path, name: str) -> Case:
+    folder = min((data / "real" / name).iterdir())
+    return Case(*(iio.imread(folder / f"{x}.png") for x in ("image", "truth", "few")))
+
+
 def speed(data: Path) -> None:
-    real = [
-        Case(
-            *(
-                iio.imread(min((data / "real" / name).iterdir()) / f"{x}.png")
-                for x in ("image", "truth", "few")
-            )
-        )
-        for name in ("em", "metaldam", "superalloy")
-    ]
+    real = [real_case(data, name) for name in ("em", "metaldam", "superalloy")]
     cases = [*real, public_cases(data, "prague")[3], public_cases(data, "outex")[0]]
 
     def race(case: Case, runs: int, **others: Callable[[], object]) -> dict[str, float]:
@@ -165,7 +159,7 @@ def speed(data: Path) -> None:
 
     tables = {
         512: pd.DataFrame(map(small, cases)),
-        2048: pd.DataFrame(race(mirrored(c, 2048), 1) for c in cases[::2]),
+        2048: pd.DataFrame(race(mirrored(c, 2048), 2) for c in cases[::2]),
     }
     rows = {
         side: t.median().to_dict() | {"ratio": (t["recipe"] / t["segment"]).median()}
@@ -173,19 +167,22 @@ def speed(data: Path) -> None:
     }
     show("Median ms, and the recipe's time over that of segment", pd.DataFrame(rows).T)
 
-    huge = mirrored(cases[0], 4096)
-    live = Segmenter(huge.image)
+
+def huge(data: Path) -> None:
+    case = mirrored(real_case(data, "em"), 4096)
+    nt.segment(case.image[:512, :512], case.scribbles[:512, :512])  # loads the kernels
+    live = Segmenter(case.image)
     tracemalloc.start()
     start = time.perf_counter()
-    live.segment(huge.scribbles)
+    live.segment(case.scribbles)
     whole, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    print(f"4096 x 4096: {whole:.1f} s, {peak / huge.image.size:.0f} bytes a pixel at the peak")
-    window = partial(live.segment, huge.scribbles, window=np.s_[1000:1512, 1000:1512])
+    print(f"4096 x 4096: {whole:.1f} s, {peak / case.image.size:.0f} bytes a pixel at the peak")
+    window = partial(live.segment, case.scribbles, window=np.s_[1000:1512, 1000:1512])
     print(
         "Its updates, ms:",
         best_times(
-            {"preview": partial(live.preview, huge.scribbles), "512 x 512 of it": window}, runs=3
+            {"preview": partial(live.preview, case.scribbles), "512 x 512 of it": window}, runs=3
         ),
     )
 
@@ -197,22 +194,5 @@ def mirrored(case: Case, side: int) -> Case:
     return Case(image, truth, np.pad(case.scribbles, padding))
 
 
-PARTS: dict[str, Callable[[Path], None]] = {
-    "public": public,
-    "library": libraries,
-    "generated": generated,
-    "speed": speed,
-}
-Part = StrEnum("Part", list(PARTS))
-
-
-def main(
-    data: Annotated[Path, typer.Argument(help="The folder of public images.")],
-    part: Annotated[list[Part] | None, typer.Option(help="Run only these parts.")] = None,
-) -> None:
-    for name in part or PARTS:
-        PARTS[name](data)
-
-
 if __name__ == "__main__":
-    typer.run(main)
+    run_parts(public, library, generated, speed, huge)
