@@ -8,9 +8,11 @@ from .find import defects, similar
 from .objects import objects
 from .recognise import classify, describe, evaluate
 from .regions import measure, segment
+from .terminal import spare_the_collector
 
 app = typer.Typer(
     help="See, segment, measure and recognise textures. Each command has its own --help.",
+    callback=spare_the_collector,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

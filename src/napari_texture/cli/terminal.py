@@ -1,5 +1,7 @@
 """Progress, results and errors in the terminal."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -15,6 +17,18 @@ from .._core.progress import Progress
 
 if TYPE_CHECKING:
     from ..batch import Report
+
+
+_PARTIAL_COLLECTIONS = 100  # between two full ones; Python's own number is 10
+
+
+def spare_the_collector() -> None:
+    """Keep Python from searching the imported libraries for garbage, again and again and at exit.
+
+    That takes a fifth of a short command's time, and finds next to nothing.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], _PARTIAL_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 @contextmanager

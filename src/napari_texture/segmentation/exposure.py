@@ -145,18 +145,23 @@ class Exposure:
             offset = (level - np.median(each[:, 0])) * _CLEAR_LEVEL * np.ptp(ends[0])
             options.append((_OTHER_OFFSET, _amplified(known[0], 1, offset)))
 
-        def misfit(option: tuple[float, Ranges]) -> float:
-            """Add to its penalty the blocks that no example explains, and the classes not seen."""
-            seen = blocks.seen_in(option[1])
-            tree = KDTree(seen)
-            missing = np.mean([_unmatched(each, tree) for each in self._classes])
-            return option[0] + _unmatched(seen, self._all) + float(missing) / 2
-
         width = own.grey.high - own.grey.low
         if width > 0:  # a range that flattens the image would find some flat spot to match
             options = [o for o in options if width > _FLAT * (o[1][0].high - o[1][0].low)]
-        _, (grey, *channels) = min(options, key=misfit)
-        return replace(own, grey=grey, channels=tuple(channels))
+        least, best = np.inf, options[0][1]
+        for penalty, option in options:
+            if (
+                penalty < least
+                and (misfit := penalty + self._misfit(blocks.seen_in(option))) < least
+            ):
+                least, best = misfit, option
+        return replace(own, grey=best[0], channels=best[1:])
+
+    def _misfit(self, seen: Doubles) -> float:
+        """Add the blocks that no example explains, and the classes that are not seen."""
+        tree = KDTree(seen)
+        missing = np.mean([_unmatched(each, tree) for each in self._classes])
+        return _unmatched(seen, self._all) + float(missing) / 2
 
 
 def _unmatched(points: Doubles, others: KDTree) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import chain
 from math import ceil, prod
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from .._core.intensity import IntensityRange
 from .._core.progress import Progress
 from .._core.threads import thread_map
 from ..library import Example
+from ..recognition.region import Region
 from .augmentation import Augmentation
 from .calibration import Calibration
 from .exposure import Exposure, Piece
@@ -35,6 +36,7 @@ _ROWS_PER_CLASS = 1000
 _ROWS_PER_PIECE = 400
 _CLASS_WEIGHT = 200.0  # in cells: about four strokes
 _PIECE = {2: (64, 24), 3: (16, 8)}  # its side and its margin in cells, by the number of axes
+_CONTEXT = {2: 16, 3: 8}  # cells around a sample on which its features noticeably depend
 _WHOLE = 3  # a crop of up to this many pieces is not cut, since its classes then share the work
 _SAME_SIZE, _LARGEST_RATIO = 0.02, 32
 
@@ -176,11 +178,17 @@ def _some(items: list[Any]) -> list[Any]:
 def _measure(job: tuple[tuple[str, Augmentation, Calibration], list[tuple[int, Piece]]]) -> Any:
     """Return the class, and rows of cells and of pixels, of pieces that share their pixels."""
     (_, change, calibration), pieces = job
-    image = change.of(pieces[0][1].image, calibration)
+    image, painted = pieces[0][1].image, reduce(np.logical_or, (piece.mask for _, piece in pieces))
+    margins = _CONTEXT[2 if painted.ndim <= 2 else 3] * np.divide(
+        calibration.steps, calibration.spacing
+    )
+    region = Region(whole(painted.shape), painted).tight()
+    window = region.with_margins(np.ceil(margins).astype(int).tolist(), painted.shape)
+    image = change.of(image.crop(window), calibration)
     features = pixel_features(image, calibration=calibration, mask=True)
     cells, valid, rows = features.cells, features.image.valid, []
     for k, piece in pieces:
-        mask = piece.mask if valid is None else piece.mask & valid
+        mask = piece.mask[window] if valid is None else piece.mask[window] & valid
         cover = shrink(mask, calibration.steps)
         covered = sample(cover >= WELL_COVERED * cover.max(), _ROWS_PER_PIECE)
         rows.append((k, cells.rows(covered), features.at(sample(mask, _ROWS_PER_PIECE)).T))

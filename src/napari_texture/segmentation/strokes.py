@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
-from skimage.measure import label, regionprops
-from skimage.morphology import skeletonize
 
 from .._core.inputs import Spacing, Window, check_labels, check_spacing
 from .._core.threads import thread_map
@@ -117,6 +115,9 @@ def strokes_from_labels(labels: ArrayLike, *, spacing: Spacing = None) -> NDArra
     >>> np.unique(strokes).tolist(), bool((strokes > 0).mean() < 0.1)
     ([0, 1, 2], True)
     """
+    from skimage.measure import label, regionprops  # slow to import, and only needed here
+    from skimage.morphology import skeletonize
+
     array = check_labels(labels, np.shape(labels))
     sampling = check_spacing(spacing, array.ndim)
     if array.ndim not in (2, 3):
