@@ -1,8 +1,11 @@
+"""What stands in for slower functions of SciPy and NumPy, against those."""
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 from napari_texture.measurement.distance import distance_transform
+from napari_texture.measurement.foreground import eroded
 from napari_texture.measurement.smoothing import quantiles
 
 
@@ -25,3 +28,11 @@ def test_a_mask_without_an_outside_is_infinitely_deep():
 def test_quantiles_are_numpys(size):
     values, shares = np.random.default_rng(0).random(size, np.float32), [0, 0.5, 0.75, 0.999, 1]
     np.testing.assert_allclose(quantiles(values, shares), np.quantile(values, shares), rtol=1e-6)
+
+
+@pytest.mark.parametrize("border", [False, True])
+@pytest.mark.parametrize("shape", [(9,), (1, 9), (20, 21), (6, 7, 8)])
+def test_erosion_is_scipys(shape, border):
+    mask = np.random.default_rng(0).random(shape) < 0.9
+    expected = ndimage.binary_erosion(mask, border_value=border)
+    np.testing.assert_array_equal(eroded(mask, border), expected)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from napari_texture._core.threads import limit_threads
 from napari_texture.segmentation import grids
 
 VALUES = np.random.default_rng(0).random((3, 14, 9)).astype(np.float32)
@@ -64,3 +65,13 @@ def test_a_long_blur_is_right_on_every_strip_and_in_a_signal():
         grids.blur(values, (3, 2)), grids.blur(values.T, (2, 3)).T, atol=1e-5
     )
     np.testing.assert_allclose(grids.blur(values, (2,))[3], grids.blur(values[3], (2,)), atol=1e-5)
+
+
+def test_blur_within_edges_is_the_same_however_threads_share_the_lines():
+    random = np.random.default_rng(0)
+    shared = random.random((11, 50, 70, 40), np.float32)
+    alone, resistance = shared.copy(), 1 + random.random(shared.shape[:-1], np.float32)
+    for count, values in ((1, alone), (3, shared)):
+        with limit_threads(count):
+            grids.blur_within_edges(values, resistance, (2, 8, 8))
+    np.testing.assert_array_equal(shared, alone)

@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from napari_texture.segmentation import potts
 from napari_texture.segmentation.potts import solve_potts
 
 
@@ -38,3 +39,22 @@ def test_nothing_passes_through_invalid_cells():
     assert not solve_potts(costs, 3.0, (1, 1), valid, iterations=400).argmax(axis=0).any()
     valid[:, 30:38] = False
     assert solve_potts(costs, 3.0, (1, 1), valid).argmax(axis=0)[:, 38:].all()
+
+
+@pytest.mark.parametrize("shape", [(1500,), (40, 70), (3, 700), (6, 25, 30)])
+def test_steps_that_follow_each_other_in_runs_equal_whole_steps(shape):
+    costs = np.random.default_rng(0).random((3, *shape), np.float32)
+    found = solve_potts(costs, 1.0, (1,) * len(shape), iterations=7, is_local=True)
+
+    axes, unit = range(1, costs.ndim), 2 * potts._BALANCE
+    costs = (costs - costs.min(axis=0)) / unit
+    members = ahead = 1.0 * (costs == 0)
+    duals, multiplier = np.zeros((len(shape), *costs.shape)), 0
+    for _ in range(7):
+        multiplier = multiplier + (ahead.sum(axis=0) - 1) / 3
+        duals += [np.diff(ahead, axis=a, append=ahead.take([-1], a)) / 2 for a in axes]
+        duals /= np.maximum(1, 2 * unit * np.linalg.norm(duals, axis=0))
+        divergence = sum(np.diff(duals[a - 1], axis=a, prepend=0) for a in axes)
+        moved = (members - (costs + multiplier - divergence) / (2 * len(shape) + 1)).clip(0)
+        members, ahead = moved, 2 * moved - members
+    np.testing.assert_allclose(found, members, atol=1e-4)

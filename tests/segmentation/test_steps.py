@@ -13,7 +13,7 @@ from napari_texture.segmentation import (
     strokes_from_labels,
 )
 from napari_texture.segmentation.cells import NARROW
-from napari_texture.segmentation.discriminant import Discriminant
+from napari_texture.segmentation.discriminant import Discriminant, predict_together
 from napari_texture.segmentation.measures import shape_measures
 from napari_texture.segmentation.patch import Patch
 from napari_texture.segmentation.training_set import Samples
@@ -88,3 +88,22 @@ def test_every_class_gets_a_stroke(shape):
     labels = np.ones(shape, np.uint8)
     labels[..., shape[-1] // 2 :] = 2
     assert set(np.unique(strokes_from_labels(labels))) - {0} == {1, 2}
+
+
+def test_the_profiles_of_some_pixels_are_their_columns():
+    features, pixels = pixel_features(IMAGE), np.array([[0, 77], [IMAGE.size - 1, 5]])
+    np.testing.assert_array_equal(features.at(pixels), features.columns[:, pixels])
+    with pytest.raises(ValueError, match="invalid entry"):
+        features.at(pixels + 1)
+
+
+def test_discriminants_of_different_measures_predict_together_as_each_alone():
+    cells = pixel_features(IMAGE).cells
+    classes = np.arange(cells.valid.size).reshape(cells.valid.shape) * 3 // cells.valid.size
+    chosen = Samples.of(cells, classes), Samples.of(cells, classes, NARROW).first_measures(20)
+    members = [Discriminant.fit(samples, 3, cells.scale) for samples in chosen]
+    for member, found in zip(members, predict_together(members, cells), strict=True):
+        poolings, width, _ = member.weights.shape
+        products = np.einsum("pyxm,pmk->kyx", cells.values[:poolings, ..., :width], member.weights)
+        expected = member._probabilities(products.reshape(3, -1))
+        np.testing.assert_allclose(found.reshape(3, -1), expected, atol=1e-3)

@@ -32,6 +32,7 @@ _FAINT = 0.02  # of a strong gradient; added before taking logarithms
 _DEEPEST = 100.0  # pixels; a mask without any ground has no greater depth
 
 
+@serial_blas()
 def agglomerate(graph: Graph, log_odds: Callable[[Graph], NDArray[Any]]) -> NDArray[np.intp]:
     """Merge regions while `log_odds` make any likely to be a part. Return each one's object."""
     objects = np.arange(len(graph.depth))
@@ -77,10 +78,9 @@ def same_object(graph: Graph, layers: Layers | None = None) -> NDArray[np.float3
     """Return for each contact the log-odds that its two regions belong to one object."""
     values = contact_features(graph)
     *hidden, last = layers or _fitted_layers()
-    with serial_blas():
-        for weights, bias in hidden:
-            values = np.maximum(values @ weights + bias, 0)
-        return (values @ last[0] + last[1])[:, 0]
+    for weights, bias in hidden:
+        values = np.maximum(values @ weights + bias, 0)
+    return (values @ last[0] + last[1])[:, 0]
 
 
 @cache
@@ -148,7 +148,7 @@ def _region_features(moments: NDArray[Any], sums: NDArray[Any]) -> NDArray[np.fl
     area, ndim = moments[0, 0], len(moments) - 1
     mean = moments[0, 1:] / area
     covariance = moments[1:, 1:] / area - mean * mean[:, np.newaxis]
-    spread = np.maximum(np.linalg.det(covariance.T), 1e-9) ** (1 / ndim)
+    spread = np.maximum(_determinant(covariance), 1e-9) ** (1 / ndim)
     radius = equivalent_diameter(area, ndim) / 2
     perimeter = np.maximum(perimeter, 1)
     return np.array(
@@ -168,3 +168,11 @@ def _region_features(moments: NDArray[Any], sums: NDArray[Any]) -> NDArray[np.fl
         ],
         np.float32,
     )
+
+
+def _determinant(matrices: NDArray[Any]) -> NDArray[Any]:
+    """Expand along the first row, which for so few is far quicker than `numpy.linalg.det`."""
+    if len(matrices) == 1:
+        return matrices[0, 0]
+    minors = (_determinant(np.delete(matrices[1:], i, axis=1)) for i in range(len(matrices)))
+    return np.sum([(-1) ** i * matrices[0, i] * minor for i, minor in enumerate(minors)], axis=0)

@@ -174,7 +174,8 @@ def _quantile_fit(matrix: Floats, values: Floats, quantile: float, tolerance: fl
     single = matrix.astype(np.float32)  # precise enough for the length of a step
     for _ in range(_ROUNDS):
         weights /= weights.mean()
-        normal = (single.T * weights.astype(np.float32)) @ single
+        # For so small a result, `@` would hold the GIL.
+        normal = np.dot(single.T * weights.astype(np.float32), single)
         fitted += _step(normal, (weights * misfit) @ matrix)
         misfit = values - matrix @ fitted
         weights = np.abs(quantile - (misfit <= 0)) / (np.abs(misfit) + tolerance)

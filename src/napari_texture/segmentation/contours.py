@@ -90,10 +90,10 @@ def find_contours(
     factors = class_factors(smoothness, labels)
     steps = features.calibration.steps
     bulky = np.broadcast_to(bulkiness, len(labels)).astype(np.float32)
-    painted = strokes.on_cells(np.array(labels), steps)
-    odds = region_odds(
-        shrink(chances, steps), features.cells, painted, bulky, factors, portion(progress, 0, 0.4)
-    )
+    odds = None
+    if np.count_nonzero(bulky) > 1:
+        painted, share = strokes.on_cells(np.array(labels), steps), portion(progress, 0, 0.4)
+        odds = region_odds(shrink(chances, steps), features.cells, painted, bulky, factors, share)
     classes = np.empty(image.shape, np.uint8)
 
     def solve(block: tuple[Window, Window]) -> None:
@@ -144,7 +144,7 @@ def label_pixels(
 ) -> NDArray[Any]:
     """Label pixels, or `blocks` of them. Painted pixels keep their label; missing ones get 0."""
     largest = max(*labels, int(strokes.labels.max(initial=0)))
-    result = np.array(labels, np.min_scalar_type(largest)).take(classes)
+    result = np.array(labels, np.min_scalar_type(largest))[classes]
     result = repeat(result, blocks, strokes.shape)
     np.put(result, strokes.pixels, strokes.labels.astype(result.dtype))
     if valid is not None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
 
 from .._core.threads import thread_map
 from .cells import Cells
@@ -68,7 +67,7 @@ class Discriminant:
         rows *= np.sqrt(influence / influence.sum())[:, np.newaxis]
         within = rows.T @ rows
         within[np.diag_indices_from(within)] += shrinkage * (np.trace(within) / len(within) + 1e-3)
-        weights = linalg.cho_solve(linalg.cho_factor(within, check_finite=False), means.T)
+        weights = np.linalg.solve(within, means.T)  # SciPy's Cholesky would hold the GIL
         products = means @ weights
         lengths = np.diag(products)
         weights /= scale[:, np.newaxis]

@@ -4,7 +4,7 @@ Every function works on the last axes of its array, so that classes may come fir
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil, prod
 from typing import Any
 
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from .._core.compiling import float_kernel, uint64
 from .._core.convolution import GROUP, IDENTITY, as_floats, correlate, gaussian, weighted_sum
 from .._core.inputs import Window
+from .._core.threads import spans, thread_map
 
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
@@ -98,7 +99,9 @@ def blur_within_edges(values: Floats, resistance: Floats, sigmas: Steps) -> None
         for axis, sigma in enumerate(sigmas):
             lines = (prod(resistance.shape[:axis]), resistance.shape[axis], -1)
             carried = np.exp(resistance * np.float32(-np.sqrt(2) * narrowing / sigma))
-            _carry(values.reshape(*lines, values.shape[-1]), carried.reshape(lines))
+            arrays = values.reshape(*lines, values.shape[-1]), carried.reshape(lines)
+            count = resistance.size // lines[1]
+            thread_map(partial(_carry_lines, *arrays), spans(count, values.size // count // 8))
 
 
 def spread(total: int, count: int) -> NDArray[np.intp]:
@@ -219,16 +222,23 @@ def _box_means(
                 means[i, 0] = total
 
 
+def _carry_lines(values: Floats, carried: Floats, span: slice) -> None:
+    _carry(values, carried, span.start, span.stop)
+
+
 @float_kernel
-def _carry(lines: Floats, carried: Floats) -> None:
-    """Move each entry towards the one before it on axis 1, then towards the one after it."""
-    blocks, size, width, depth = lines.shape
-    for block in range(blocks):
+def _carry(values: Floats, carried: Floats, start: int, stop: int) -> None:
+    """Move each entry towards the one before it on axis 1, then towards the one after it.
+
+    Only the lines from `start` to `stop` are done, which are counted over axes 0 and 2.
+    """
+    _, size, width, depth = values.shape
+    for block in range(start // width, (stop + width - 1) // width):
         for turn in range(2 * size - 2):
             link = turn if turn < size - 1 else 2 * size - 3 - turn
             source, target = (link, link + 1) if turn < size - 1 else (link + 1, link)
-            for j in range(width):
+            for j in range(max(start - block * width, 0), min(stop - block * width, width)):
                 share = carried[block, link, j]
-                known, new = lines[block, source, j], lines[block, target, j]
+                known, new = values[block, source, j], values[block, target, j]
                 for f in range(depth):
                     new[f] += share * (known[f] - new[f])

@@ -5,7 +5,7 @@ come separately, so that a classifier can do without them.
 """
 
 from collections.abc import Iterator
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from math import prod
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.compiling import float_kernel, uint32
+from .._core.threads import thread_map
 from ..morphology.attributes import PixelFeature, ShapeAttributes
 from .grids import Bytes, Floats, blur
 from .patch import SMALLEST_SHAPE, Patch, store_means
@@ -60,17 +61,18 @@ def shape_measures(patch: Patch, shapes: ShapeAttributes) -> Measures:
     smallest = tree.smallest_shape.reshape(patch.weights.shape)
     # A pixel's contrast is that of its own level within the shape, so it is not the shape's alone.
     contrasts = np.empty((len(tree), len(_SHAPE_AREAS)), np.float32)
-    invariant, oriented = [], []
-    for area, contrast in zip(_SHAPE_AREAS, contrasts.T, strict=True):
-        around = shapes.smallest_of_at_least(area)
-        contrast[:] = shapes.feature("contrast", area).clip(-4, 4) / 4 * presence.take(around)
-        means = patch.cell_means(_sum_rows, table.shape[1], table, around, smallest)
-        invariant.append(means[len(pairs) :])
-        oriented.append(means[: len(pairs)])
+
+    def at_least(number: int) -> Floats:
+        around = shapes.smallest_of_at_least(_SHAPE_AREAS[number])
+        contrast = shapes.feature("contrast", _SHAPE_AREAS[number]).astype(np.float32)
+        contrasts[:, number] = contrast.clip(-4, 4) / 4 * presence.take(around)
+        return patch.cell_means(_sum_rows, table.shape[1], table, around, smallest)
+
+    means = thread_map(at_least, range(len(_SHAPE_AREAS)))
     own = np.arange(len(tree), dtype=np.int32)
-    means = patch.cell_means(_sum_rows, len(_SHAPE_AREAS), contrasts, own, smallest)
-    blocks = zip(invariant, means[:, np.newaxis], strict=True)
-    return Measures([part for block in blocks for part in block], oriented)
+    contrast = patch.cell_means(_sum_rows, len(_SHAPE_AREAS), contrasts, own, smallest)
+    blocks = ((each[len(pairs) :], contrast[[number]]) for number, each in enumerate(means))
+    return Measures([*chain(*blocks)], [each[: len(pairs)] for each in means])
 
 
 def _shape_columns(shapes: ShapeAttributes, pairs: list[Any]) -> Iterator[NDArray[Any]]:
@@ -162,7 +164,7 @@ def padded_rows(plane: Floats, reach: NDArray[np.intp]) -> tuple[Floats, Lines, 
 
     Also returns where each of its own rows starts, and the offset of `reach` along each axis.
     """
-    padded = np.pad(plane, [(r, r) for r in reach], "reflect")
+    padded = np.pad(plane, reach[:, np.newaxis], "reflect")
     strides = np.array([prod(padded.shape[axis + 1 :]) for axis in range(plane.ndim)])
     starts = np.array([reach @ strides])
     for size, stride in zip(plane.shape[:-1], strides, strict=False):

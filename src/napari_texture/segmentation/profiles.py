@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from .._core.compiling import float_kernel, inline, int32, kernel, uint32, uint64
 from .._core.convolution import as_floats
-from .._core.threads import thread_map
+from .._core.threads import thread_map, together
 from ..morphology.attributes import ShapeAttributes
 from .calibration import Calibration
 from .grids import Bytes, Floats, blur, enlarge, repeat
@@ -68,16 +68,16 @@ def roles_of(kind: str, tints: int) -> list[Role]:
 
 def shape_profile(shapes: ShapeAttributes, smallest: NDArray[np.int32], out: Bytes) -> None:
     """Describe the smallest shapes of several least areas around each pixel's `smallest`."""
-    features = (
-        shapes.tree.level,
-        _bytes(np.log(np.maximum(shapes.pixel_count, 1), dtype=np.float32) / log(_LARGEST_AREA)),
-        _bytes(shapes.elongation),
-        _bytes(shapes.compactness),
-        _signed_roots(shapes.contrast / 255),
+    counts = np.maximum(shapes.pixel_count, 1)
+    form, tone = together(
+        lambda: [_bytes(shapes.elongation), _bytes(shapes.compactness)],
+        lambda: _signed_roots(shapes.contrast / 255),
     )
-    packed = np.zeros(len(shapes.tree), np.uint64)
-    for place, feature in enumerate(features):
-        packed |= feature.astype(np.uint64) << np.uint64(8 * place)
+    size = _bytes(np.log(counts, dtype=np.float32) / log(_LARGEST_AREA))
+    table = np.zeros((len(counts), 8), np.uint8)
+    for column, feature in zip(table.T, (shapes.tree.level, size, *form, tone), strict=False):
+        column[:] = feature
+    packed = table.view("<u8").ravel().astype(np.uint64, copy=False)
     planes = out.reshape(len(_SHAPE_AREAS), _OF_A_SHAPE + 1, -1)
     index, levels = smallest.ravel(), shapes.tree.level.take(smallest).ravel()
 

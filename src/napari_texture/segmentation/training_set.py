@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from .._core.threads import together
 from .cells import WIDE, Cells
 from .features import PixelFeatures
 from .grids import Bytes, Floats, grid_shape, join, middles, sample
@@ -108,25 +109,28 @@ class TrainingSet:
         cls, features: PixelFeatures, strokes: Strokes, labels: NDArray[Any], steps: Sequence[int]
     ) -> Self:
         """Sample the strokes, whose classes are `labels`, and keep a cell in every `steps`."""
-        painted = strokes.on_cells(labels, features.calibration.steps)
-        at = np.flatnonzero(painted != NONE)
-        chosen, weights = stratified(painted.ravel()[at], _CELLS_PER_CLASS)
-        at = at[chosen]
-        cell_samples = Samples(features.cells.rows(at), painted.ravel()[at], weights)
-        numbers = _number_strokes(painted)
 
-        classes = np.searchsorted(labels, strokes.labels)
-        chosen, weights = stratified(classes)
-        rows = features.at(strokes.pixels[chosen]).T
-        return cls(
-            cell_samples,
-            Samples(rows, classes[chosen], weights),
-            numbers.ravel()[at],
-            features.cells.thinned(steps),
-            features.at(_one_pixel_each(features, steps)),
-            features.roles,
-            _any_painted(np.where(numbers == DAB, NONE, painted), steps),
+        def of_strokes() -> tuple[Samples, Classes, Classes]:
+            painted = strokes.on_cells(labels, features.calibration.steps)
+            at = np.flatnonzero(painted != NONE)
+            chosen, weights = stratified(painted.ravel()[at], _CELLS_PER_CLASS)
+            at, numbers = at[chosen], _number_strokes(painted)
+            samples = Samples(features.cells.rows(at), painted.ravel()[at], weights)
+            without_dabs = np.where(numbers == DAB, NONE, painted)
+            return samples, numbers.ravel()[at], _any_painted(without_dabs, steps)
+
+        def of_pixels() -> Samples:
+            classes = np.searchsorted(labels, strokes.labels)
+            chosen, weights = stratified(classes)
+            return Samples(features.at(strokes.pixels[chosen]).T, classes[chosen], weights)
+
+        (of_cells, numbers, painted), profiles, pixels, cells = together(
+            of_strokes,
+            lambda: features.at(_one_pixel_each(features, steps)),
+            of_pixels,
+            lambda: features.cells.thinned(steps),
         )
+        return cls(of_cells, pixels, numbers, cells, profiles, features.roles, painted)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
