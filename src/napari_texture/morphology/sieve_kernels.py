@@ -98,6 +98,7 @@ def _flood(
         record = make_room(arena, record_of, record, count, len(offsets))
         for offset in offsets:
             neighbour = uint32(pixel + offset)
+            prefetch(zone_of, neighbour + offset)
             other = level_of[zone_of[neighbour]]
             arena[uint32(record + BOUNDARY + count)] = front[uint32(tail)] = neighbour
             tail += other == level

@@ -110,4 +110,4 @@ def dequeue(queue: Words, arena: Words, turn: int) -> tuple[int, int]:
     likely_size = 2 * BOUNDARY + arena[uint32(record + COUNT)]
     for quarter in range(5):
         prefetch(arena, later + (quarter * likely_size >> 2))
-    return record, queue[turn, uint32(lane ^ LANES // 2)]
+    return record, queue[turn, uint32((lane - LANES // 4) & (LANES - 1))]

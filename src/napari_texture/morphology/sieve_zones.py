@@ -11,8 +11,9 @@ from .framing import FramedGrid, take
 from .sieve_records import BOUNDARY, CHUNK, FIRST_RECORD, LANES, NO_LEVEL, OUTSIDE
 from .sieve_seeds import find_seeds, sieve_single_pixels
 
+_WORDS_PER_PIXEL = 4  # of an arena at first: enough for all but noise
 _MAX_WORDS = 2**32 - 1
-_COMPACTION_AREAS = (2, 5, 16, 48, 144)  # most zones have died between any two of these
+_COMPACTION_AREAS = (1, 3, 9, 28, 83)  # most zones have died between any two of these
 _DEFERRAL_AREA = 256  # up to it, reading every boundary list whole is quicker than deferring any
 _LONGEST_BOUNDARY = 48
 
@@ -38,20 +39,22 @@ class Zones:
 
         # Records go back and forth between two arenas. Fresh memory is slow to touch, so the
         # first steps work in one of them too.
-        self.arena, self.spare = np.empty((2, min(FIRST_RECORD + 4 * grid.size, _MAX_WORDS)), "u4")
+        words = min(FIRST_RECORD + _WORDS_PER_PIXEL * grid.size, _MAX_WORDS)
+        self.arena, self.spare = np.empty((2, words), np.uint32)
         self.arena[:FIRST_RECORD], self.arena[0] = 0, FIRST_RECORD
         sieve_single_pixels(self.zone_of, self.offsets, len(values), self.spare[: grid.size])
         seeds = find_seeds(self.zone_of, self.offsets, self.spare[: grid.size])
 
         self.n_fixed = 1 + len(values)
         self.level_of = np.arange(self.n_fixed + len(seeds), dtype=np.uint32)
-        self.level_of[OUTSIDE], self.level_of[self.n_fixed :] = NO_LEVEL, 1
+        self.level_of[OUTSIDE] = NO_LEVEL
+        self.level_of[self.n_fixed :] = 1  # any level, while they have no pixel
         self.value_of = np.concatenate([values[:1], values, np.empty(len(seeds), values.dtype)])
         self.record_of = np.zeros(len(self.level_of), np.uint32)
         self.queue = np.zeros((2 * last_area + 2, LANES + 1), np.uint32)
         self.turn = 0
         capacity = CHUNK * len(grid.shape)
-        self._reserve(len(seeds) * (BOUNDARY + capacity))
+        self._reserve(len(seeds) * (BOUNDARY + capacity + CHUNK // 2))  # some will soon move
         kernels.plant(seeds, capacity, self.record_of, self.arena, self.queue)
 
     def sieve_to(self, area: int) -> None:
@@ -88,6 +91,8 @@ class Zones:
         count = kernels.renumber(self.level_of, self.record_of, self.n_fixed, number_of)
         take(number_of, self.zone_of, out=self.zone_of)
         self.level_of, self.record_of = self.level_of[:count], self.record_of[:count]
+        if len(self.spare) < self.arena[0]:
+            self.spare = np.empty(self.arena[0], np.uint32)
         self.arena, self.spare = self.spare, self.arena
         self.arena[:FIRST_RECORD], self.arena[0] = 0, FIRST_RECORD
         self.queue[: 2 * (self.turn + kernels.FLOOD_MARGIN)] = 0  # no flood has gone further
@@ -99,6 +104,6 @@ class Zones:
             return
         if used + words > _MAX_WORDS:
             raise TooLargeError("The image is too large to sieve to these scales. Use a crop.")
-        arena, self.spare = np.empty((2, min(2 * used + words, _MAX_WORDS)), np.uint32)
+        arena = np.empty(min(2 * used + words, _MAX_WORDS), np.uint32)
         arena[:used] = self.arena[:used]
         self.arena = arena

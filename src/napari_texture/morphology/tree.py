@@ -28,7 +28,7 @@ References
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, product
 from typing import Any
 
@@ -153,7 +153,7 @@ def _build(
     work = np.empty((8, grid.size), np.uint32)
     ranks, order, basins, shapes = work[0], work[1], work[2:4].view(np.int32), work[1:4]
     corners, components = work[4:6], work[6:]
-    shape_of_rank, number_of_rank = components
+    shape_of_rank, number_of_rank = work[6], work[7]
 
     grid.inside(ranks)[...] = codes
     grid.set_frame(ranks, frame_code)
@@ -163,8 +163,7 @@ def _build(
     level_room = np.empty((2, (bounds[1:] - bounds[:-1]).max()), np.uint32)
 
     def sweep(side: int) -> Links:
-        moves, detours = _neighbourhood(len(grid.shape), diagonal=side == _BRIGHT)
-        offsets, step = moves @ grid.strides, _STEP[side]
+        (offsets, detours), step = _neighbourhood(grid, diagonal=side == _BRIGHT), _STEP[side]
         basin, component, corner = basins[side], components[side], corners[side]
         scratch = np.empty((2, kernels.BLOCK), np.uint32)
         count = kernels.find_links(ranks, offsets, detours, step, basin, corner, scratch)
@@ -178,6 +177,7 @@ def _build(
 
     def find_shapes(side: int) -> slice:
         corner, dual = corners[side], corners[1 - side]
+        # The dark shapes' columns start past the most that the bright ones can fill.
         first = 1 if side == _BRIGHT else 2 + int(np.count_nonzero(dual > corner))
         stop = kernels.find_shapes(
             bounds, _STEP[side], corner, dual, components[side], states[side], shape_of_rank,
@@ -229,8 +229,14 @@ def _sort(keys: Indices, n_keys: int, order: Indices) -> Indices:
     return np.ascontiguousarray(starts[:: len(parts)])
 
 
+@lru_cache(maxsize=16)
+def _neighbourhood(grid: FramedGrid, diagonal: bool) -> tuple[kernels.Offsets, Indices]:
+    moves, detours = _moves_and_detours(len(grid.shape), diagonal)
+    return moves @ grid.strides, detours
+
+
 @cache
-def _neighbourhood(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indices]:
+def _moves_and_detours(ndim: int, diagonal: bool) -> tuple[NDArray[np.int64], Indices]:
     """Return the moves to a pixel's neighbours, and the detours that make a link needless.
 
     A detour is the link's bit, and the bits of a path from it to a neighbour with an earlier bit.
