@@ -59,6 +59,11 @@ def test_spread_is_distinct_and_even(total, count):
     assert np.diff([0, *chosen, total]).max() <= 2 * total / count + 1
 
 
+def test_a_blur_far_wider_than_the_array_is_its_mean():
+    means = np.broadcast_to(VALUES.mean(axis=(1, 2), keepdims=True), VALUES.shape)
+    np.testing.assert_allclose(grids.blur(VALUES, (1e7, 1e7)), means, atol=1e-5)
+
+
 def test_a_long_blur_is_right_on_every_strip_and_in_a_signal():
     values = np.random.default_rng(0).random((7, 4100)).astype(np.float32)
     np.testing.assert_allclose(

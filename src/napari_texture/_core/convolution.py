@@ -143,11 +143,11 @@ def _filter(
                 rows[tap] = _reflected(y + down[tap], height)
                 weights[tap] = gain * down_weights[tap] * (reflect or rows[tap] == y + down[tap])
             weighted_sum(flat, 0, rows, length, weights, row[radius * depth :][:length])
-            for away in range(radius if reflect else 0):
-                for x in (-1 - away, width + away):
-                    copy, own = (radius + x) * depth, (radius + _reflected(x, width)) * depth
-                    for i in range(depth):
-                        row[copy + i] = row[own + i]
+            for place in range(2 * radius if reflect else 0):
+                x = place - radius + (width if place >= radius else 0)
+                copy, own = (radius + x) * depth, (radius + _reflected(x, width)) * depth
+                for i in range(depth):
+                    row[uint64(copy + i)] = row[uint64(own + i)]
             weighted_sum(row, radius * depth, across, depth, across_weights, out[block, y])
         for x in range(0 if reflect else width):
             if not radius <= x < width - radius:
@@ -180,7 +180,8 @@ def weighted_sum(
 ) -> None:
     """Fill `out` with the weighted sum of the runs of `flat` from ``origin + taps * step`` on.
 
-    The taps must come in whole groups.
+    The taps must come in whole groups. No `float_kernel` may call this: Numba would compile it with
+    that one's freedom to reorder, for all callers.
     """
     for done in range(0, len(out), _STRIP):
         sums, first = out[done : done + _STRIP], origin + done

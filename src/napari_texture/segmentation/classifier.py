@@ -46,9 +46,8 @@ class Ensemble:
 
     def cell_scores(self, opinions: dict[Discriminant, Floats]) -> Floats:
         """Return the part of each class's score that comes from the prior and the `opinions`."""
-        return (
-            sum(weight * opinions[each].T for weight, each in self.discriminants) + self.offsets
-        ).T
+        scores = np.sum([weight * opinions[each] for weight, each in self.discriminants], axis=0)
+        return scores + self.offsets.reshape(-1, *[1] * (scores.ndim - 1))
 
     def pixel_scores(self, columns: Bytes, span: slice = slice(None)) -> Any:
         """Return the part that comes from a `span` of the pixels' profiles."""

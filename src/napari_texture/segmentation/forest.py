@@ -21,7 +21,7 @@ from .._core.compiling import float_kernel, inline, kernel
 from .grids import Bytes, Floats
 from .training_set import Samples
 
-_DEPTH = 10
+_DEPTH = 10  # even
 _CANDIDATES = 6  # splits drawn at each depth
 _JUDGES = 512  # samples on which a tree compares them
 _LANES = 4  # classes whose 16-bit votes share a 64-bit word, and so are added at once
@@ -168,15 +168,14 @@ def _vote(
         for word in range(len(votes)):
             for i in range(length):
                 totals[i] = 0
-            for first in range(0, len(features), _GROUP):
-                for tree in range(first, first + _GROUP):
-                    own = leaves[tree - first, :length]
-                    _find_leaves(columns, start + done, features[tree], thresholds[tree], own)
-                tables = votes[word, first:]
-                for i in range(length):
+            for tree in range(len(features)):
+                own = leaves[tree % _GROUP, :length]
+                _find_leaves(columns, start + done, features[tree], thresholds[tree], own)
+                tables = votes[word, tree - tree % _GROUP :]
+                for i in range(length if tree % _GROUP == _GROUP - 1 else 0):
                     total = totals[i]
-                    for tree in range(_GROUP):
-                        total += tables[tree, leaves[tree, i]]
+                    for each in range(_GROUP):
+                        total += tables[each, leaves[each, i]]
                     totals[i] = total
             for lane in range(min(_LANES, count - _LANES * word)):
                 out = shares[_LANES * word + lane, done:]
@@ -191,7 +190,7 @@ def _find_leaves(
     """Answer a tree's questions for the pixels from `start` on, two in each pass."""
     for i in range(len(leaves)):
         leaves[i] = 0
-    for depth in range(0, _DEPTH, 2):
+    for depth in range(0, len(features), 2):
         first, second = columns[features[depth], start:], columns[features[depth + 1], start:]
         first_cut, second_cut = cuts[depth], cuts[depth + 1]
         for i in range(len(leaves)):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import float_kernel, uint64
+from .._core.compiling import float_kernel, kernel, uint64
 from .._core.convolution import GROUP, IDENTITY, as_floats, correlate, gaussian, weighted_sum
 from .._core.inputs import Window
 from .._core.threads import spans, thread_map
@@ -85,7 +85,10 @@ def repeat(values: NDArray[Any], steps: Steps, shape: Sequence[int]) -> NDArray[
 
 def blur(values: NDArray[Any], sigmas: Steps, out: Floats | None = None) -> Floats:
     """Return the Gaussian mean around each entry, over the entries that exist."""
-    weights = [gaussian(float(sigma), _TRUNCATE) if sigma > 0.25 else IDENTITY for sigma in sigmas]
+    weights = [
+        gaussian(float(sigma), min(_TRUNCATE, (size - 1) / sigma)) if sigma > 0.25 else IDENTITY
+        for size, sigma in zip(values.shape[-len(sigmas) :], sigmas, strict=True)
+    ]
     return correlate(values, weights, reflect=False, out=out)
 
 
@@ -192,7 +195,7 @@ def _box(size: int, step: float, count: int) -> tuple[NDArray[np.intp], Floats, 
     return sources.clip(0, size - 1).astype(np.intp), weights.astype(np.float32), used
 
 
-@float_kernel
+@kernel
 def _box_means(
     lines: Floats,
     sources: NDArray[np.intp],

@@ -61,16 +61,15 @@ def shape_measures(patch: Patch, shapes: ShapeAttributes) -> Measures:
     smallest = tree.smallest_shape.reshape(patch.weights.shape)
     # A pixel's contrast is that of its own level within the shape, so it is not the shape's alone.
     contrasts = np.empty((len(tree), len(_SHAPE_AREAS)), np.float32)
-
-    def at_least(number: int) -> Floats:
-        around = shapes.smallest_of_at_least(_SHAPE_AREAS[number])
-        contrast = shapes.feature("contrast", _SHAPE_AREAS[number]).astype(np.float32)
-        contrasts[:, number] = contrast.clip(-4, 4) / 4 * presence.take(around)
-        return patch.cell_means(_sum_rows, table.shape[1], table, around, smallest)
-
-    means = thread_map(at_least, range(len(_SHAPE_AREAS)))
-    own = np.arange(len(tree), dtype=np.int32)
-    contrast = patch.cell_means(_sum_rows, len(_SHAPE_AREAS), contrasts, own, smallest)
+    jobs = [(contrasts, np.arange(len(tree), dtype=np.int32))]
+    for area, column in zip(_SHAPE_AREAS, contrasts.T, strict=True):
+        around = shapes.smallest_of_at_least(area)
+        column[:] = shapes.feature("contrast", area).clip(-4, 4)
+        column *= presence.take(around) / 4
+        jobs.append((table, around))
+    contrast, *means = thread_map(
+        lambda job: patch.cell_means(_sum_rows, job[0].shape[1], *job, smallest), jobs
+    )
     blocks = ((each[len(pairs) :], contrast[[number]]) for number, each in enumerate(means))
     return Measures([*chain(*blocks)], [each[: len(pairs)] for each in means])
 

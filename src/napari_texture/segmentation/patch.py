@@ -128,10 +128,11 @@ def store_means(sums: Floats, rows: int, width: int, step: int, means: Floats, r
             for x in range(CELL):
                 total += values[CELL * cell + x]
             out[cell] = total * np.float32(1 / (rows * CELL))
-        for cell in range(usual, len(out)):
-            start, stop, total = cell * step, min(cell * step + step, width), np.float32(0)
-            for x in range(start, stop):
-                total += values[x]
-            out[cell] = total * np.float32(1 / (rows * (stop - start)))
+        total, start = np.float32(0), CELL * usual
+        for x in range(start, width):
+            total += values[x]
+            if x + 1 == start + step or x + 1 == width:
+                out[start // step] = total / np.float32(rows * (x + 1 - start))
+                total, start = np.float32(0), x + 1
         for x in range(width):
             values[x] = 0

@@ -105,7 +105,7 @@ def granule_density(magnitudes: Floats, calibration: Calibration, out: Bytes) ->
 
     def fill(number: int) -> None:
         pooled = np.sqrt(blur(bands, _DENSITY_WIDTHS[number] / np.array(calibration.spacing))) * 255
-        for pair in range(0, len(bands), 2):
+        for pair in range(0, len(bands), 2):  # all at once would take much memory
             enlarge(pooled[pair:][:2], calibration.steps, out.shape[1:], planes[number, pair:][:2])
 
     thread_map(fill, range(len(planes)))
