@@ -103,6 +103,12 @@ def test_the_threshold_needs_no_new_map(widget, viewer, strokes, do, run_script,
     assert_array_equal(run_script(widget)["result"], expected)
 
 
+def test_a_click_beside_the_handle_moves_the_threshold(widget, qtbot):
+    slider = widget.defects.threshold.slider
+    qtbot.mouseClick(slider, Qt.MouseButton.LeftButton, pos=slider.rect().center())
+    assert widget.defects.finder.threshold.value >= 1.05
+
+
 def test_the_map_follows_the_class_and_undo(widget, viewer, strokes, do, monkeypatch):
     first = viewer.layers["a similarity"].data
     monkeypatch.delattr(search, "pixel_features")  # they are kept

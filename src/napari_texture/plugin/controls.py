@@ -155,26 +155,40 @@ class ProgressBar(QWidget):
             self.show()
 
 
-class FactorSlider(QWidget):
-    """A factor on an automatic value, from ``1 / most`` to `most`, with 1 in the middle."""
+class _Slider(QWidget):
+    """A slider of whole steps, with its value in words beside it."""
 
     changed = Signal()
 
-    def __init__(self, label: str, most: float, tooltip: str) -> None:
+    def __init__(self, label: str, tooltip: str, first: int, last: int, page: int) -> None:
         super().__init__()
         self.label = label
         self.setToolTip(tooltip)
         self.slider = QSlider(Qt.Orientation.Horizontal)
-        steps = round(_STEPS_TO_DOUBLE * math.log2(most))
-        self.slider.setRange(-steps, steps)
-        self.slider.setPageStep(1)
-        self._text = QLabel("auto")
+        self.slider.setRange(first, last)
+        self.slider.setPageStep(page)
+        self._text = QLabel(self._words())
         self._text.setFixedWidth(self.fontMetrics().horizontalAdvance("×0.0000"))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.slider)
         layout.addWidget(self._text)
         self.slider.valueChanged.connect(self._on_move)
+
+    def _words(self) -> str:
+        raise NotImplementedError
+
+    def _on_move(self) -> None:
+        self._text.setText(self._words())
+        self.changed.emit()
+
+
+class FactorSlider(_Slider):
+    """A factor on an automatic value, from ``1 / most`` to `most`, with 1 in the middle."""
+
+    def __init__(self, label: str, most: float, tooltip: str) -> None:
+        steps = round(_STEPS_TO_DOUBLE * math.log2(most))
+        super().__init__(label, tooltip, -steps, steps, page=1)
 
     @property
     def value(self) -> float:
@@ -185,9 +199,27 @@ class FactorSlider(QWidget):
     def value(self, factor: float) -> None:
         self.slider.setValue(round(_STEPS_TO_DOUBLE * math.log2(factor)))
 
-    def _on_move(self) -> None:
-        self._text.setText("auto" if self.value == 1 else f"×{self.value:g}")
-        self.changed.emit()
+    def _words(self) -> str:
+        return "auto" if self.value == 1 else f"×{self.value:g}"
+
+
+class DecimalSlider(_Slider):
+    """A number in hundredths. A click beside the handle moves magicgui's by next to nothing."""
+
+    def __init__(self, label: str, least: float, most: float, tooltip: str) -> None:
+        super().__init__(label, tooltip, round(100 * least), round(100 * most), page=5)
+
+    @property
+    def value(self) -> float:
+        """The number."""
+        return self.slider.value() / 100
+
+    @value.setter
+    def value(self, number: float) -> None:
+        self.slider.setValue(round(100 * number))
+
+    def _words(self) -> str:
+        return f"{self.value:.2f}"
 
 
 def _native(control: QWidget | Widget) -> QWidget:

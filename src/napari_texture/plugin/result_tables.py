@@ -16,7 +16,7 @@ from .pixel_size import time_step
 from .source import Source
 
 _OBJECTS = "#ff00ff"
-_HEAT = Colormap(["#2060ff00", "#2060ff00", "#00c0ff70", "#40ffa080", "#ffff4090"], name="found")
+_HEAT = Colormap(["#2060ff00", "#2060ff00", "#00c0ff50", "#40ffa050", "#ffff4058"], name="found")
 
 
 def one_table(source: Source, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

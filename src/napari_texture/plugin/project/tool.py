@@ -139,7 +139,7 @@ class ProjectTool(Tool):
         """List the images by how much they hold of a class's strokes on the image on show."""
         self.on_show.save()
         project, entry = self.project, self.shown_entry()
-        threshold = round(self.workspace.options.thresholds["similar"].value, 2)
+        threshold = self.workspace.options.thresholds["similar"].value
         label = entry.painted[0] if len(entry.painted) == 1 else label
 
         def work(progress: Progress) -> tuple[Likeness, Any]:

@@ -2,15 +2,11 @@
 
 from functools import partial
 
-from magicgui.widgets import FloatSlider
-
 from ..base import View
-from ..controls import row
+from ..controls import DecimalSlider, row
 from .finder import PAINTED, Finder
 from .search import SIMILAR
 from .tool import SegmentTool
-
-_STEP = 0.01
 
 
 class FindPage(View):
@@ -32,13 +28,8 @@ class FindPage(View):
         )
         self.shape_button.setCheckable(True)
         self.find_button = self.button(target.title, tool.segment, primary=True)
-        slider = FloatSlider(
-            label="Threshold",
-            tooltip=f"Lower finds more, higher only the clearest. {target.threshold:g} is usual.",
-            min=target.least,
-            max=target.most,
-            step=_STEP,
-        )
+        lower = f"Lower finds more, higher only the clearest. {target.threshold:g} is usual."
+        slider = DecimalSlider("Threshold", target.least, target.most, lower)
         self.threshold = self.bind(slider, finder.threshold)
         self.min_pixels = self.control(finder.min_pixels)
         about = "A class has one label, for its share of the area. Objects have one each."

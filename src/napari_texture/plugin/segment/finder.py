@@ -204,7 +204,7 @@ class Finder(QObject):
     def _relabel(self) -> None:
         """Apply the threshold. During a drag, each result is shown before the next starts."""
         label = self.label if self.makes_class.value else None
-        cut = Cut(round(self.threshold.value, 2), self.min_pixels.value, label)
+        cut = Cut(self.threshold.value, self.min_pixels.value, label)
         if not self._is_open or self._mapped is None or cut == self._cut or self._tool.runner.jobs:
             return
         self._cut, (search, maps, script) = cut, self._mapped
