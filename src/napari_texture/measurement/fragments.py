@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from .._core.compiling import kernel, uint64
-from .._core.convolution import box_mean, correlate, gaussian
+from .._core.convolution import correlate, gaussian
 from .._core.threads import together
 from ..morphology.boundaries import crofton_lines
 from .distance import distance_transform
@@ -181,7 +182,8 @@ def fragment(
     open_ground = mask if known is None else mask | ~known
     depth = _distance(open_ground, sides)
     room = _distance(open_ground & ~(is_edge & (depth > _RIM)), sides)
-    numbers = _basins(box_mean(room, 3), mask)
+    # SciPy's sums are doubles. In single precision, rounding would put false summits on plateaus.
+    numbers = _basins(ndimage.uniform_filter(room, 3), mask)
 
     pixels = np.flatnonzero(mask)
     own = numbers.ravel()[pixels].astype(np.intp)
