@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 
@@ -27,6 +28,23 @@ def test_every_thread_works_until_the_items_run_out():
     both = threading.Barrier(2, timeout=30)
     with limit_threads(2):
         assert sorted(thread_map(lambda _: both.wait(), range(6))) == [0, 0, 0, 1, 1, 1]
+
+
+def test_a_finished_map_holds_nothing_while_the_workers_are_still_busy():
+    both = threading.Barrier(2, timeout=30)
+
+    def is_freed(_):
+        both.wait()
+        used = {1, 2}
+        watcher = weakref.ref(used)
+        thread_map(used.issuperset, [used] * 3)
+        del used
+        freed = watcher() is None
+        both.wait()
+        return freed
+
+    with limit_threads(2):
+        assert thread_map(is_freed, range(2)) == [True, True]
 
 
 def test_an_error_reaches_the_caller():

@@ -6,7 +6,7 @@ threading layer, so kernels release the GIL and are run from this pool instead.
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
@@ -74,7 +74,10 @@ def thread_map(
             return [function(item) for item in items]
         return [function(item) for item, _ in in_turn(items, progress)]
     pool = _pool(os.getpid(), thread_count() - 1)
-    futures = {i: pool.submit(copy_context().run, function, items[i]) for i in range(1, len(items))}
+    # A cancelled task stays in the pool's queue for as long as the workers are busy. It must not
+    # keep the arrays of its function alive, so it refers to them through a list that is emptied.
+    tasks = [functools.partial(function, item) for item in items]
+    futures = {i: pool.submit(copy_context().run, _run, tasks, i) for i in range(1, len(items))}
     try:
         own = {}
         for i, _ in in_turn(range(len(items)), progress):
@@ -84,6 +87,11 @@ def thread_map(
     finally:
         for future in futures.values():
             future.cancel()
+        tasks.clear()
+
+
+def _run(tasks: Sequence[Callable[[], Result]], number: int) -> Result:
+    return tasks[number]()
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:
