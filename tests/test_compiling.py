@@ -37,3 +37,16 @@ def test_a_kernel_is_cached_until_any_file_of_its_package_changes(tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=plain, text=True).split()
 
     assert [run(1), run(1), run(2)] == [["1", "0"], ["1", "1"], ["2", "0"]]
+
+
+def test_a_kernel_keeps_the_order_of_its_sums_when_a_float_kernel_calls_it_first():
+    @compiling.kernel
+    def rounding_error(large, small):
+        return (large + small) - large
+
+    @compiling.float_kernel
+    def caller(large, small):
+        return rounding_error(large, small)
+
+    caller(1e30, 1.0)
+    assert rounding_error(1e30, 1.0) == 0

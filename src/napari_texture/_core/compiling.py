@@ -59,7 +59,7 @@ def _package_digest() -> str:
 
 def kernel(function: Function) -> Function:
     """Compile a serial function that allocates nothing, releases the GIL and is cached on disk."""
-    return _compile(function)
+    return _compile(function, fastmath=False)  # unstated, it is that of the first caller
 
 
 def float_kernel(function: Function) -> Function:
