@@ -9,6 +9,7 @@ from threading import Condition, Lock
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .._core.memory import available_memory, conserve_address_space
@@ -67,6 +68,7 @@ def over_files(
     or tiles over the workers returns None then, and is called again when it has them to itself.
     """
     conserve_address_space()
+    _keep_freed_memory()
     share = 1 / max(len(tasks), 1)
     absolute = [(path.absolute(), *rest) for path, *rest in tasks]
     results = workers.map(partial(_attempt, work, None), absolute, progress)
@@ -84,6 +86,15 @@ def over_files(
         result._replace(path=task[0]) if isinstance(result, Failure) else result
         for task, result in zip(tasks, results, strict=True)
     ]
+
+
+def _keep_freed_memory() -> None:
+    """Let each small file reuse the last one's memory. Fresh pages take a tenth of its time.
+
+    glibc keeps up to twice the largest block of under 32 MiB that it has seen freed, unless it was
+    told otherwise: see M_MMAP_THRESHOLD in mallopt(3). This block is never touched.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _attempt(work: Any, workers: Workers | None, task: tuple[Any, ...], progress: Progress) -> Any:
