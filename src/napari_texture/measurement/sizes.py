@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from .._core.blas import serial_blas
 from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels
 from .._core.memory import require_memory
 from .._core.progress import Progress, silent
@@ -186,6 +187,7 @@ def granulometry(
     return Granulometry.of_whole(table if border_correction else table.assign(weight=1.0), labels)
 
 
+@serial_blas()
 def find_particles(
     image: Image, edges: Edges | None = None, progress: Progress = silent, **options: Any
 ) -> tuple[pd.DataFrame, NDArray[np.int32]]:
