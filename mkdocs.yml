@@ -24,6 +24,7 @@ nav:
       - Work with large images: large-data.md
   - Methods:
       - Segmentation: segmentation.md
+      - Similar textures and defects: detection.md
       - Measurements: measurements.md
       - Objects, grains and spacings: objects.md
       - Recognition: recognition.md
