@@ -158,17 +158,18 @@ def test_texture_size_finds_coarser_defects():
     assert_found_alone(defects(image, texture_size=3), where, 0.3)
 
 
-@pytest.mark.parametrize(("depth", "spacing"), [(72, 1), (12, (5, 1, 1))])
-def test_defects_are_found_in_a_volume(depth, spacing):
+@pytest.mark.parametrize(("depth", "spacing", "share"), [(72, 1, 0.4), (12, (5, 1, 1), 0.05)])
+def test_defects_are_found_in_a_volume(depth, spacing, share):
+    """In a stack of few planes, all of which are near an edge, only a patch's core is found."""
     volume = grain((depth, 128, 128), 1.2 / np.broadcast_to(spacing, 3))
     assert not defects(volume, spacing=spacing).any()
-    block = np.s_[depth // 3 : 2 * depth // 3, 24:52, 70:98]
+    block = np.s_[depth // 4 : 3 * depth // 4, 24:56, 66:98]
     volume[block] = grain(volume.shape, (0, 0.5, 3), 1)[block]
     line = depth // 2, *np.nonzero(scratch(-20)[45:173, 115:243])
     volume[line] += 3
     labels = defects(volume, spacing=spacing)
     assert labels.max() == 2
-    assert (labels[block] > 0).mean() > 0.4
+    assert (labels[block] > 0).mean() > share
     assert (labels[line] > 0).mean() > 0.8
 
 

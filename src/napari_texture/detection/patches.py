@@ -133,14 +133,18 @@ def _whitening(rows: Floats) -> Floats:
 def _large_defects(points: Floats, inner: Mask, spacing: NDArray[np.float64]) -> Mask:
     """Return the cells at and around which the widely pooled `points` lie far from the centre.
 
-    Areas at an edge do not count, since that is where shading or a loss of focus is greatest.
+    Areas that peak at an edge do not count: that is what shading and a loss of focus do.
     """
-    squares, outlying = np.square(points).sum(axis=1), np.zeros_like(inner)
-    outlying[inner] = squares > _OUTLYING * np.median(squares)
+    squares = np.zeros(inner.shape, np.float32)
+    squares[inner] = np.square(points).sum(axis=1)
+    areas, count = ndimage.label(squares > _OUTLYING * np.median(squares[inner]))
+    peaks, at_edge = np.zeros((2, count + 1), np.float32)
     edge = depth_inside(inner, _POOLING / spacing) < 0.8
-    outlying &= ~ndimage.binary_propagation(outlying & edge, mask=outlying)
+    np.maximum.at(peaks, areas, squares)
+    np.maximum.at(at_edge, areas[edge], squares[edge])
+    outlying = (areas > 0) & (at_edge < 0.6 * peaks)[areas]
     large: Mask = inner & ndimage.maximum_filter(outlying, _window(_FRINGE, spacing))
-    return large if 2 * large.sum() < inner.sum() else np.zeros_like(inner)
+    return large if 2 * large.sum() < inner.sum() else outlying
 
 
 def _variance_at_edges(inner: Mask, spacing: NDArray[np.float64]) -> Floats:
