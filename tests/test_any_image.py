@@ -133,6 +133,18 @@ def by_library(image, **options):
     return [checked(nt.segment(image, library=library(), **options), image, options)]
 
 
+def maps(image, **options):
+    example, valid = halves(image, options) == 1, valid_pixels(image, options)
+    model = nt.fit_similarity(image, example, **options)
+    similar = nt.similarity_map(image, model, **options)
+    unusual = nt.anomaly_map(image, example, **options)
+    for values in (similar, unusual):
+        assert np.isfinite(values).all()
+        assert not values[~valid].any()
+    assert similar[example & valid].mean() > 0.5
+    return [similar, unusual]
+
+
 def checked(labels, image, options):
     assert_array_equal(labels > 0, valid_pixels(image, options))
     return labels
@@ -206,7 +218,7 @@ def assert_as_for_grey(function, results):
 
 
 @pytest.mark.parametrize("form", THE_SAME_PICTURE)
-@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("function", [*FUNCTIONS, maps])
 def test_type_layout_and_container_change_nothing(function, form):
     image = THE_SAME_PICTURE[form]
     before = np.array(image)
@@ -230,8 +242,8 @@ def test_grey_in_several_channels_is_grey(function, form):
 
 @pytest.mark.parametrize(
     ("function", "form"),
-    [(function, form) for function in FUNCTIONS for form in UNUSUAL]
-    + [(function, form) for function in FUNCTIONS[:-1] for form in VOLUMES],
+    [(function, form) for function in [*FUNCTIONS, maps] for form in UNUSUAL]
+    + [(function, form) for function in [*FUNCTIONS[:-1], maps] for form in VOLUMES],
 )
 def test_an_unusual_image_gives_a_result(function, form):
     image, axis = (UNUSUAL | VOLUMES)[form]

@@ -19,7 +19,7 @@ from .._core.compiling import float_kernel, kernel
 from ..segmentation.grids import Floats, Mask, blur, enlarge, sample, shrink
 from .surface import Surface
 
-# Lengths are in pixels. All were chosen on scratches planted in half of the Brodatz pages.
+# Lengths are in pixels. All were chosen on scratches planted in homogeneous Brodatz pages.
 _LENGTH, _WIDTH = 60, 0.75  # the width is a Gaussian's
 _SLOPES = np.tan(np.linspace(-np.pi / 4, np.pi / 4, 36, endpoint=False))  # also for the transpose
 _STRIDE = 8  # rows between the middles of the lines that are tried

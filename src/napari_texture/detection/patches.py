@@ -17,7 +17,7 @@ from .rows import moments
 from .surface import Surface, depth_inside
 
 _CELL = 64  # pixels in a cell: 8 x 8, or 4 x 4 x 4
-# Lengths are in cells. All were chosen on patches planted in half of the Brodatz pages.
+# Lengths are in cells. All were chosen on patches planted in homogeneous Brodatz pages.
 _POOLING, _SURROUND, _SMOOTHING, _FADING = 1.1, 3.0, 0.9, 3.0
 _EXCLUDED = 4.0  # a neighbour must lie this far away along some axis
 _SATURATION = 1.8  # deviations; so many odd measures outweigh a single wild one
@@ -43,37 +43,44 @@ def patch_scores(surface: Surface) -> Floats:
     inner = (cover > 0.8) & (shrink(surface.weights, steps) > 0.7)
     if np.count_nonzero(inner) < _FEWEST_CELLS or sum(n > _EXCLUDED for n in inner.shape) < 2:
         return np.zeros(surface.valid.shape, np.float32)
-    good = inner if surface.good is None else _widened(shrink(surface.good, steps), inner, spacing)
-
-    def mean(values: Floats, width: float) -> Floats:
-        return blur(values * inner, width / spacing) / (blur(inner, width / spacing) + 1e-9)
-
+    good = None if surface.good is None else _widened(shrink(surface.good, steps), inner, spacing)
     values, emphasis = _measures(surface, steps)
     values /= np.maximum(cover, 0.5)
-    pooled = mean(_saturated(values, emphasis, inner), _POOLING)
+    scores = _cell_scores(_saturated(values, emphasis, inner), inner, good, spacing)
+    # Pooling blurs a defect's outline, which lies at a fixed share of its peak, high or low.
+    peaks = ndimage.maximum_filter(scores, _window(_SURROUND, spacing))
+    shares = enlarge(scores / (_OUTLINE * peaks + 1e-6), steps, surface.valid.shape).clip(max=1)
+    return enlarge(peaks, steps, surface.valid.shape) * shares**_STEEPNESS
+
+
+def _cell_scores(
+    values: Floats, inner: Mask, known: Mask | None, spacing: NDArray[np.float64]
+) -> Floats:
+    """Score the `inner` cells against those `known` to be good, or else against each other."""
+
+    def mean(each: Floats, width: float) -> Floats:
+        return blur(each * inner, width / spacing) / (blur(inner, width / spacing) + 1e-9)
+
+    good, pooled = inner if known is None else known, mean(values, _POOLING)
     surround, centre = mean(pooled, _SURROUND), np.median(_rows(pooled, good), axis=0)
     changes = pooled - surround
     widely = (surround[:, inner].T - centre) @ _whitening(_rows(changes, inner))
     large = _large_defects(widely, inner, spacing)
     # Cells are compared in units of the texture's local changes, away from any large defect.
     points = (pooled[:, inner].T - centre) @ _whitening(_rows(changes, inner & ~large))
-    outlying = large & (surface.good is None)
+    outlying = large & (known is None)
     logs = np.zeros(inner.shape, np.float32)
     logs[inner] = np.log1p(_nearest(points, inner, good, outlying, spacing))
     logs = mean(logs - np.log(_variance_at_edges(inner, spacing)), _SMOOTHING)
 
     # In a small image even one defect would be much of what is taken for ordinary.
-    worst = (logs == logs[inner].max()) & inner & (surface.good is None)
+    worst = (logs == logs[inner].max()) & inner & (known is None)
     ordinary = good & ~outlying & ~ndimage.maximum_filter(worst, _window(_FRINGE, spacing))
     middle, unit = _ordinary_range(logs[ordinary if 2 * ordinary.sum() > good.sum() else good])
     # A cell near an edge has fewer like it, and is often shaded or out of focus.
     depth = depth_inside(inner, _FADING / spacing)
     logs += np.log(depth / depth.max() + 1e-6)
-    scores = ((logs - middle) / unit).clip(0)
-    # Pooling blurs a defect's outline, which lies at a fixed share of its peak, high or low.
-    peaks = ndimage.maximum_filter(scores, _window(_SURROUND, spacing))
-    shares = enlarge(scores / (_OUTLINE * peaks + 1e-6), steps, surface.valid.shape).clip(max=1)
-    return enlarge(peaks, steps, surface.valid.shape) * shares**_STEEPNESS
+    return ((logs - middle) / unit).clip(0)
 
 
 def _widened(cover: Floats, inner: Mask, spacing: NDArray[np.float64]) -> Mask:
