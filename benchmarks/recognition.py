@@ -6,6 +6,7 @@ python -m benchmarks.recognition DATA [--part accuracy --part speed] [--splits 1
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -23,41 +24,61 @@ from napari_texture._core.inputs import Image
 from napari_texture.recognition import METHODS
 from napari_texture.recognition.layout import COLOUR_LENGTH, COLUMNS, WIDTH
 
-Part = StrEnum("Part", "accuracy speed unknown kinds robustness")
+Part = StrEnum("Part", "accuracy speed unknown kinds robustness sizes")
 Sets = dict[str, Collection]
 
-TASKS = [("UIUC", 1), ("UIUC", 5), ("Brodatz", 3), ("Outex", 1), ("Prague", 1)]
-DINOV2 = {"UIUC 1": 85.1, "UIUC 5": 97.3, "Brodatz 3": 97.9, "Outex 1": 99.6}
-
-
-def table_row(sets: Sets, count: int, keep: np.ndarray | float = 1.0) -> dict[str, float]:
-    return {
-        f"{name} {n}": accuracies(sets[name].vectors() * keep, sets[name].classes, n, count=count)[
-            0
-        ]
-        for name, n in TASKS
-    }
+DINOV2 = {
+    ("KTH", 1): 82.9,
+    ("KTH", 5): 96.9,
+    ("NEU", 1): 83.2,
+    ("UHCS", 1): 58.6,
+    ("UHCS", 5): 81.5,
+    ("UIUC", 1): 85.1,
+    ("UIUC", 5): 97.3,
+    ("Brodatz", 3): 97.9,
+    ("Outex", 1): 99.6,
+}
+TASKS = [*DINOV2, ("Prague", 1)]
 
 
 def accuracy(sets: Sets, count: int) -> None:
-    table = pd.DataFrame({"default": table_row(sets, count), "DINOv2-small": DINOV2})
+    ours = {
+        (name, n): accuracies(sets[name].vectors(), sets[name].classes, n, count=count)[0]
+        for name, n in TASKS
+    }
+    table = pd.DataFrame({"default": ours, "DINOv2-small": DINOV2})
     show("Accuracy (%) by set and examples a class", table.T.map("{:.2f}".format, "ignore"))
 
 
 def kinds(sets: Sets, count: int) -> None:
-    """Classify with the columns of some kinds of feature set to 0."""
-    choices = {f"{kind} alone": [kind] for kind in COLUMNS}
-    choices |= {f"without {kind}": [k for k in COLUMNS if k != kind] for kind in COLUMNS}
-    rows = {}
-    for name, chosen in (choices | {"all": list(COLUMNS)}).items():
-        keep = np.zeros(WIDTH, np.float32)
-        for kind in chosen:
-            keep[COLUMNS[kind]] = 1
-        length = sets["UIUC"].vectors().shape[1]
-        rows[name] = table_row(
-            sets, count, np.pad(np.resize(keep, length - COLOUR_LENGTH), (0, COLOUR_LENGTH))
-        )
-    show("What each kind of feature adds (%)", pd.DataFrame(rows).T)
+    """Classify with one kind of feature set to its mean. The embeddings are not fitted again."""
+    rows: dict[str, dict] = {f"without {kind}": {} for kind in (*COLUMNS, "nothing")}
+    for name in ("KTH", "NEU", "UHCS", "UIUC", "Outex"):
+        for row, columns in zip(rows.values(), [*COLUMNS.values(), slice(0)], strict=True):
+            vectors = sets[name].vectors().copy()
+            tables = vectors[:, :-COLOUR_LENGTH].reshape(len(vectors), -1, WIDTH)
+            tables[..., columns] = tables[..., columns].mean(axis=0)
+            row[name] = accuracies(vectors, sets[name].classes, 1, count=count)[0]
+    show("Accuracy (%) from one example a class", pd.DataFrame(rows).T)
+
+
+def sizes(sets: Sets, count: int) -> None:
+    """Classify KTH-TIPS through a library, with and without the pixel sizes that its names give."""
+    kth, rows = sets["KTH"], {}
+    steps = [int(name.split("scale_")[1][0]) for name in kth.names]
+    for row, spacings in {
+        "unknown": [None] * len(steps),
+        "known": 2 ** (np.array(steps) / 4),
+    }.items():
+        rates = []
+        for train, test in splits(kth.classes, 1, count):
+            library = nt.Library()
+            for i in train:
+                library.add(kth.images[i], str(kth.classes[i]), spacing=spacings[i])
+            names = [library.classify(kth.images[i], spacing=spacings[i]).best for i in test]
+            rates.append(np.mean(np.array(names, int) == kth.classes[test]))
+        rows[row] = {"KTH 1": 100 * np.mean(rates)}
+    show("Accuracy (%) by whether the pixel size is known", pd.DataFrame(rows).T)
 
 
 def changes() -> dict[str, Callable[[np.ndarray], np.ndarray | Image]]:
@@ -110,33 +131,33 @@ def robustness(sets: Sets, count: int) -> None:
 
 
 def unknown(sets: Sets, count: int) -> None:
-    """Learn some of the classes, and take the images of the others as novel."""
+    """Learn two thirds of the classes. The others' images count as a third of the tests."""
     rows = {}
-    for name, collection in sets.items():
+    for (name, collection), n in product(sets.items(), (1, 3)):
         vectors, classes = collection.vectors(), collection.classes
-        most = 2 * (classes.max() + 1) // 3
-        for known, n in [(1, 5), (5, 1), (5, 5), (most, 1), (most, 3), (most, 5), (most, 8)]:
-            runs = []
-            for seed, (train, test) in enumerate(splits(classes, n, count)):
-                taught = np.random.default_rng(seed).permutation(classes.max() + 1)[classes] < known
-                train, test = train[taught[train]], test[taught[test]]
-                classifier = nt.TextureClassifier().fit(vectors[train], classes[train])
-                found = classifier.assess(vectors[test])
-                right = found.label == classes[test]
-                novel = ~classifier.assess(vectors[~taught]).known
-                runs.append((right, found.confidence, right & found.known, novel))
-            right, confidence, kept, rejected = map(np.concatenate, zip(*runs, strict=True))
-            bins = np.minimum(10 * confidence, 9).astype(int)
-            rows[name, known, n] = {
-                "accuracy": right.mean(),
-                "mean confidence": confidence.mean(),
-                "calibration error": np.abs(np.bincount(bins, right - confidence)).sum()
-                / len(bins),
-                "known keep their name": kept.mean(),
-                "novel samples unknown": rejected.mean(),
-            }
-    table = 100 * pd.DataFrame(rows).T.rename_axis(["set", "classes", "examples"])
-    show("Confidence and novelty (%)", table)
+        runs = []
+        for seed, (train, test) in enumerate(splits(classes, n, count)):
+            ranks = np.random.default_rng(seed).permutation(classes.max() + 1)
+            taught = ranks[classes] < round(2 * len(ranks) / 3)
+            train, known = train[taught[train]], taught[test]
+            found = nt.TextureClassifier().fit(vectors[train], classes[train]).assess(vectors[test])
+            weights = np.where(known, 2 / known.sum(), 1 / (~known).sum())
+            right = found.label == classes[test]
+            runs.append((known, weights, right, found.known, found.confidence, found.probability))
+        known, weights, right, named, confidence, probability = map(
+            np.concatenate, zip(*runs, strict=True)
+        )
+        sure, bins = probability >= 0.9, np.minimum(10 * confidence[known], 9).astype(int)
+        rows[name, n] = {
+            "right at 0.9 or more": np.average(right[sure], weights=weights[sure]),
+            "known at 0.9 or more": sure[known].mean(),
+            "known named": named[known].mean(),
+            "novel unknown": 1 - named[~known].mean(),
+            "confidence's calibration error": (
+                np.abs(np.bincount(bins, (right - confidence)[known])).sum() / len(bins)
+            ),
+        }
+    show("Probability and novelty (%)", 100 * pd.DataFrame(rows).T.rename_axis(["set", "examples"]))
 
 
 def speed(sets: Sets, count: int) -> None:
@@ -155,7 +176,7 @@ def speed(sets: Sets, count: int) -> None:
 
     tiles = sets["Outex"]
     rng, rows = np.random.default_rng(0), {}
-    for size in (20, 200, 600, 10_000):
+    for size in (20, 200, 400, 10_000):
         chosen = rng.integers(len(tiles.images), size=size)
         vectors = tiles.vectors()[chosen]
         vectors += 0.002 * rng.standard_normal(vectors.shape, np.float32) * (vectors != 0)
@@ -175,7 +196,7 @@ def main(
     count: Annotated[int, typer.Option("--splits", help="Random choices of examples.")] = SPLITS,
 ) -> None:
     sets = collections(data)
-    parts = dict(zip(Part, (accuracy, speed, unknown, kinds, robustness), strict=True))
+    parts = dict(zip(Part, (accuracy, speed, unknown, kinds, robustness, sizes), strict=True))
     for name in part or (Part.accuracy, Part.speed):
         parts[name](sets, count)
 

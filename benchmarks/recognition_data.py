@@ -20,6 +20,7 @@ class Collection:
 
     images: list[np.ndarray | Image]
     classes: np.ndarray
+    names: list[str] = field(default_factory=list)
     _described: dict[str, np.ndarray] = field(default_factory=dict)
 
     def vectors(self, method: str = "default", **options: object) -> np.ndarray:
@@ -43,7 +44,7 @@ def read(path: Path) -> np.ndarray:
 def in_subfolders(folder: Path) -> Collection:
     paths = sorted(folder.glob("*/*.*"))
     classes = np.unique([path.parent.name for path in paths], return_inverse=True)[1]
-    return Collection([read(path) for path in paths], classes)
+    return Collection([read(path) for path in paths], classes, [path.name for path in paths])
 
 
 def in_ninths(pages: list[np.ndarray]) -> Collection:
@@ -68,6 +69,9 @@ def collections(data: Path) -> dict[str, Collection]:
         "Brodatz": in_ninths(brodatz_pages(data)),
         "Outex": in_subfolders(data / "classification/outex"),
         "Prague": in_ninths(list({piece.tobytes(): piece for piece in pieces}.values())),
+        "KTH": in_subfolders(data / "classification/kth"),
+        "NEU": in_subfolders(data / "classification/neu"),
+        "UHCS": in_subfolders(data / "classification/uhcs"),
     }
 
 

@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 from skimage.transform import rescale, rotate
+from sklearn import kernel_ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import napari_texture as nt
 from napari_texture.recognition import METHODS
-from napari_texture.recognition.cross_validation import source_folds, typical_source_count
+from napari_texture.recognition.cross_validation import source_folds
+from napari_texture.recognition.kernel_ridge import KernelRidge
 from tests.recognition.textures import MADE, NAMES, SIDE, examples, tile, vector
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -23,6 +26,9 @@ CHANGES = {
     "hot pixel": lambda image: np.where((ROWS == 9) & (COLUMNS == 9), 65535, image.astype(int)),
     "turned": lambda image: rotate(image, 30, order=3, mode="symmetric"),
     "zoomed": lambda image: rescale(image, 1.3, order=3),
+    "zoomed twice": lambda image: rescale(image, 2, order=3),
+    "out of focus": lambda image: ndimage.gaussian_filter(image, 1),
+    "faint and shaded": lambda image: image / 4 + 0.7 * COLUMNS,
     "triangle": lambda image: np.where(ROWS > COLUMNS, image, np.nan),
     "ring": lambda image: np.where(abs(np.hypot(ROWS - 64, COLUMNS - 64) - 44) < 20, image, np.nan),
 }
@@ -80,15 +86,52 @@ def test_novel_samples_are_unknown_and_the_known_keep_their_name(count):
     found = classifier.assess(queries)
     assert np.mean(found.known & (found.label == names)) >= 0.95
     assert found.confidence.mean() > 0.95
-    assert classifier.assess(examples(novel, range(4))[0]).known.mean() <= 0.2
+    assert np.mean(found.probability >= 0.9) >= 0.7
+    others = classifier.assess(examples(novel, range(4))[0])
+    assert others.known.mean() <= 0.2
+    assert others.probability.max() < 0.9
+    assert (others.probability <= others.confidence).all()
+
+
+@pytest.mark.parametrize("method", ["default", "si+cth", "sieve"])
+def test_an_unknown_texture_is_never_probable(method):
+    classifier = nt.TextureClassifier(method).fit(*examples(MADE, range(3), method))
+    found = classifier.assess(examples(NAMES, [4, 5], method)[0])
+    assert 0 < found.known.sum() < len(found.known)
+    assert found.probability[~found.known].max() < 0.5
+
+
+def test_textures_that_differ_only_in_size_are_told_apart():
+    def blobs(width, seed):
+        noise = np.random.default_rng(seed).normal(size=(SIDE, SIDE))
+        return nt.describe(ndimage.gaussian_filter(noise, width))
+
+    widths = [1.5, 2.2, 3.3]
+    classifier = nt.TextureClassifier().fit([blobs(w, n) for n, w in enumerate(widths)], [0, 1, 2])
+    queries = [blobs(width, seed) for width in widths for seed in range(5, 9)]
+    assert_array_equal(classifier.predict(queries), np.repeat([0, 1, 2], 4))
+
+
+@pytest.mark.parametrize(("most_centres", "tolerance"), [(2000, 1e-6), (100, 0.1)])
+def test_the_regression_is_that_of_scikit_learn(most_centres, tolerance, monkeypatch):
+    monkeypatch.setattr("napari_texture.recognition.kernel_ridge._MOST_CENTRES", most_centres)
+    points, queries = np.random.default_rng(0).normal(size=(2, 200, 3))
+    points, queries = (p / np.linalg.norm(p, axis=1, keepdims=True) for p in (points, queries))
+    classes = points.argmax(axis=1)
+    theirs = kernel_ridge.KernelRidge(0.015, kernel="rbf", gamma=1).fit(points, np.eye(3)[classes])
+    ours = KernelRidge(points, classes, steepness=1)
+    assert_allclose(ours.predict(queries), theirs.predict(queries), atol=tolerance + 1e-5)
 
 
 def test_two_names_for_one_texture_get_even_odds():
-    vectors, _ = examples(["blobs", "cells"], range(12))
-    classifier = nt.TextureClassifier().fit(vectors, ["a", "b"] * 6 + ["cells"] * 12)
-    found = classifier.assess(examples(["blobs"], range(12, 20))[0])
-    assert set(found.label) <= {"a", "b"}
-    assert 0.4 < found.confidence.mean() < 0.8
+    confidences = []
+    for name in ("blobs", "ridges", "specks"):  # twelve examples of one can split well by chance
+        vectors, _ = examples([name, "cells"], range(12))
+        classifier = nt.TextureClassifier().fit(vectors, ["a", "b"] * 6 + ["cells"] * 12)
+        found = classifier.assess(examples([name], range(12, 20))[0])
+        assert set(found.label) <= {"a", "b"}
+        confidences.append(found.confidence)
+    assert 0.4 < np.mean(confidences) < 0.8
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -171,9 +214,3 @@ def test_a_source_is_never_tested_against_itself():
 def test_bad_options_are_explained(options, groups, message):
     with pytest.raises(ValueError, match=message):
         nt.TextureClassifier(**options).fit(*examples(MADE, [0]), groups=groups)
-
-
-def test_examples_of_one_source_count_as_one():
-    classes = np.repeat([0, 1], 4)
-    assert typical_source_count(classes, np.array(list("aaaabcde"))) == pytest.approx(2)
-    assert typical_source_count(classes, np.zeros(8)) == 1

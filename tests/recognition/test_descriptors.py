@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, stats
+from skimage import filters
 
 import napari_texture as nt
 from napari_texture.recognition import DESCRIPTOR_VERSION, METHODS, texture_curves
 from napari_texture.recognition.granule_statistics import LENGTHS, _scan_lines
-from napari_texture.recognition.pattern_features import _TAPS, _blur
+from napari_texture.recognition.layout import COLUMNS, unpack
 from napari_texture.recognition.region import quantised
+from napari_texture.recognition.scale_space import _TAPS, _blur
 from tests.recognition.textures import NAMES, examples, tile, vector
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -160,13 +162,27 @@ def test_any_number_of_channels_has_a_colour(count):
 
 def test_spacing_makes_stretched_pixels_round_again():
     known, names = examples(NAMES, [0])
-    stretched = ndimage.zoom(tile("blobs", 1).astype(float), (1, 2))
+    stretched = ndimage.zoom(tile("cells", 1).astype(float), (1, 2))
     distance = [
-        nt.distances(nt.describe(stretched, spacing=spacing), known)[0, names == "blobs"]
+        nt.distances(nt.describe(stretched, spacing=spacing), known)[0, names == "cells"]
         for spacing in [(2, 1), (2e-6, 1e-6), (1, 1)]
     ]
     assert_allclose(distance[0], distance[1], rtol=1e-3)
     assert distance[0] < 0.8 * distance[2]
+
+
+def test_the_spectrum_tells_a_weave_from_noise_of_the_same_period():
+    rows, columns = np.indices((128, 128))
+    weave = np.sin(2 * np.pi * rows / 7) + np.sin(2 * np.pi * columns / 7)
+    noise = filters.difference_of_gaussians(np.random.default_rng(0).normal(size=weave.shape), 1.4)
+
+    def band_of_seven_pixels(image):
+        return unpack(nt.describe(image)[np.newaxis])[0][0, 1, COLUMNS["spectrum"]][11:]
+
+    woven, random = band_of_seven_pixels(weave), band_of_seven_pixels(noise)
+    peaks, twofold, fourfold = 6, 7, 8  # each at most 0.3
+    assert woven[peaks] > 0.28 > 0.06 > random[peaks]
+    assert woven[fourfold] > 0.28 > 0.06 > max(woven[twofold], random[fourfold])
 
 
 @pytest.mark.parametrize("step", [1, 4, 16])

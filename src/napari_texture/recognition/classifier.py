@@ -1,4 +1,4 @@
-"""Naming a texture from examples, with a confidence, or calling it novel.
+"""Naming a texture from examples, with a probability, or calling it novel.
 
 A descriptor's metric places the examples, a scorer of `scoring` turns distances into a score for
 each class, and `cross_validation` calibrates the scores on the examples themselves.
@@ -17,23 +17,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._core.blas import serial_blas
-from .cross_validation import (
-    HeldOut,
-    fit_inverse_temperature,
-    fit_novelty_threshold,
-    source_folds,
-    typical_source_count,
-)
+from .cross_validation import HeldOut, fit_inverse_temperature, fit_novelty_curve, source_folds
+from .default_metric import DefaultMetric
 from .descriptors import find_descriptor
-from .learned_metric import LearnedMetric
 from .methods import DescriptorName
 from .metrics import Floats, Indices, StandardisedMetric
 from .retrieval import retrieve
-from .scoring import AugmentedScorer, Comparison, NearestNeighbourScorer
+from .scoring import Comparison, EnsembleScorer, NearestNeighbourScorer, RegressionScorer
 from .shape_histograms import HISTOGRAMS_OF
 
 _FLOATS = [np.float64, np.float32]
-_MOST_FOR_REGRESSION = 600  # its cost is cubic, and with more examples it adds little
+_MOST_FOR_ENSEMBLE = 400  # examples: its cost is cubic, and with more it adds little
 _FOLDS = 5
 _ENOUGH_TESTED, _MOST_TESTED = 200, 600  # examples: in all folds, and in one
 
@@ -48,6 +42,8 @@ class Assessment:
         The likeliest class, even for a novel sample.
     confidence : ndarray
         The probability that `label` is right, given that one of the classes is.
+    probability : ndarray
+        The probability that `label` is right, given that the texture may be none of the classes.
     novelty : ndarray
         How far the texture is from that class. Above 1 it is novel.
     distances : ndarray, shape (n, n_examples)
@@ -58,6 +54,7 @@ class Assessment:
     confidence: Floats
     novelty: Floats
     distances: Floats
+    probability: Floats
 
     @property
     def known(self) -> NDArray[np.bool_]:
@@ -68,8 +65,8 @@ class Assessment:
 class TextureClassifier(ClassifierMixin, BaseEstimator):
     """Name textures from the descriptors of examples. One example a class is enough.
 
-    The papers' methods take the nearest example. The default first learns from the examples which
-    differences matter, and then fits a kernel ridge regression to them and to augmented copies.
+    The papers' methods take the nearest example. The default discounts zoom, pose and light, and
+    fits kernel ridge regressions to the examples and to augmented copies.
 
     Parameters
     ----------
@@ -114,8 +111,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         """Learn from descriptors `X` and their names `y`.
 
         `groups` names the source image of each example. Examples of one source are held out
-        together when confidence and novelty are calibrated, as they are too alike to test each
-        other.
+        together when the probabilities are calibrated, as they are too alike to test each other.
         """
         vectors, names = validate_data(self, X, y, dtype=_FLOATS)
         check_classification_targets(names.repeat(2))  # or it warns of one example a class
@@ -127,19 +123,21 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, classes = np.unique(names, return_inverse=True)
         self.scorer_ = scorer = self._scorer(vectors, classes, len(vectors))
         folds = list(self._held_out(vectors, classes, sources))
-        n_sources = typical_source_count(classes, sources)
         self.inverse_temperature_ = fit_inverse_temperature(scorer.prior_inverse_temperature, folds)
-        self.novelty_threshold_ = fit_novelty_threshold(scorer, folds, n_sources)
+        self.novelty_curve_ = fit_novelty_curve(scorer.prior_novelty_curve(), folds)
         return self
 
     def assess(self, X: ArrayLike) -> Assessment:
-        """Return the name, confidence, novelty and distances to the examples of each descriptor."""
+        """Return the name of each descriptor, how sure that is, and the examples' distances."""
         probabilities, comparison = self._compare(X)
+        best = probabilities.argmax(axis=1)
+        confidence, gaps = (v[np.arange(len(best)), best] for v in (probabilities, comparison.gaps))
         return Assessment(
-            self.classes_[probabilities.argmax(axis=1)],
-            probabilities.max(axis=1),
-            comparison.novelty_scores / self.novelty_threshold_,
+            self.classes_[best],
+            confidence,
+            gaps / self.novelty_curve_.threshold,
             comparison.distances,
+            confidence * self.novelty_curve_.chance_known(gaps),
         )
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -165,8 +163,9 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             )
         else:  # a scikit-learn estimator takes any features
             metric = StandardisedMetric(vectors, self.n_components)
-        if isinstance(metric, LearnedMetric):
-            return AugmentedScorer(metric, vectors, classes, count <= _MOST_FOR_REGRESSION)
+        if isinstance(metric, DefaultMetric):
+            scorer = EnsembleScorer if count <= _MOST_FOR_ENSEMBLE else RegressionScorer
+            return scorer(metric, vectors, classes)
         return NearestNeighbourScorer(metric, vectors, classes)
 
     def _held_out(
@@ -178,10 +177,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
             tested = fold[:: -(-len(fold) // _MOST_TESTED)]
             present, renumbered = np.unique(classes[kept], return_inverse=True)
             rest = self._scorer(vectors[kept], renumbered, len(vectors))
-            truth = np.searchsorted(present, classes[tested])
-            # A class's novelty scores shrink with about the root of its number of examples.
-            few, all_ = np.bincount(renumbered)[truth], np.bincount(classes)[classes[tested]]
-            yield HeldOut(rest.compare(vectors[tested]), truth, np.exp(few**-0.5 - all_**-0.5))
+            yield HeldOut(rest.compare(vectors[tested]), np.searchsorted(present, classes[tested]))
             if (total := total + len(fold)) >= _ENOUGH_TESTED:
                 return
 

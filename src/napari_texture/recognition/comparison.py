@@ -23,9 +23,9 @@ def distances(
     """Return the distance from each descriptor to each of the others.
 
     ``si`` and ``ai`` use the weighted mean of their histograms' Jeffrey divergences. The sieve
-    methods use the Euclidean distance between z-scores, and the default a metric that discounts the
-    ways in which a texture varies. Both take their scale from `others`, so compare only distances
-    to the same `others`.
+    methods use the Euclidean distance between z-scores. The default discounts the ways in which
+    pictures of one texture vary, and lies from 0 to 2. Z-scores and the default's colours take
+    their scale from `others`, so compare only distances to the same `others`.
 
     Parameters
     ----------

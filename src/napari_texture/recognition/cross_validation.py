@@ -1,12 +1,11 @@
-"""Grouped cross-validation, and what it calibrates: the confidence and the novelty threshold.
+"""Grouped cross-validation, and what it calibrates: the confidence and the chance of novelty.
 
 Parts of one image are too alike to test each other, so examples are held out by source image.
 The confidence is a softmax of the class scores, whose temperature minimises the held-out log loss
-(temperature scaling). The novelty threshold is a quantile of the held-out novelty scores. Few
-examples settle neither, so both are shrunk towards a scorer's prior values.
-
-The quantile is the 95th percentile among the examples that were named rightly, corrected for those
-that holding out took away. Shrinking never takes it below the 80th.
+(temperature scaling). The chance that a texture is one of the classes is a logistic function of its
+distance from the best (Platt scaling). Each held-out example is a known texture for that fit, and
+also a novel one: its distance from the nearest other class is what it would have if its own were
+missing. Few examples settle neither fit, so both are shrunk towards a scorer's prior values.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,24 +13,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax
+from scipy.special import log_expit, log_softmax
 
-from .metrics import Floats, Indices
-from .scoring import Comparison, NearestNeighbourScorer
+from .metrics import Indices
+from .scoring import Comparison, NoveltyCurve
 
-# Shares of the held-out examples that lie below the novelty threshold: as a rule, and at least.
-_RECALL, _LEAST_RECALL = 0.95, 0.8
+_NOVEL_SHARE = 1 / 3  # of the textures that a library will be shown, as far as one can know
+# The deviations of the parameters' logarithms under their priors.
+_TEMPERATURE_SPREAD, _MIDPOINT_SPREAD, _STEEPNESS_SPREAD = 0.6, 0.045, 0.4
 
 
 class HeldOut(NamedTuple):
-    """How a fold's examples compare with the rest, and their true classes.
-
-    `inflation` is the factor by which the absence of the fold raised their novelty scores.
-    """
+    """How a fold's examples compare with the rest, and their true classes."""
 
     comparison: Comparison
     truth: Indices
-    inflation: Floats
 
 
 def source_folds(
@@ -54,36 +50,36 @@ def source_folds(
             yield kept, tested
 
 
-def typical_source_count(classes: Indices, sources: NDArray[Any]) -> float:
-    """Return the geometric mean over the classes of their number of sources."""
-    pairs = np.unique([classes, np.unique(sources, return_inverse=True)[1]], axis=1)
-    return float(np.exp(np.log(np.bincount(pairs[0])).mean()))
-
-
 def fit_inverse_temperature(prior: float, folds: Sequence[HeldOut]) -> float:
     """Return the factor on the scores with the least log loss, under a log-normal prior."""
     factors = prior * 2 ** np.linspace(-4, 4, 65)
-    loss = 4 * np.log(factors / prior) ** 2
-    for comparison, truth, _ in folds:
+    loss = (np.log(factors / prior) / _TEMPERATURE_SPREAD) ** 2 / 2
+    for comparison, truth in folds:
         for i, factor in enumerate(factors):
             logarithms = log_softmax(factor * comparison.scores, axis=1)
             loss[i] -= logarithms[np.arange(len(truth)), truth].sum()
     return float(factors[loss.argmin()])
 
 
-def fit_novelty_threshold(
-    scorer: NearestNeighbourScorer, folds: Sequence[HeldOut], n_sources: float
-) -> float:
-    """Return the novelty score above which a sample is novel. A class has about `n_sources`."""
-    scores: list[float] = []
-    for comparison, truth, inflation in folds:
+def fit_novelty_curve(prior: NoveltyCurve, folds: Sequence[HeldOut]) -> NoveltyCurve:
+    """Return the curve with the least log loss, under log-normal priors on its parameters."""
+    known: list[float] = []
+    novel: list[float] = []
+    for comparison, truth in folds:
+        own = truth[:, np.newaxis] == np.arange(comparison.gaps.shape[1])
         # A copy of an example is at no distance, and says nothing about other images.
-        counts = (comparison.scores.argmax(axis=1) == truth) & comparison.distances.all(axis=1)
-        scores.extend((comparison.novelty_scores / inflation)[counts])
-    prior = max(scorer.prior_threshold(n_sources), scorer.least_threshold)
-    if not scores:
+        known.extend(comparison.gaps.min(axis=1)[comparison.distances.all(axis=1)])
+        if own.shape[1] > 1:
+            novel.extend(comparison.gaps.min(axis=1, where=~own, initial=np.inf))
+    if not known:
         return prior
-    least, seen = np.quantile(scores, [_LEAST_RECALL, _RECALL], method="weibull").tolist()
-    shrinkage = scorer.prior_weight / (len(scores) + scorer.prior_weight)
-    threshold = max(seen * (prior / seen) ** shrinkage, least) if np.isfinite(prior) else seen
-    return max(threshold, scorer.least_threshold)
+    if not np.isfinite(prior.midpoint):
+        prior = prior._replace(midpoint=2 * float(np.median(known)))
+    shifts, stretches = np.meshgrid(np.linspace(-1.5, 1.5, 151), np.linspace(-1.5, 1.5, 25))
+    loss = ((shifts / _MIDPOINT_SPREAD) ** 2 + (stretches / _STEEPNESS_SPREAD) ** 2) / 2
+    midpoints, steepnesses = prior.midpoint * np.exp(shifts), prior.steepness * np.exp(stretches)
+    for gaps, sign, share in (known, 1, 1 - _NOVEL_SHARE), (novel, -1, _NOVEL_SHARE):
+        for gap in gaps:
+            loss -= 2 * share * log_expit(sign * NoveltyCurve(midpoints, steepnesses).logits(gap))
+    best = loss.argmin()
+    return NoveltyCurve(float(midpoints.flat[best]), float(steepnesses.flat[best]))

@@ -1,9 +1,10 @@
 """The registry of descriptors, and `describe`: from an image to a vector.
 
-More grey levels mean more shapes. So every descriptor first spreads the image's range, less the
-extreme 0.1% at each end, over a fixed number of levels: 192 for the papers' methods and 64 for the
-default. That makes a noisy 12-bit image comparable with an 8-bit one. It also means that `si` and
-`ai` ignore changes of contrast other than gain and offset only approximately.
+More grey levels mean more shapes. So every descriptor first cuts off the extreme 0.1% at each end
+of the image's range, and fixes the number of levels: 192 in that range for the papers' methods, and
+12 in a standard deviation for the default. That makes a noisy 12-bit image comparable with an 8-bit
+one. It also means that `si` and `ai` ignore changes of contrast other than gain and offset only
+approximately.
 """
 
 import sys
@@ -20,15 +21,15 @@ from .._core.progress import Progress, silent
 from .._core.specimen import prepare_specimen
 from ..morphology.sieve import SCALES
 from .default_descriptor import default_descriptor
+from .default_metric import DefaultMetric
 from .granule_statistics import ZOOM_SCALES, ZoomMetric, directional_descriptor, sieve_descriptor
 from .layout import LENGTH
-from .learned_metric import LearnedMetric
 from .methods import METHODS, DescriptorName
 from .metrics import Floats, Metric, StandardisedMetric
 from .region import crop_to_valid
 from .shape_histograms import HISTOGRAM_LENGTH, HISTOGRAMS_OF, JeffreyMetric, histogram_descriptor
 
-DESCRIPTOR_VERSION = "default-5"
+DESCRIPTOR_VERSION = "default-6"
 """Changes whenever the default descriptor does, so that stored vectors can be told to be stale."""
 
 
@@ -59,7 +60,7 @@ class Descriptor:
 
 
 DESCRIPTORS = {
-    "default": Descriptor(default_descriptor, LearnedMetric, [LENGTH], ("classes",)),
+    "default": Descriptor(default_descriptor, DefaultMetric, [LENGTH], ("classes",)),
     **{
         method: Descriptor(
             partial(histogram_descriptor, names),
@@ -118,7 +119,7 @@ def describe(
     image : array_like
         Booleans, integers or floats, in any number of dimensions.
     method : str, optional
-        - ``"default"``: shapes, granules, local patterns and colour. The most accurate.
+        - ``"default"``: shapes, granules, local patterns, spectrum and colour. The most accurate.
         - ``"ai"``: the compactness and scale-ratio histograms, which are affine invariant.
         - ``"si"``: the elongation histogram as well; invariant to similarities.
         - ``"ai+cth"``, ``"si+cth"``: the contrast histogram as well.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Singles = NDArray[np.float32]
 
 OCTAVES = 4
-_WIDTHS = {"shapes": 184, "granules": 28, "patterns": 267}
+_WIDTHS = {"shapes": 184, "granules": 28, "patterns": 520, "spectrum": 22}
 _ENDS = pairwise(accumulate(_WIDTHS.values(), initial=0))
 COLUMNS = {kind: slice(*ends) for kind, ends in zip(_WIDTHS, _ENDS, strict=True)}
 WIDTH = sum(_WIDTHS.values())
@@ -33,3 +33,10 @@ def unpack(vectors: NDArray[np.floating]) -> tuple[Singles, Singles, Singles]:
     halves = vectors[:, :-COLOUR_LENGTH].reshape(len(vectors), 2, OCTAVES, WIDTH)
     error = (halves[:, 0] - halves[:, 1]) / 2
     return halves[:, 1] + error, error, vectors[:, -COLOUR_LENGTH:]
+
+
+def octave_steps(tables: Singles) -> list[Singles]:
+    """Return how the tables change when each row takes the next finer, and the next coarser."""
+    return [
+        tables.take(np.arange(OCTAVES) + shift, axis=1, mode="clip") - tables for shift in (-1, 1)
+    ]

@@ -27,6 +27,21 @@ def euclidean(points: Floats, others: Floats) -> Floats:
     return np.sqrt(squares, dtype=float)
 
 
+def class_means(values: Floats, classes: Indices) -> Floats:
+    """Return the mean of the values of each class from 0 up; 0 for a class without any."""
+    from scipy.sparse import csr_array
+
+    shares = (1 / np.bincount(classes)[classes]).astype(values.dtype)
+    averaging = csr_array((shares, (classes, np.arange(len(classes)))))
+    return (averaging @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+
+
+def class_residuals(values: Floats, classes: Indices) -> NDArray[np.float32]:
+    """Return the differences from their class's mean of the values that are not alone in it."""
+    residuals = np.subtract(values, class_means(values, classes)[classes], dtype=np.float32)
+    return residuals[np.bincount(classes)[classes] > 1]
+
+
 class StandardisedMetric:
     """Euclidean distance between z-scores, or between their first principal components.
 

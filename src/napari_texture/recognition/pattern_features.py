@@ -10,8 +10,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.compiling import float_kernel, kernel
-from .._core.inputs import Image
+from .._core.compiling import kernel
 from .layout import OCTAVES, Singles
 from .pooling import PixelSample, matrix_root, moments
 
@@ -20,13 +19,17 @@ Complex = NDArray[np.complex64]
 _RINGS = ((1.2, 0.5), (1.75, 0.62))  # radius and thickness of the two rings of the first octave
 _OFFSETS = np.array([(y, x) for y in range(-3, 4) for x in range(-3, 4) if 0 < y * y + x * x <= 10])
 _ORDERS = 5
-_TAPS = np.array([1, 4, 6, 4, 1], np.float32)
 _TINY = 1e-7
 
 
-def pattern_tables(grey: Image, deviation: float, sample: PixelSample) -> Singles:
-    """Summarise the local patterns of each octave, in each half."""
-    harmonics, coverage = _harmonics(grey, sample.pixels)
+def pattern_tables(
+    levels: list[Singles], aspect: float, deviation: float, sample: PixelSample
+) -> Singles:
+    """Summarise the local patterns of each octave of a `scale_space`, in each half.
+
+    They are pooled by area, and again by contrast, which brings out sparse marks on a plain ground.
+    """
+    harmonics, coverage = _harmonics(levels, aspect, sample.pixels)
     harmonics /= deviation
     rings = _Rings(harmonics)
     weights = coverage[1:].repeat(len(_RINGS), axis=0) ** 4 + _TINY
@@ -36,9 +39,12 @@ def pattern_tables(grey: Image, deviation: float, sample: PixelSample) -> Single
     for row in range(OCTAVES):
         inner = slice(2 * row, 2 * row + 2)
         outer = slice(2 * row + 2, 2 * row + 4)
-        sums = moments(_features(rings, inner, outer, weights[inner]), weights[inner], split)
-        spectra = _spectra(rings, inner, outer, weights[inner], split)
-        rows.append(np.hstack([matrix_root(sums.sum(axis=1)), spectra]))
+        features = _features(rings, inner, outer, weights[inner])
+        energy = rings.energy[inner] + rings.energy[outer]
+        by_contrast = weights[inner] * (energy / energy.mean(axis=-1, keepdims=True))
+        pooled = [moments(features, w, split).sum(axis=1) for w in (weights[inner], by_contrast)]
+        order = _directional_order(rings, inner, outer, weights[inner], split)
+        rows.append(np.hstack([*map(matrix_root, pooled), order]))
     return np.stack(rows, axis=1)
 
 
@@ -85,7 +91,9 @@ def _features(rings: _Rings, inner: slice, outer: slice, weights: Singles) -> Si
     return np.stack(features, axis=1)
 
 
-def _spectra(rings: _Rings, inner: slice, outer: slice, weights: Singles, split: int) -> Singles:
+def _directional_order(
+    rings: _Rings, inner: slice, outer: slice, weights: Singles, split: int
+) -> Singles:
     """Return the energy of the rings, and how strongly their directions have 2- to 8-fold order."""
 
     def total(values: NDArray[np.inexact]) -> NDArray[np.inexact]:
@@ -114,23 +122,17 @@ def _agreement(first: Complex, second: Complex) -> Singles:
     return (first * second.conj()).real
 
 
-def _harmonics(grey: Image, pixels: NDArray[np.intp]) -> tuple[Complex, Singles]:
+def _harmonics(
+    levels: list[Singles], aspect: float, pixels: NDArray[np.intp]
+) -> tuple[Complex, Singles]:
     """Return the harmonics at `pixels`, and for each octave the share of valid neighbours."""
-    values = grey.grey if grey.valid is None else np.where(grey.valid, grey.grey, np.nan)
-    planes = np.array(values, np.float32).reshape(-1, *grey.shape[-2:])
-    blurred = np.empty_like(planes)
-    places = np.stack(np.unravel_index(pixels, planes.shape), axis=1)
-    filters = _filters(grey.spacing[-2] / grey.spacing[-1])
+    places = np.stack(np.unravel_index(pixels, levels[0].shape), axis=1)
+    filters = _filters(aspect)
     patches = np.empty((len(pixels), len(_OFFSETS)), np.float32)
     harmonics = np.empty((_ORDERS, OCTAVES + 1, len(_RINGS), len(pixels)), np.complex64)
     coverage = np.empty((OCTAVES + 1, len(pixels)), np.float32)
     for octave in range(OCTAVES + 1):
-        if octave:
-            step = 2 ** (octave - 1)
-            total, weight = np.zeros((2, planes.shape[2] + 4 * step), np.float32)
-            _blur(planes, step, total, weight, blurred)
-            planes, blurred = blurred, planes
-        _gather(planes, places, _OFFSETS * 2**octave, patches, coverage[octave])
+        _gather(levels[octave], places, _OFFSETS * 2**octave, patches, coverage[octave])
         responses = (patches @ filters).view(np.complex64)
         harmonics[:, octave] = responses.T.reshape(_ORDERS, len(_RINGS), -1)
     return harmonics.reshape(_ORDERS, -1, len(pixels)), coverage
@@ -153,34 +155,6 @@ def _filters(aspect: float) -> Singles:
     centre = np.exp(-(_OFFSETS**2).sum(axis=1) / (2 * _RINGS[1][1] ** 2))
     filters[:, 0, 1] -= centre / (centre.sum() + 1)
     return filters.reshape(len(_OFFSETS), -1).view(np.float32)
-
-
-@float_kernel
-def _blur(planes: Singles, step: int, total: Singles, weight: Singles, out: Singles) -> None:
-    """Smooth each plane with binomial taps `step` apart, over the pixels that are not NaN.
-
-    `total` and `weight` hold a row's sums down the columns, between margins of ``2 * step`` zeros.
-    """
-    _, height, width = planes.shape
-    zero = np.float32(0)
-    for plane in range(len(planes)):
-        for y in range(height):
-            sums, shares = total[2 * step :], weight[2 * step :]
-            for x in range(width):
-                sums[x] = shares[x] = zero
-            for k in range(5):
-                if 0 <= y + (k - 2) * step < height:
-                    row, tap = planes[plane, y + (k - 2) * step], _TAPS[k]
-                    for x in range(width):
-                        sums[x] += tap * row[x] if row[x] == row[x] else zero
-                        shares[x] += tap if row[x] == row[x] else zero
-            row, result = planes[plane, y], out[plane, y]
-            for x in range(width):
-                value = share = zero
-                for k in range(5):
-                    value += _TAPS[k] * total[np.uint64(x + k * step)]
-                    share += _TAPS[k] * weight[np.uint64(x + k * step)]
-                result[x] = value / share if row[x] == row[x] else row[x]
 
 
 @kernel

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from .._core.inputs import Image
 from .layout import Singles
 
-_MOST_PIXELS = 16384
+_FEWEST_PIXELS, _MOST_PIXELS = 4096, 16384
+_RUN = 3  # pixels: closer ones would tell much the same
 _GOLDEN = (5**0.5 - 1) / 2
 _ROOT = 1 / 3
 _ROUNDING = 1e-5  # eigenvalues below this are rounding errors, which a root would magnify
@@ -40,7 +41,7 @@ class PixelSample:
         """Take every pixel of a small image, and one from each run of pixels of a large one."""
         valid = None if image.valid is None else np.flatnonzero(image.valid)
         total = image.grey.size if valid is None else len(valid)
-        runs = np.arange(min(total, _MOST_PIXELS))
+        runs = np.arange(min(total, max(total // _RUN, _FEWEST_PIXELS), _MOST_PIXELS))
         # The place in the run never repeats, so it cannot fall in step with a weave.
         pixels = ((runs + runs * _GOLDEN % 1) * (total / len(runs))).astype(np.intp)
         pixels = pixels if valid is None else valid[pixels]
@@ -57,7 +58,10 @@ def moments(features: Singles, weights: Singles, split: int) -> Singles:
     """
     root = np.sqrt(weights)[..., np.newaxis, :]
     weighted = np.concatenate([features * root, root], axis=-2, dtype=np.float32)
-    return np.stack([half @ half.swapaxes(-1, -2) for half in np.split(weighted, [split], axis=-1)])
+    # Unlike the operator, dot lets other threads run even if its result is small.
+    matrices = weighted.reshape(-1, *weighted.shape[-2:]) if weighted.ndim > 2 else [weighted]
+    sums = [[np.dot(h, h.T) for h in (matrix[:, :split], matrix[:, split:])] for matrix in matrices]
+    return np.swapaxes(sums, 0, 1).reshape(2, *weighted.shape[:-1], -1)
 
 
 def matrix_root(sums: Singles) -> Singles:

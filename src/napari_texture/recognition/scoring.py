@@ -1,26 +1,37 @@
 """Scoring descriptors against named examples: for each class, and for novelty.
 
-Both papers classify by the nearest neighbour. The default augments each example, at no cost in
-describing, and regresses the classes on the result by kernel ridge regression.
+Both papers classify by the nearest neighbour. The default regresses the classes on the examples by
+kernel ridge regression. Each example enters five times, at no cost in describing: as it is, as each
+half, an octave finer and an octave coarser.
 
-Each example enters five times: as it is, an octave finer, an octave coarser, and as each half.
-Above 600 examples, a class is scored instead by the distances to its nearest example and its mean.
-Novelty is the distance to the best class, in units of that class's spread, and lowered by the
-class's lead over the next.
+Discounting zoom and light loses what tells textures apart when neither changes. So there are
+regressions of both kinds, and they are mixed for each image anew. If it is as near to an example as
+the halves of each are to one another, the conditions are the same, and the specific embedding and
+the `learned_metric` decide. Otherwise the invariant embedding does. Above 400 examples, one
+regression in both embeddings takes their place.
 """
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.special import expit
 
-from .learned_metric import LearnedMetric, class_means
-from .metrics import Floats, Indices, Metric
+from .default_metric import DefaultMetric, Embedded
+from .embedding import project, specific_points
+from .kernel_ridge import KernelRidge
+from .layout import Singles, octave_steps, unpack
+from .learned_metric import LearnedMetric
+from .metrics import Floats, Indices, Metric, class_means, euclidean
 
-# Chosen on the UIUC, Brodatz, Outex and Prague textures, as are the priors below.
-_KERNEL_STEEPNESS = 1.5  # over the mean squared length of the points
-_RIDGE = 0.01
-_MOST_AUGMENTED = 1000  # examples, where only a class's spread needs them
+# Chosen on the KTH-TIPS, NEU, UIUC, Outex and Prague textures; the priors also on UHCS.
+_SAME_CONDITIONS = 4.2  # a squared distance, in sampling variances, at which the kinds count alike
+_GATE_STEEPNESS = 3.3  # the power of that ratio which gives the odds between them
+_SPECIFIC_SHARE = 0.4  # of a squared distance, in a large library's regression
+_USUAL_VARIANCE = 0.25  # of the points of a class, of which
+_BETWEEN_IMAGES = 0.15  # is not seen within one image
+_PRIOR_EXAMPLES = 1.0  # what that expectation is worth
+_LEAST_KNOWN = 0.45  # the chance of being one of the classes, below which a texture is novel
 _TINY = 1e-6
 
 
@@ -31,15 +42,38 @@ class Comparison:
     Attributes
     ----------
     distances : ndarray, shape (n, n_examples)
+    gaps : ndarray, shape (n, n_classes)
+        The distance to each class.
     scores : ndarray, shape (n, n_classes)
         The higher, the likelier the class.
-    novelty_scores : ndarray, shape (n,)
-        High for a texture that is far from the best class, and hardly nearer to it than the next.
     """
 
     distances: Floats
+    gaps: Floats
     scores: Floats
-    novelty_scores: Floats
+
+
+class NoveltyCurve(NamedTuple):
+    """The chance that a texture is one of the classes, by its distance from the best.
+
+    The odds are even at the distance `midpoint`, and fall as its power `steepness`.
+    """
+
+    midpoint: Any
+    steepness: Any
+
+    @property
+    def threshold(self) -> float:
+        """The distance beyond which a texture is novel."""
+        return float(self.midpoint * (1 / _LEAST_KNOWN - 1) ** (1 / self.steepness))
+
+    def logits(self, gaps: Floats | float) -> Floats:
+        """Return the logarithms of the odds."""
+        return self.steepness * (np.log(self.midpoint) - np.log(gaps + _TINY**2))
+
+    def chance_known(self, gaps: Floats) -> Floats:
+        """Return the chances."""
+        return expit(self.logits(gaps))
 
 
 class NearestNeighbourScorer:
@@ -50,10 +84,6 @@ class NearestNeighbourScorer:
 
     prior_inverse_temperature = 9.0
     """The factor on the scores whose softmax is the probability, for want of held-out examples."""
-    least_threshold = 0.0
-    """The novelty score below which no texture is novel."""
-    prior_weight = 1
-    """The number of held-out examples that `prior_threshold` is worth."""
 
     def __init__(self, metric: Metric, vectors: Floats, classes: Indices) -> None:
         self.classes = classes
@@ -64,91 +94,107 @@ class NearestNeighbourScorer:
 
     def compare(self, vectors: Floats) -> Comparison:
         """Compare descriptors with the examples and their classes."""
-        points = self._metric.embed(vectors)
-        distances = self._metric.between(points, self._points)
-        nearest = np.minimum.reduceat(distances[:, self._by_class], self._starts, axis=1)
-        scores, gaps = self._score(points, nearest)
-        top = np.sort(scores, axis=1)[:, -2:]
-        gap = np.take_along_axis(gaps, scores.argmax(axis=1, keepdims=True), axis=1)[:, 0]
-        return Comparison(distances, scores, gap * np.exp((top[:, 0] - top[:, -1]) / 2))
+        distances = self._metric.between(self._metric.embed(vectors), self._points)
+        nearest = self._nearest(distances)
+        return Comparison(distances, nearest, -np.log(nearest + _TINY**2))
 
-    def prior_threshold(self, sources: float) -> float:
-        """Return the novelty threshold to expect, given the `sources` of a typical class."""
+    def prior_novelty_curve(self) -> NoveltyCurve:
+        """Return the curve for want of held-out examples, from how far apart the classes lie."""
         some = slice(None, None, -(-len(self._points) // 100))
         distances = self._metric.between(self._points[some], self._points)
         distances[self.classes[some, np.newaxis] == self.classes] = np.inf
-        return float(np.median(distances.min(axis=1))) or np.inf
+        return NoveltyCurve(0.8 * float(np.median(distances.min(axis=1))) or np.inf, 5.0)
 
-    def _score(self, points: Floats, nearest: Floats) -> tuple[Floats, Floats]:
-        """Return the score of each class and the distance to it."""
-        return -np.log(nearest + _TINY**2), nearest
+    def _nearest(self, distances: Floats) -> Floats:
+        return np.minimum.reduceat(distances[:, self._by_class], self._starts, axis=1)
 
 
-class AugmentedScorer(NearestNeighbourScorer):
-    """The default's rule, which also knows each example zoomed and halved.
+class RegressionScorer(NearestNeighbourScorer):
+    """The default's rule for a large library: one regression, in both embeddings.
 
-    The distance to a class weighs its nearest example and its mean alike. If `regress` is true,
-    the scores come from a kernel ridge regression on the examples and their augmentations.
+    The distance to a class weighs its nearest example and all its examples alike. It counts for
+    more where the class's examples are close together.
     """
 
-    def __init__(
-        self, metric: LearnedMetric, vectors: Floats, classes: Indices, regress: bool
-    ) -> None:
+    prior_inverse_temperature = 13.0
+    _metric: DefaultMetric
+
+    def __init__(self, metric: DefaultMetric, vectors: Floats, classes: Indices) -> None:
         super().__init__(metric, vectors, classes)
-        rank = np.arange(len(classes)) - self._starts[classes[self._by_class]]
-        some = self._by_class[regress | (rank < _MOST_AUGMENTED / len(self._starts))]
-        augmented = np.concatenate([self._points[some], *metric.augmentations(vectors[some])])
-        their_classes = np.resize(classes[some], len(augmented))
-        self._means = class_means(self._points, classes)
-        offsets = augmented - self._means[their_classes]
-        self._spreads = np.sqrt(class_means(np.vecdot(offsets, offsets), their_classes))
-        self._regression = _KernelRidge(augmented, their_classes) if regress else None
-        self.prior_inverse_temperature, self.least_threshold = (
-            (9.0, 1.3) if regress else (40.0, 1.8)
+        tables, errors, colours = unpack(vectors)
+        halves = metric.embed_tables(tables + errors, colours).on_sphere() - self._points
+        self._gap_units = _gap_units(self._points, np.vecdot(halves, halves), classes)
+        self._fit(tables, errors, colours)
+
+    def compare(self, vectors: Floats) -> Comparison:
+        """Compare descriptors with the examples and their classes."""
+        tables, errors, colours = unpack(vectors)
+        embedded = self._metric.embed_tables(tables, colours)
+        distances = euclidean(embedded.on_sphere(), self._points)
+        squares = (self._nearest(distances) ** 2 + class_means(distances.T**2, self.classes).T) / 2
+        gaps = np.sqrt(squares) / self._gap_units
+        return Comparison(distances, gaps, self._score(embedded, tables, errors))
+
+    def prior_novelty_curve(self) -> NoveltyCurve:
+        """Return the curve for want of held-out examples. These distances have one scale."""
+        return NoveltyCurve(0.85, 12.0)
+
+    def _fit(self, tables: Singles, errors: Singles, colours: Singles) -> None:
+        points = self._metric.embed_tables(tables, colours).on_sphere(_SPECIFIC_SHARE)
+        self._regression = KernelRidge(points, self.classes, steepness=1)
+
+    def _score(self, embedded: Embedded, tables: Singles, errors: Singles) -> Floats:
+        return self._regression.predict(embedded.on_sphere(_SPECIFIC_SHARE))
+
+
+class EnsembleScorer(RegressionScorer):
+    """The default's rule for a small library: three regressions on augmented examples, mixed."""
+
+    def _fit(self, tables: Singles, errors: Singles, colours: Singles) -> None:
+        self._learned = LearnedMetric(tables, errors, self.classes)
+        changes = [np.zeros_like(errors), errors, -errors, *octave_steps(tables)]
+        augmented, classes = np.concatenate(tables + np.array(changes)), np.tile(self.classes, 5)
+        embedded = self._metric.embed_tables(augmented, np.tile(colours, (5, 1)))
+        invariant, specific, learned = self._spaces(embedded, augmented)
+        unzoomed = slice(3 * len(tables))
+        self._regressions = (
+            KernelRidge(invariant, classes, steepness=1),
+            KernelRidge(specific[unzoomed], classes[unzoomed], steepness=1),
+            KernelRidge(learned, classes, steepness=1.5),
         )
-        self.prior_weight = 15 if len(self._means) > 1 else 1
+        self._specific = embedded.specific[: len(tables)]
+        self._variances = _sampling_variances(tables, errors, self._specific)
 
-    def prior_threshold(self, sources: float) -> float:
-        """Return the threshold in units of a class's spread, which few sources understate."""
-        classes, count = len(self._means), len(self._points)
-        if (
-            classes == 1
-        ):  # it lies at the centre, where the metric does not draw augmentations together
-            return (1.6 + 19 / count ** (1 / 3)) / 2
-        return (1.6 + 19 / (classes * count / sources) ** (1 / 3)) / sources**0.8
+    def _score(self, embedded: Embedded, tables: Singles, errors: Singles) -> Floats:
+        pairs = zip(self._regressions, self._spaces(embedded, tables), strict=True)
+        invariant, specific, learned = (regression.predict(points) for regression, points in pairs)
+        variances = _sampling_variances(tables, errors, embedded.specific)
+        ratios = euclidean(embedded.specific, self._specific) ** 2
+        ratios /= np.add.outer(variances, self._variances) + _TINY
+        same = 1 / (1 + (ratios.min(axis=1, keepdims=True) / _SAME_CONDITIONS) ** _GATE_STEEPNESS)
+        return same * (specific + learned) / 2 + (1 - same) * invariant
 
-    def _score(self, points: Floats, nearest: Floats) -> tuple[Floats, Floats]:
-        gaps = np.hypot(nearest, self._metric.between(points, self._means))
-        if self._regression is None:
-            scores = -np.log(gaps + _TINY)
-        else:
-            scores = 4 * self._regression.predict(points)  # a lead then means about as much
-        return scores, gaps / (self._spreads + _TINY)
+    def _spaces(self, embedded: Embedded, tables: Singles) -> tuple[Singles, Singles, Singles]:
+        learned = np.hstack([self._learned.whiten(tables), embedded.colours])
+        # Far points are drawn in, because an unusual texture also varies more than a usual one.
+        learned /= (np.vecdot(learned, learned)[:, np.newaxis] + 0.1) ** 0.25
+        return embedded.on_sphere(0), embedded.on_sphere(1), learned
 
 
-class _KernelRidge:
-    """Regression of the classes' indicators on a Gaussian kernel.
+def _gap_units(points: Singles, variances: Singles, classes: Indices) -> Floats:
+    """Return a unit of distance for each class, halfway between its deviation and the usual one.
 
-    scikit-learn's ``KernelRidge`` takes over twice as long to fit, and far longer for one query.
+    Where examples are few, the sampling `variances` that their halves show stand in for more.
     """
+    offsets = points - class_means(points, classes)[classes]
+    scatter = np.bincount(classes, np.vecdot(offsets, offsets))
+    sampling = class_means(variances, classes)
+    expected = _BETWEEN_IMAGES + sampling
+    variance = (scatter + _PRIOR_EXAMPLES * expected) / (np.bincount(classes) - 1 + _PRIOR_EXAMPLES)
+    return (np.maximum(variance, sampling) / _USUAL_VARIANCE) ** 0.25  # copies would shrink it
 
-    def __init__(self, points: Floats, classes: Indices) -> None:
-        self._centres = points
-        self._norms = np.vecdot(points, points)
-        self._steepness = _KERNEL_STEEPNESS / (self._norms.mean() + _TINY)
-        kernel = self._kernel(points)
-        kernel[np.diag_indices_from(kernel)] += _RIDGE
-        indicators = classes[:, np.newaxis] == np.arange(classes.max() + 1)
-        factor = cho_factor(kernel.T, overwrite_a=True, check_finite=False)
-        self._coefficients = cho_solve(factor, indicators.astype(kernel.dtype), check_finite=False)
 
-    def predict(self, points: Floats) -> Floats:
-        return (self._kernel(points) @ self._coefficients).astype(float)
-
-    def _kernel(self, points: Floats) -> Floats:
-        exponents = points @ self._centres.T
-        exponents *= 2
-        exponents -= self._norms
-        exponents -= np.vecdot(points, points)[:, np.newaxis]
-        exponents *= self._steepness
-        return np.exp(exponents, out=exponents)
+def _sampling_variances(tables: Singles, errors: Singles, specific: Singles) -> Singles:
+    """Return how far chance alone puts specific points off, squared, as their halves show it."""
+    offsets = specific_points(project(tables + errors)) - specific
+    return np.vecdot(offsets, offsets)
