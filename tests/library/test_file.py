@@ -117,9 +117,9 @@ def test_shared_pixels_are_stored_and_loaded_once(path):
 
 def test_descriptors_come_from_the_file_only_while_the_method_is_the_same(path, monkeypatch):
     for saved, fresh in zip(Library.load(path).examples, format_1_library().examples, strict=True):
-        np.testing.assert_array_equal(saved.crops[0].descriptor, fresh.crops[0].describe())
+        np.testing.assert_array_equal(saved.crops[0].described[1], fresh.crops[0].describe())
     monkeypatch.setattr(descriptors, "DESCRIPTOR_VERSION", "improved")
-    assert all(example.crops[0].descriptor is None for example in Library.load(path).examples)
+    assert all(example.crops[0].described is None for example in Library.load(path).examples)
 
 
 @pytest.mark.parametrize("cache", [None, b"junk", npy(np.zeros((2, 3), np.float32))])
@@ -127,7 +127,7 @@ def test_a_damaged_cache_costs_no_example(path, cache):
     repack(path, {"cache/descriptors.npy": cache})
     library = Library.load(path)
     assert_same(library, format_1_library())
-    assert library.examples[0].crops[0].descriptor is None
+    assert library.examples[0].crops[0].described is None
 
 
 def test_unknown_keys_and_members_are_passed_over(path):

@@ -135,7 +135,7 @@ def test_an_image_is_classified_with_as_many_neighbours_as_wanted(
     page = filled.classifying
     assert "“gravel”" in click(page.classify_button)
     expected = run_script(filled)["result"]
-    assert page.results.topLevelItem(0).text(2) == f"{expected.confidence:.0%}"
+    assert page.results.topLevelItem(0).text(2) == f"{min(expected.probability, 0.99):.0%}"
     for count in (3, 100):
         page.count.value = count
         assert page.gallery.examples == [example for example, _ in expected.neighbours[:count]]

@@ -12,6 +12,7 @@ from .._core.progress import Progress, portion, silent
 from ..io.folders import Inputs, PathLike, gather_images, list_classes, printable
 from ..io.stacks import EVERY_PLANE, Reading
 from ..library import Evaluation, Library
+from ..library.evaluation import COLUMNS
 from ..library.examples import spelling
 from ..recognition import describe
 from ..recognition.default_descriptor import BYTES_PER_PIXEL
@@ -41,7 +42,7 @@ def describe_files(
     listing = gather_images(inputs)
     settings = settings_of(reading, method=method, descriptor=DESCRIPTOR_VERSION)
     with Journal.open(out, listing.images, settings, progress) as journal:
-        work = partial(_tabulate, partial(_description, method), reading, journal)
+        work = partial(_tabulate, partial(_description, method), reading, None, journal)
         outcomes = over_files(work, list(zip(listing.images)), workers, progress)
         return journal.finish(listing, outcomes, [])
 
@@ -58,7 +59,7 @@ def classify_files(
     """Classify images, as `describe_files` describes them.
 
     The columns are ``file``, ``label`` (empty if the texture is unknown), ``confidence``,
-    ``likeliest`` (the label even then), and the source of the ``nearest`` example.
+    ``likeliest`` (the label even then), the source of the ``nearest`` example, and ``probability``.
     """
     listing = gather_images(inputs)
     with workers.limited():
@@ -66,9 +67,10 @@ def classify_files(
     settings = settings_of(reading, library, descriptor=DESCRIPTOR_VERSION)
     progress = portion(progress, 0.05, 1)
     with Journal.open(out, listing.images, settings, progress) as journal:
-        work = partial(_tabulate, partial(_classification, library), reading, journal)
+        work = partial(_tabulate, partial(_classification, library), reading, library.unit, journal)
         outcomes = over_files(work, list(zip(listing.images)), workers, progress)
-        return journal.finish(listing, outcomes, ["label", "confidence", "likeliest", "nearest"])
+        columns = ["label", "confidence", "likeliest", "nearest", "probability"]
+        return journal.finish(listing, outcomes, columns)
 
 
 def evaluate_files(
@@ -117,19 +119,20 @@ def _against_folders(table: Any, folders: dict[str, list[Path]], classes: list[s
     }
     table = table.rename(columns={"file": "source", "likeliest": "predicted"})
     table["class"], table["known"] = table["source"].map(truth), table["label"].notna()
-    return Evaluation(table[["source", "class", "predicted", "confidence", "known"]], classes)
+    return Evaluation(table[COLUMNS], classes)
 
 
 def _tabulate(
     row_of: Callable[[Image, Progress], dict[str, Any]],
     reading: Reading,
+    unit: str | None,
     journal: Journal,
     path: Path,
     _: Workers | None,
     progress: Progress,
 ) -> Outcome | None:
     def compute() -> Outcome:
-        stack = reading.open(path)
+        stack = reading.open(path, unit)
         with reserve_memory(BYTES_PER_PIXEL * math.prod(stack.shape)):
             rows = stack.map(row_of, progress)
         rows = [stack.place(n) | row | stack.about(n) for n, row in enumerate(rows)]
@@ -149,4 +152,5 @@ def _classification(library: Library, image: Image, _: Progress) -> dict[str, An
         "confidence": float(match.confidence),
         "likeliest": match.best,
         "nearest": match.neighbours[0].example.source,
+        "probability": match.probability,
     }

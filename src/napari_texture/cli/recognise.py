@@ -40,7 +40,8 @@ def classify(
 ) -> None:
     """Say which of a library's textures each image shows.
 
-    The label is empty where the texture is unlike every class.
+    The label is empty where the texture is unlike every class. The column
+    probability says how likely the name is right.
 
     For example:
       napari-texture classify rocks.texlib photos --out results.csv

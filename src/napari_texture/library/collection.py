@@ -1,7 +1,7 @@
 """A collection of named examples that classifies images and can be saved."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -14,9 +14,17 @@ from .._core.atomic import locked
 from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from .._core.progress import Progress, in_turn, portion, silent
 from .._core.specimen import prepare_specimen
+from .._core.units import canonical_unit, convert
 from ..recognition.region import labelled_regions
 from .channels import ChannelSet, match_channels
-from .examples import Example, check_name, cut_example, cut_labels, fingerprint, spelling
+from .examples import (
+    Example,
+    check_name,
+    cut_example,
+    cut_labels,
+    fingerprint,
+    spelling,
+)
 from .file import read_library, write_library
 from .matching import Match, Matcher, describe_examples, source_groups
 
@@ -245,16 +253,18 @@ class Library:
         rgb: bool | None = None,
         channel: int | str | None = None,
         spacing: Spacing = None,
+        unit: str | None = None,
         progress: Progress = silent,
     ) -> Match:
-        """Say which texture an image, or its region `mask`, shows. Options are as for `add`."""
-        from ..recognition.descriptors import describe
+        """Say which texture an image, or its region `mask`, shows. Options are as for `add`.
 
+        Where pixel sizes are known, textures are compared at their true size. `spacing` is in the
+        library's unit unless `unit` names another.
+        """
         prepared = self._query(
             image, mask=mask, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
         )
-        descriptor = describe(prepared, progress=portion(progress, 0, 0.3))
-        return self._matcher(portion(progress, 0.3, 1)).match([descriptor])[0]
+        return self._match([prepared], prepared.pixel_size, unit, progress)[0]
 
     def classify_regions(
         self,
@@ -265,21 +275,17 @@ class Library:
         rgb: bool | None = None,
         channel: int | str | None = None,
         spacing: Spacing = None,
+        unit: str | None = None,
         progress: Progress = silent,
     ) -> dict[int, Match]:
         """Return the match of each label above 0. A label that covers only NaN is left out."""
-        from ..recognition.descriptors import describe
-
         prepared = self._query(
             image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
         )
         regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
-        matcher = self._matcher(portion(progress, 0, 0.3))
-        descriptors = [
-            describe(region.of(prepared), progress=share)
-            for region, share in in_turn(regions.values(), portion(progress, 0.3, 1))
-        ]
-        return dict(zip(regions, matcher.match(descriptors), strict=True)) if regions else {}
+        images = [region.of(prepared) for region in regions.values()]
+        matches = self._match(images, prepared.pixel_size, unit, progress) if images else []
+        return dict(zip(regions, matches, strict=True))
 
     def validate(self, progress: Progress = silent) -> "Evaluation":
         """Test the library on its own examples, leaving out one source image at a time."""
@@ -378,9 +384,30 @@ class Library:
     def _matcher(self, progress: Progress) -> Matcher:
         contents = self._filled()
         if contents.matcher is None:
-            describe_examples(contents.examples, progress)
-            contents.matcher = Matcher(contents.examples, source_groups(contents.examples))
+            examples = contents.examples
+            descriptors = describe_examples(examples, progress)
+            contents.matcher = Matcher(examples, descriptors, source_groups(examples))
         return contents.matcher
+
+    def _match(
+        self,
+        images: list[Image],
+        size: Sequence[float] | None,
+        unit: str | None,
+        progress: Progress,
+    ) -> list[Match]:
+        from ..recognition.magnification import describe_magnified, magnification
+
+        matcher = self._matcher(portion(progress, 0, 0.3))
+        if size and unit and matcher.unit:
+            size = (
+                [convert(each, unit, matcher.unit) for each in size]
+                if canonical_unit(unit)
+                else None
+            )
+        factor = magnification(size, matcher.spacing)
+        turns = in_turn(images, portion(progress, 0.3, 1))
+        return matcher.match([describe_magnified(image, factor, share) for image, share in turns])
 
     def _query(self, image: ArrayLike | Image, **reading: Any) -> Image:
         prepared = prepare_specimen(image, **reading)

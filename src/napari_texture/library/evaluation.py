@@ -14,6 +14,7 @@ from .matching import Matcher, describe_examples, source_groups
 # A fit costs about the square of the number of crops. This pays for one fit a source up to some
 # 400 sources; larger libraries leave out several sources a round.
 _WORK, _FEWEST_ROUNDS = 400**3, 5
+COLUMNS = ["source", "class", "predicted", "confidence", "known", "probability"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,8 @@ class Evaluation:
     ----------
     table : DataFrame
         A row for each sample: ``source``, ``class``, the likeliest class as ``predicted``,
-        ``confidence``, and ``known``, which is False where the sample was called unknown.
+        ``confidence``, ``known``, which is False where the sample was called unknown, and
+        ``probability``.
         A library's own examples are indexed by their place in ``Library.examples``.
     classes : list of str
         The library's classes.
@@ -97,14 +99,14 @@ def cross_validate(
             "Validation leaves out one source image at a time, so it needs a class with examples "
             "from two images or more. Add examples from another image."
         )
-    describe_examples(examples, portion(progress, 0, 0.3))
+    descriptors = describe_examples(examples, portion(progress, 0, 0.3))
     rows = {}
     for (kept, tested), _ in in_turn(folds, portion(progress, 0.3, 1)):
-        matcher = Matcher([examples[index] for index in kept], groups[kept])
-        matches = matcher.match([examples[index].crops[0].describe() for index in tested])
+        matcher = Matcher([examples[i] for i in kept], [descriptors[i] for i in kept], groups[kept])
+        matches = matcher.match([descriptors[index][0] for index in tested])
         for index, match in zip(tested.tolist(), matches, strict=True):
             truth = examples[index].source, examples[index].name
-            rows[index] = *truth, match.best, match.confidence, match.label is not None
-    columns = ["source", "class", "predicted", "confidence", "known"]
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=columns).sort_index()
+            known = match.label is not None
+            rows[index] = *truth, match.best, match.confidence, known, match.probability
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=COLUMNS).sort_index()
     return Evaluation(table, classes, sources, rounds)

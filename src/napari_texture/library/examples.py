@@ -36,14 +36,14 @@ class Crop:
         The pixels that show the texture; the rest are margin. None if all of them do.
     origin : tuple of int
         Where the window's first pixel lies in the source image.
-    descriptor : ndarray or None
-        The default descriptor, once it has been computed.
+    described : tuple or None
+        The magnification at which the crop was last described, and that descriptor.
     """
 
     image: Image
     mask: NDArray[np.bool_] | None
     origin: tuple[int, ...]
-    descriptor: NDArray[np.float32] | None = field(default=None, repr=False)
+    described: tuple[float, NDArray[np.float32]] | None = field(default=None, repr=False)
 
     @cached_property
     def pixels_key(self) -> str:
@@ -57,13 +57,14 @@ class Crop:
         mask = np.ones(self.image.shape, bool) if self.mask is None else self.mask
         return Region(whole(mask.shape), mask).tight()
 
-    def describe(self) -> NDArray[np.float32]:
-        """Return the default descriptor, which is computed once."""
-        if self.descriptor is None:
-            from ..recognition.descriptors import describe
+    def describe(self, magnification: float = 1.0) -> NDArray[np.float32]:
+        """Return the default descriptor at a magnification. The last one is kept."""
+        if (described := self.described) is None or described[0] != magnification:
+            from ..recognition.magnification import describe_magnified
 
-            self.descriptor = describe(self.image, mask=self.mask)
-        return self.descriptor
+            image = prepare_specimen(self.image, mask=self.mask)
+            self.described = described = magnification, describe_magnified(image, magnification)
+        return described[1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -207,6 +208,12 @@ def cut_labels(
                 stacklevel=3,
             )
     return _cut(prepared, named, unit, source)
+
+
+def middle_spacing(examples: Iterable[Example]) -> tuple[float, ...] | None:
+    """Return the middle one of the examples' pixel sizes, if any is known."""
+    known = sorted((e.spacing for e in examples if e.spacing is not None), key=min)
+    return known[len(known) // 2] if known else None
 
 
 def name_labels(names: Names, values: list[int]) -> Mapping[int, str]:

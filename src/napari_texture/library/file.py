@@ -146,13 +146,14 @@ class _Writer:
         )
 
     def descriptors(self, crops: list[Crop]) -> dict[str, Any] | None:
-        known = {i: crop.descriptor for i, crop in enumerate(crops) if crop.descriptor is not None}
+        known = {i: described for i, crop in enumerate(crops) if (described := crop.described)}
         if not known:
             return None
         from ..recognition.descriptors import DESCRIPTOR_VERSION
 
-        self._write(_DESCRIPTORS, np.stack(list(known.values())))
-        return {"method": DESCRIPTOR_VERSION, "crops": list(known)}
+        factors, vectors = zip(*known.values(), strict=True)
+        self._write(_DESCRIPTORS, np.stack(vectors))
+        return {"method": DESCRIPTOR_VERSION, "crops": list(known), "magnifications": factors}
 
     def _bits(self, mask: NDArray[np.bool_] | None) -> str | None:
         return None if mask is None else self._shared(np.packbits(mask, axis=-1))
@@ -248,8 +249,10 @@ class _Reader:
             described = [crops[index] for index in cached["crops"]]
             vectors = self._array(_DESCRIPTORS)
             if vectors.shape == (len(described), LENGTH) and np.isfinite(vectors).all():
-                for crop, vector in zip(described, vectors, strict=True):
-                    crop.descriptor = vector
+                for crop, factor, vector in zip(
+                    described, cached["magnifications"], vectors, strict=True
+                ):
+                    crop.described = float(factor), vector
 
     def _read_image(
         self, pixels: str, valid: str | None, spacing: Spacing, rgb: bool, names: Any

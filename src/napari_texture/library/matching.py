@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from .._core.blas import serial_blas
 from .._core.progress import Progress
 from .._core.threads import thread_map
-from .examples import Example
+from .examples import Crop, Example, middle_spacing
+
+Descriptor = NDArray[np.float32]
 
 
 class Neighbour(NamedTuple):
@@ -56,6 +58,8 @@ class Match:
         The likeliest class, even for an unknown texture.
     confidence : float
         The calibrated probability that `best` is right, given that one of the classes is.
+    probability : float
+        The same, given that the texture may be none of the classes. Go by this one.
     neighbours : sequence of Neighbour
         All the library's examples, the most alike first.
     """
@@ -64,44 +68,67 @@ class Match:
     best: str
     confidence: float
     neighbours: Sequence[Neighbour] = field(repr=False)
+    probability: float
 
 
 class Matcher:
-    """A classifier fitted to examples. Each crop is a sample of its example's class."""
+    """A classifier fitted to examples. Each crop is a sample of its example's class.
 
-    def __init__(self, examples: Sequence[Example], groups: NDArray[np.integer]) -> None:
+    `descriptors` has those of each example's crops, from `describe_examples`.
+    """
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        descriptors: Sequence[list[Descriptor]],
+        groups: NDArray[np.integer],
+    ) -> None:
         from ..recognition.classifier import TextureClassifier
 
         counts = [len(example.crops) for example in examples]
+        self.spacing = middle_spacing(examples)
+        self.unit = next((example.unit for example in examples if example.unit), None)
         self._examples = examples
         self._first_crops = np.cumsum([0, *counts[:-1]])
         # Numbers stand in for the names, which NumPy's strings would not all keep.
         self._names = list(dict.fromkeys(example.name for example in examples))
         numbers = {name: number for number, name in enumerate(self._names)}
         self._classifier = TextureClassifier().fit(
-            np.stack([crop.describe() for example in examples for crop in example.crops]),
+            np.stack([vector for vectors in descriptors for vector in vectors]),
             np.repeat([numbers[example.name] for example in examples], counts),
             groups=np.repeat(groups, counts),
         )
 
-    def match(self, descriptors: Sequence[NDArray[np.float32]]) -> list[Match]:
+    def match(self, descriptors: Sequence[Descriptor]) -> list[Match]:
         """Return the match of each descriptor. An example is as near as its nearest crop."""
         found = self._classifier.assess(np.stack(descriptors))
         distances = np.minimum.reduceat(found.distances, self._first_crops, axis=1)
         names = [self._names[number] for number in found.label]
         return [
-            Match(name if known else None, name, float(confidence), _Ranking(self._examples, row))
-            for name, known, confidence, row in zip(
-                names, found.known, found.confidence, distances, strict=True
+            Match(
+                name if known else None,
+                name,
+                float(confidence),
+                _Ranking(self._examples, row),
+                float(probability),
+            )
+            for name, known, confidence, probability, row in zip(
+                names, found.known, found.confidence, found.probability, distances, strict=True
             )
         ]
 
 
-def describe_examples(examples: Sequence[Example], progress: Progress) -> None:
-    """Compute the descriptors that the examples still lack."""
-    crops = [crop for example in examples for crop in example.crops if crop.descriptor is None]
+def describe_examples(examples: Sequence[Example], progress: Progress) -> list[list[Descriptor]]:
+    """Return the descriptors of each example's crops, at the examples' middle pixel size."""
+    from ..recognition.magnification import magnification
+
+    target = middle_spacing(examples)
+    factors = [magnification(example.spacing, target) for example in examples]
+    jobs = [(crop, f) for e, f in zip(examples, factors, strict=True) for crop in e.crops]
+    missing = [(crop, f) for crop, f in jobs if not crop.described or crop.described[0] != f]
     with serial_blas():  # one limit that outlasts all the threads
-        thread_map(lambda crop: crop.describe(), crops, progress)
+        thread_map(lambda job: Crop.describe(*job), missing, progress)
+    return [[crop.describe(f) for crop in e.crops] for e, f in zip(examples, factors, strict=True)]
 
 
 def source_groups(examples: Sequence[Example]) -> NDArray[np.integer]:

@@ -79,5 +79,5 @@ def of_match(match: Match) -> Doubt:
     """Return the probability that an image's class is wrong."""
     if match.label is None:
         return Doubt(1.0, (UNLIKE,))
-    amount = float(np.clip(1 - match.confidence, 0, 1))
+    amount = float(np.clip(1 - match.probability, 0, 1))
     return Doubt(amount, (UNSURE,) * (amount > _UNSURE))

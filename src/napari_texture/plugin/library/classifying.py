@@ -51,7 +51,11 @@ class ClassifyPage(View):
         )
         self.save_button = self.button("Save table…", self.save, tooltip="Save the answers as CSV")
         self.results = QTreeWidget()
-        self.results.setHeaderLabels(["Where", "Texture", "Confidence"])
+        self.results.setHeaderLabels(["Where", "Texture", "Probability"])
+        self.results.setToolTip(
+            "The probability that the name is right. It allows that the texture may be none of "
+            "the library's."
+        )
         self.results.setRootIsDecorated(False)
         self.results.setUniformRowHeights(True)
         self.results.setFixedHeight(7 * self.fontMetrics().height())
@@ -83,7 +87,10 @@ class ClassifyPage(View):
         source, layer = self.tool.source(), self.picker.regions.value
         labels = None if layer is None else source.regions(layer)
         snapshot, regions = Snapshot(source, layer), regions_named(layer, labels)
-        call = "classify(image)" if layer is None else "classify_regions(image, regions)"
+        unit = f", unit={source.unit!r}" if library.unit and source.unit != "px" else ""
+        call = (
+            f"classify(image{unit})" if layer is None else f"classify_regions(image, regions{unit})"
+        )
         script = f"{self.shared.code}\nresult = {for_regions(f'library.{call}', regions)}"
 
         def show(answers: list[RegionMatch]) -> None:
@@ -94,9 +101,7 @@ class ClassifyPage(View):
             elif (match := answers[0].match).label is None:
                 self.tool.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
             else:
-                self.tool.say(
-                    f"Of the library's classes, “{match.label}” fits best ({match.confidence:.0%})."
-                )
+                self.tool.say(f"This is “{match.label}”, with a probability of {_percent(match)}.")
             self._found.publish((answers, _table(answers, source, layer)), snapshot)
 
         self.tool.run(
@@ -153,11 +158,13 @@ def _classify(
     answers = []
     for number, share in in_turn(range(len(source)), progress):
         if labels is None:
-            match = library.classify(source.read(number), progress=share)
+            match = library.classify(source.read(number), unit=source.unit, progress=share)
             answers.append(RegionMatch(number, 0, (), match))
             continue
         for each, part in in_turn([each for each in labels[number] if each.any()], share):
-            matches = library.classify_regions(source.read(number), each, progress=part)
+            matches = library.classify_regions(
+                source.read(number), each, unit=source.unit, progress=part
+            )
             regions = dict(labelled_regions(each))
             answers += [RegionMatch(number, k, regions[k].centre(), matches[k]) for k in matches]
     if not answers:
@@ -175,6 +182,7 @@ def _table(answers: list[RegionMatch], source: Source, layer: Any) -> pd.DataFra
             "label": match.label or "unknown",
             "confidence": match.confidence if match.label else None,
             "likeliest": match.best,
+            "probability": match.probability,
         }
         for number, label, _, match in answers
     )
@@ -183,4 +191,8 @@ def _table(answers: list[RegionMatch], source: Source, layer: Any) -> pd.DataFra
 def _verdict(match: Match) -> tuple[str, str]:
     if match.label is None:
         return f"unknown ({match.best}?)", ""
-    return match.label, f"{match.confidence:.0%}"
+    return match.label, _percent(match)
+
+
+def _percent(match: Match) -> str:
+    return f"{min(match.probability, 0.99):.0%}"  # rounding must not promise certainty
