@@ -180,8 +180,7 @@ def weighted_sum(
 ) -> None:
     """Fill `out` with the weighted sum of the runs of `flat` from ``origin + taps * step`` on.
 
-    The taps must come in whole groups. No `float_kernel` may call this: Numba would compile it with
-    that one's freedom to reorder, for all callers.
+    The taps must come in whole groups.
     """
     for done in range(0, len(out), _STRIP):
         sums, first = out[done : done + _STRIP], origin + done
