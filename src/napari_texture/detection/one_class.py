@@ -15,7 +15,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from .._core.blas import serial_blas
 from .._core.compiling import float_kernel
@@ -39,6 +38,7 @@ _SAME, _KNOWN = 0.5, 0.85  # distances: most of a texture lies within the first,
 _MOST_OF_IMAGE = (0.45, 0.75)  # the shares between which an image comes to be all one texture
 _SEPARATIONS = (11, 16)  # squared Mahalanobis distances: of classes by chance; of true ones
 _MARGIN = 1.4  # of the limit, beyond the distances of what is found in the example's own image
+_FADING = 1.5  # the map is divided by this at the limit, and in proportion further out
 _STEEPNESS = 8.0  # log odds, from the mean score of the rest to that of the class
 _SMOOTHING = 1.0  # pixels
 _UNLABELLED, _PROTOTYPES, _FEWEST = 2000, 100, 150
@@ -91,7 +91,7 @@ class OneClass:
     threshold : float
         The score of a pixel that is as likely to be of the class as not.
     limit : float
-        The distance beyond which surroundings are unlike the class's, whatever the score.
+        The distance around which surroundings come to be unlike the class's, whatever the score.
     """
 
     forests: tuple[tuple[float, Forest], ...]
@@ -196,8 +196,10 @@ class OneClass:
         # Like the logistic function this passes a half at 0, but it never rounds to 0 or 1.
         odds /= 2 * np.sqrt(np.square(odds) + 4)
         odds += 0.5
-        known = special.expit(8 * (1 - np.sqrt(distances / self.limit)))
-        return np.minimum(odds, enlarge(known, calibration.steps, shape), out=odds)
+        # A factor keeps the order of the pixels in an image that is all beyond the limit.
+        known = 1 / np.maximum(1, distances * np.float32(_FADING / self.limit))
+        odds *= enlarge(known, calibration.steps, shape)
+        return odds
 
     def _terms(self, rows: Rows) -> tuple[Floats, Floats]:
         columns, pooled = np.ascontiguousarray(rows.pixels.T), rows.cells.swapaxes(0, 1)
