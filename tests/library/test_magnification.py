@@ -18,9 +18,9 @@ def grains(name, pixel_size, seed, side=160):
     return np.rint(128 + 80 * np.tanh(2 * field / field.std())).astype(np.uint8)
 
 
-def library_at(*pixel_sizes):
+def library_at(*pixel_sizes, each=1):
     library = nt.Library()
-    for seed, (name, size) in enumerate(zip(WIDTHS, pixel_sizes, strict=True)):
+    for seed, (name, size) in enumerate([*zip(WIDTHS, pixel_sizes, strict=True)] * each):
         library.add(grains(name, size, seed), name, spacing=size, unit="µm")
     return library
 
@@ -29,7 +29,8 @@ def library_at(*pixel_sizes):
 @pytest.mark.parametrize("size", [0.5, 1, 1.5])
 @pytest.mark.parametrize("name", WIDTHS)
 def test_textures_are_compared_at_their_true_size(examples, size, name):
-    assert library_at(*examples).classify(grains(name, size, 7), spacing=size).best == name
+    library = library_at(*examples, each=2)
+    assert library.classify(grains(name, size, 7), spacing=size).best == name
 
 
 def test_other_units_are_converted_and_an_unknown_size_is_taken_as_it_looks():

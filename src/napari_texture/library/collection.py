@@ -1,21 +1,21 @@
 """A collection of named examples that classifies images and can be saved."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.atomic import locked
-from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
-from .._core.progress import Progress, in_turn, portion, silent
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare, whole
+from .._core.progress import Progress, portion, silent
 from .._core.specimen import prepare_specimen
-from .._core.units import canonical_unit, convert
-from ..recognition.region import labelled_regions
+from ..recognition.region import Region, labelled_regions
 from .channels import ChannelSet, match_channels
 from .examples import (
     Example,
@@ -23,6 +23,7 @@ from .examples import (
     cut_example,
     cut_labels,
     fingerprint,
+    first_unit,
     spelling,
 )
 from .file import read_library, write_library
@@ -90,7 +91,7 @@ class Library:
     @property
     def unit(self) -> str | None:
         """The unit of all the examples' pixel sizes: the first that one of them brought."""
-        return _first_unit(self.examples)
+        return first_unit(self.examples)
 
     @property
     def channels(self) -> tuple[ChannelSet, ...]:
@@ -190,7 +191,7 @@ class Library:
         """
         classes = {spelling(name): name for name in self.classes}
         given = [_named(e, classes.setdefault(spelling(e.name), e.name)) for e in examples]
-        if unit := _first_unit(given):
+        if unit := first_unit(given):
             given = [example.in_unit(self.unit or unit) for example in given]
         if len({example.ndim for example in (*self.examples[:1], *given)}) > 1:
             raise ValueError(
@@ -259,12 +260,21 @@ class Library:
         """Say which texture an image, or its region `mask`, shows. Options are as for `add`.
 
         Where pixel sizes are known, textures are compared at their true size. `spacing` is in the
-        library's unit unless `unit` names another.
+        library's unit unless `unit` names another. A region that is everywhere narrower than 32
+        pixels, such as a stroke, is widened to that; so is an example.
         """
         prepared = self._query(
-            image, mask=mask, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
+            image,
+            mask=None if mask is None else True,
+            channel_axis=channel_axis,
+            rgb=rgb,
+            channel=channel,
+            spacing=spacing,
         )
-        return self._match([prepared], prepared.pixel_size, unit, progress)[0]
+        inside = prepare(prepared, mask=mask).valid
+        if mask is None or inside is None:
+            inside = np.ones(prepared.shape, bool)
+        return self._match(prepared, [Region(whole(inside.shape), inside)], unit, progress)[0]
 
     def classify_regions(
         self,
@@ -283,8 +293,7 @@ class Library:
             image, channel_axis=channel_axis, rgb=rgb, channel=channel, spacing=spacing
         )
         regions = dict(labelled_regions(check_labels(labels, prepared.shape), prepared.valid))
-        images = [region.of(prepared) for region in regions.values()]
-        matches = self._match(images, prepared.pixel_size, unit, progress) if images else []
+        matches = self._match(prepared, [*regions.values()], unit, progress) if regions else []
         return dict(zip(regions, matches, strict=True))
 
     def validate(self, progress: Progress = silent) -> "Evaluation":
@@ -390,24 +399,10 @@ class Library:
         return contents.matcher
 
     def _match(
-        self,
-        images: list[Image],
-        size: Sequence[float] | None,
-        unit: str | None,
-        progress: Progress,
+        self, image: Image, regions: list[Region], unit: str | None, progress: Progress
     ) -> list[Match]:
-        from ..recognition.magnification import describe_magnified, magnification
-
         matcher = self._matcher(portion(progress, 0, 0.3))
-        if size and unit and matcher.unit:
-            size = (
-                [convert(each, unit, matcher.unit) for each in size]
-                if canonical_unit(unit)
-                else None
-            )
-        factor = magnification(size, matcher.spacing)
-        turns = in_turn(images, portion(progress, 0.3, 1))
-        return matcher.match([describe_magnified(image, factor, share) for image, share in turns])
+        return matcher.match_regions(image, regions, unit, portion(progress, 0.3, 1))
 
     def _query(self, image: ArrayLike | Image, **reading: Any) -> Image:
         prepared = prepare_specimen(image, **reading)
@@ -424,10 +419,6 @@ class Library:
 def _state(path: Path) -> tuple[int, ...]:
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _first_unit(examples: Iterable[Example]) -> str | None:
-    return next((example.unit for example in examples if example.unit), None)
 
 
 def _named(example: Example, name: str) -> Example:

@@ -60,10 +60,11 @@ class Crop:
     def describe(self, magnification: float = 1.0) -> NDArray[np.float32]:
         """Return the default descriptor at a magnification. The last one is kept."""
         if (described := self.described) is None or described[0] != magnification:
-            from ..recognition.magnification import describe_magnified
+            from ..recognition.widening import describe_region
 
-            image = prepare_specimen(self.image, mask=self.mask)
-            self.described = described = magnification, describe_magnified(image, magnification)
+            image = prepare_specimen(self.image, mask=None if self.mask is None else True)
+            described = magnification, describe_region(image, self.region, magnification)
+            self.described = described
         return described[1]
 
 
@@ -208,6 +209,11 @@ def cut_labels(
                 stacklevel=3,
             )
     return _cut(prepared, named, unit, source)
+
+
+def first_unit(examples: Iterable[Example]) -> str | None:
+    """Return the unit of the first example that has one."""
+    return next((example.unit for example in examples if example.unit), None)
 
 
 def middle_spacing(examples: Iterable[Example]) -> tuple[float, ...] | None:

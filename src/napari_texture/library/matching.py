@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.blas import serial_blas
-from .._core.progress import Progress
+from .._core.inputs import Image
+from .._core.progress import Progress, in_turn
 from .._core.threads import thread_map
-from .examples import Crop, Example, middle_spacing
+from .._core.units import canonical_unit, convert
+from ..recognition.region import Region
+from .examples import Crop, Example, first_unit, middle_spacing
 
 Descriptor = NDArray[np.float32]
 
@@ -86,8 +89,7 @@ class Matcher:
         from ..recognition.classifier import TextureClassifier
 
         counts = [len(example.crops) for example in examples]
-        self.spacing = middle_spacing(examples)
-        self.unit = next((example.unit for example in examples if example.unit), None)
+        self._spacing, self._unit = middle_spacing(examples), first_unit(examples)
         self._examples = examples
         self._first_crops = np.cumsum([0, *counts[:-1]])
         # Numbers stand in for the names, which NumPy's strings would not all keep.
@@ -98,6 +100,21 @@ class Matcher:
             np.repeat([numbers[example.name] for example in examples], counts),
             groups=np.repeat(groups, counts),
         )
+
+    def match_regions(
+        self, image: Image, regions: list[Region], unit: str | None, progress: Progress
+    ) -> list[Match]:
+        """Return the match of each region of an image whose pixel size is in `unit`."""
+        from ..recognition.magnification import magnification
+        from ..recognition.widening import describe_region
+
+        size = image.pixel_size
+        if size and unit and self._unit:
+            is_length = canonical_unit(unit) is not None
+            size = tuple(convert(side, unit, self._unit) for side in size) if is_length else None
+        factor = magnification(size, self._spacing)
+        turns = in_turn(regions, progress)
+        return self.match([describe_region(image, each, factor, share) for each, share in turns])
 
     def match(self, descriptors: Sequence[Descriptor]) -> list[Match]:
         """Return the match of each descriptor. An example is as near as its nearest crop."""
