@@ -25,8 +25,9 @@ from .learned_metric import LearnedMetric
 from .metrics import Floats, Indices, Metric, class_means, euclidean
 
 # Chosen on the KTH-TIPS, NEU, UIUC, Outex and Prague textures; the priors also on UHCS.
-_SAME_CONDITIONS = 4.2  # a squared distance, in sampling variances, at which the kinds count alike
-_GATE_STEEPNESS = 3.3  # the power of that ratio which gives the odds between them
+_SAME_CONDITIONS = 3.6  # they are as likely as not at this squared distance, in sampling variances
+_GATE_STEEPNESS = 3.3  # the power of the distance with which those odds fall
+_SAME_GAIN = 1.7  # on the scores under the same conditions, where a lead means more
 _SPECIFIC_SHARE = 0.4  # of a squared distance, in a large library's regression
 _USUAL_VARIANCE = 0.25  # of the points of a class, of which
 _BETWEEN_IMAGES = 0.15  # is not seen within one image
@@ -172,7 +173,7 @@ class EnsembleScorer(RegressionScorer):
         ratios = euclidean(embedded.specific, self._specific) ** 2
         ratios /= np.add.outer(variances, self._variances) + _TINY
         same = 1 / (1 + (ratios.min(axis=1, keepdims=True) / _SAME_CONDITIONS) ** _GATE_STEEPNESS)
-        return same * (specific + learned) / 2 + (1 - same) * invariant
+        return _SAME_GAIN * same * (specific + learned) / 2 + (1 - same) * invariant
 
     def _spaces(self, embedded: Embedded, tables: Singles) -> tuple[Singles, Singles, Singles]:
         learned = np.hstack([self._learned.whiten(tables), embedded.colours])
