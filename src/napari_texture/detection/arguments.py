@@ -10,7 +10,7 @@ from ..library import Library
 from ..segmentation.augmentation import Augmentation
 from ..segmentation.calibration import Calibration
 from ..segmentation.grids import Mask, spread
-from ..segmentation.library_samples import LibrarySampler, PixelSize, library_spacing
+from ..segmentation.library_samples import LibrarySampler, PixelSize
 
 
 def painted_pixels(strokes: ArrayLike, image: Image, what: str) -> Mask:
@@ -55,7 +55,7 @@ def crops_of(
     """
     ranges, usual = (
         LibrarySampler.of(library, target, size).exposure.ranges,
-        library_spacing(library),
+        library.spacing,
     )
     crops = [(each, crop) for each in ranges if each.name in names for crop in each.crops]
     for example, crop in (crops[i] for i in spread(len(crops), count)):

@@ -14,7 +14,7 @@ from ..segmentation.augmentation import MILD_AUGMENTATIONS, Augmentation
 from ..segmentation.calibration import Calibration
 from ..segmentation.features import KINDS, PixelFeatures, pixel_features
 from ..segmentation.grids import Floats
-from ..segmentation.library_samples import LibrarySampler, calibrate, library_spacing
+from ..segmentation.library_samples import LibrarySampler, calibrate
 from .arguments import check_library, crops_of, library_of, painted_pixels
 from .one_class import OneClass
 from .rows import Rows
@@ -46,7 +46,7 @@ class SimilarityModel:
         """Return the calibration under which an image's features compare with the example's."""
         self.calibration.check(image)
         matched = calibrate([image], self.source, 1.0)[0]
-        size, own = image.pixel_size, library_spacing(self.source)
+        size, own = image.pixel_size, self.source.spacing
         ratios = np.divide(own, size) if own and size else np.ones(len(image.shape))
         ranges = matched.grey, *matched.channels
         return Augmentation().calibration(self.calibration, ratios, ranges)

@@ -19,7 +19,7 @@ from ..library import Library
 from ..segmentation.calibration import Calibration
 from ..segmentation.features import memory_needed
 from ..segmentation.grids import Floats, Mask, blur, grid_shape, join, sample, shrink
-from ..segmentation.library_samples import calibrate, library_spacing
+from ..segmentation.library_samples import calibrate
 from .arguments import crops_of
 
 _HEADROOM = 0.5  # of the range, kept on each side: a small defect may lie far outside it
@@ -62,7 +62,7 @@ class Surface:
     @classmethod
     def beside(cls, image: Image, library: Library, texture_size: float) -> Self:
         """Return an image followed by a library's examples, at one exposure and pixel size."""
-        size, usual = image.pixel_size, library_spacing(library)
+        size, usual = image.pixel_size, library.spacing
         matched = calibrate([image], library, texture_size)[0]
         # Enlarging one side would blur it, so the finer of the two is reduced.
         zoom = max(1, min(usual) / min(size)) if size and usual else 1

@@ -24,6 +24,7 @@ from .examples import (
     cut_labels,
     fingerprint,
     first_unit,
+    middle_spacing,
     spelling,
 )
 from .file import read_library, write_library
@@ -92,6 +93,11 @@ class Library:
     def unit(self) -> str | None:
         """The unit of all the examples' pixel sizes: the first that one of them brought."""
         return first_unit(self.examples)
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The middle one of the examples' pixel sizes, at which textures are compared."""
+        return middle_spacing(self.examples)
 
     @property
     def channels(self) -> tuple[ChannelSet, ...]:

@@ -15,7 +15,7 @@ from .._core.inputs import Image, whole
 from .._core.intensity import IntensityRange
 from .._core.progress import Progress
 from .._core.threads import thread_map
-from ..library.examples import Example, middle_spacing
+from ..library import Example
 from ..recognition.region import Region
 from .augmentation import Augmentation
 from .calibration import Calibration
@@ -45,11 +45,6 @@ class PixelSizeWarning(UserWarning):
     """The image was analysed at the library's pixel size, which is not its own."""
 
 
-def library_spacing(library: "Library") -> PixelSize:
-    """Return the pixel size at which a library's textures are compared, if any is known."""
-    return middle_spacing(library.examples)
-
-
 def calibrate(
     images: Sequence[Image], library: "Library | None", texture_size: float
 ) -> tuple[Calibration, tuple[str, ...]]:
@@ -57,7 +52,7 @@ def calibrate(
     if library is None:
         return Calibration.of(images, texture_size), ()
     notes, zoom = [], None
-    size, theirs = images[0].pixel_size, library_spacing(library)
+    size, theirs = images[0].pixel_size, library.spacing
     if size and theirs and abs(min(theirs) / min(size) - 1) > _SAME_SIZE:
         zoom = min(theirs) / min(size)
         if not 1 / _LARGEST_RATIO <= zoom <= _LARGEST_RATIO:
@@ -82,7 +77,7 @@ class LibrarySampler:
     """Measures a library's examples for images of one scale, and keeps what it measured."""
 
     def __init__(self, library: "Library", target: Calibration, size: PixelSize) -> None:
-        self._target, self._size, self._usual = target, size, library_spacing(library)
+        self._target, self._size, self._usual = target, size, library.spacing
         self._classes = [self._pieces(library.examples_of(name)) for name in library.classes]
         self.exposure = Exposure(self._classes, bool(target.channels))
         self._kept: dict[object, tuple[Samples, Samples]] = {}
