@@ -228,3 +228,16 @@ def test_line_sums_are_those_of_the_definition(slope):
         y = row * lines._STRIDE
         on_line = (columns + shifts[rows] == x + shifts[y]) & (abs(rows - y) <= reach)
         assert_allclose(sums[:, row, x], planes[:, on_line].sum(axis=1), atol=1e-4)
+
+
+@pytest.mark.parametrize("level", [0, 200])
+def test_a_strong_spot_on_a_smooth_ground_has_no_ring_around_it(level):
+    image = np.where(square(20), level, np.random.default_rng(0).normal(100, 3, SHAPE))
+    found = defects(image) > 0
+    assert found[square(20)].all()
+    assert not found[~square(44, top=88, left=138)].any()  # a patch's outline is that coarse
+
+
+def test_a_blank_good_sample_is_refused():
+    with pytest.raises(ValueError, match="good sample is blank"):
+        nt.anomaly_map(ground(), reference=np.zeros(SHAPE))

@@ -22,3 +22,8 @@ def test_small_objects_are_dropped_and_leave_no_gap():
 def test_a_threshold_that_would_take_in_masked_pixels_is_refused(threshold):
     with pytest.raises(ValueError, match="above 0"):
         nt.label_defects(VALUES, threshold)
+
+
+def test_a_threshold_in_percent_is_refused():
+    with pytest.raises(ValueError, match="at most 1"):
+        nt.label_similar([0.2, 0.9], 50)

@@ -145,6 +145,7 @@ def test_a_blank_or_tiny_image_is_like_itself(shape):
         ({"example": STROKES * 0}, "no pixel on the valid part"),
         ({"example": STROKES, "mask": STROKES == 0}, "no pixel on the valid part"),
         ({"example": STROKES[1:]}, "shape of the example"),
+        ({"example": TRUTH}, "several labels"),
         ({"example": STROKES, "name": "fine"}, "give the library too"),
         ({"library": nt.Library()}, "library is empty"),
     ],

@@ -25,7 +25,8 @@ def label_similar(
     similarity : array_like
         From `similarity_map`.
     threshold : float, optional
-        The least value of an object's pixels, above 0. Pixels that touch at a corner are joined.
+        The least value of an object's pixels, above 0 and at most 1. Pixels that touch at a corner
+        are joined.
     min_pixels : int, optional
         Smaller objects are dropped.
 
@@ -39,6 +40,8 @@ def label_similar(
     >>> label_similar([0.9, 0.8, 0.1, 0.6])
     array([1, 1, 0, 2], dtype=int32)
     """
+    if threshold > 1:
+        raise ValueError(f"A similarity is at most 1, so the threshold cannot be {threshold:g}.")
     return _components(similarity, threshold, min_pixels)
 
 
@@ -52,7 +55,7 @@ def label_defects(
     anomaly : array_like
         From `anomaly_map`.
     threshold, min_pixels
-        As for `label_similar`.
+        As for `label_similar`, but the threshold may be above 1.
 
     Returns
     -------

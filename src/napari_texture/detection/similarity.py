@@ -112,7 +112,8 @@ def similarity_map(
         Booleans, integers or floats, in any number of dimensions; or its features, from
         `segmentation.pixel_features`, which spare most of the time.
     example : array_like or SimilarityModel, optional
-        Not 0 on the example, such as a stroke; or one on another image, from `fit_similarity`.
+        One value on the example, such as a stroke, and 0 elsewhere; or an example on another image,
+        from `fit_similarity`.
     library : Library, optional
         Instead of `example`, a library with examples of the texture.
     name : str, optional
@@ -190,6 +191,8 @@ def _learn(
 ) -> tuple[PixelFeatures, OneClass]:
     """Return the image's features, and the classifier of an example that is painted on it."""
     painted = painted_pixels(example, image, "example")
+    if (values := np.asarray(example)[painted]).min() != values.max():
+        raise ValueError("The example has several labels. Give one, such as strokes == 2.")
     calibration = (
         given.calibration
         if isinstance(given, PixelFeatures)

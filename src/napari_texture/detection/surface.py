@@ -62,6 +62,8 @@ class Surface:
     @classmethod
     def beside(cls, image: Image, library: Library, texture_size: float) -> Self:
         """Return an image followed by a library's examples, at one exposure and pixel size."""
+        if all(each.grey_range.low == each.grey_range.high for each in library.examples):
+            raise ValueError("The good sample is blank, so it shows no texture to compare with.")
         size, usual = image.pixel_size, library.spacing
         matched = calibrate([image], library, texture_size)[0]
         # Enlarging one side would blur it, so the finer of the two is reduced.
