@@ -24,6 +24,7 @@ from ..tool import Snapshot, Tool
 from .gallery import Gallery
 
 _ROLE = "textures"
+_SURE = 0.9
 
 
 class RegionMatch(NamedTuple):
@@ -100,6 +101,8 @@ class ClassifyPage(View):
                 self.tool.say("Click a row to see the examples most like it.")
             elif (match := answers[0].match).label is None:
                 self.tool.say(f"This is unlike every class, but “{match.best}” is the likeliest.")
+            elif match.probability < _SURE:
+                self.tool.say(f"This may be “{match.label}” ({_percent(match)}). Check it by eye.")
             else:
                 self.tool.say(f"This is “{match.label}”, with a probability of {_percent(match)}.")
             self._found.publish((answers, _table(answers, source, layer)), snapshot)
@@ -191,7 +194,7 @@ def _table(answers: list[RegionMatch], source: Source, layer: Any) -> pd.DataFra
 def _verdict(match: Match) -> tuple[str, str]:
     if match.label is None:
         return f"unknown ({match.best}?)", ""
-    return match.label, _percent(match)
+    return match.label + "?" * (match.probability < _SURE), _percent(match)
 
 
 def _percent(match: Match) -> str:

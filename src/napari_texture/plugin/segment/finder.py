@@ -24,7 +24,7 @@ ITSELF, PAINTED = ("itself", None), ("painted", None)
 
 _SAMPLES = {
     SIMILAR: {PAINTED: "My strokes"},
-    DEFECTS: {ITSELF: "The rest of the image", PAINTED: "A good part that I paint"},
+    DEFECTS: {ITSELF: "The rest of the image", PAINTED: "A good part, painted"},
 }
 _NOT_PAINTED = {
     SIMILAR: "Paint a stroke of “{}” on the texture to look for, or click a shape of it.",
@@ -248,7 +248,7 @@ class Finder(QObject):
         share = f"{100 * found.pixels / valid:.3g}% of the {whole}"
         if self.target is SIMILAR:
             parts = "" if self.makes_class.value else f", in {counted(found.count, 'object')}"
-            more = ", or paint what is missed" * (self.sample.value == PAINTED)
+            more = ", or paint more of the texture" * (self.sample.value == PAINTED)
             return f"{share} is like “{self.name}”{parts}. Move the threshold{more}."
         if not found.count:
             return "No defect was found. Lower the threshold to see fainter ones."
