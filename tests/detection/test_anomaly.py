@@ -233,9 +233,7 @@ def test_line_sums_are_those_of_the_definition(slope):
 @pytest.mark.parametrize("level", [0, 200])
 def test_a_strong_spot_on_a_smooth_ground_has_no_ring_around_it(level):
     image = np.where(square(20), level, np.random.default_rng(0).normal(100, 3, SHAPE))
-    found = defects(image) > 0
-    assert found[square(20)].all()
-    assert not found[~square(44, top=88, left=138)].any()  # a patch's outline is that coarse
+    assert_found_alone(defects(image), square(20), 0.5)
 
 
 def test_a_blank_good_sample_is_refused():

@@ -28,7 +28,7 @@ _FRINGE = 3.0  # around a large defect, where cells are still partly of it
 _SPREADS = (0.12, 0.28)  # of the log distances, from their median to their 90th percentile
 _SKEW = 1.6  # the most that this spread exceeds that from the 10th percentile to the median
 _LIMIT = 5.2  # in that spread
-_OUTLINE, _STEEPNESS = 0.7, 3  # a share of the peak; the power by which scores fall below it
+_OUTLINE, _STEEPNESS = 0.7, 3  # a share of the peak; the least power by which scores fall below it
 _DOUBT = 15  # so few cells would double the limit, as they show little of the texture's variety
 _FEWEST_CELLS = 48  # a smaller image has no patches, and a smaller good sample is widened
 _NEIGHBOURS, _SAMPLE_SIZE, _BATCH = 1500, 2500, 512
@@ -50,7 +50,8 @@ def patch_scores(surface: Surface) -> Floats:
     # Pooling blurs a defect's outline, which lies at a fixed share of its peak, high or low.
     peaks = ndimage.maximum_filter(scores, _window(_SURROUND, spacing))
     shares = enlarge(scores / (_OUTLINE * peaks + 1e-6), steps, surface.valid.shape).clip(max=1)
-    return enlarge(peaks, steps, surface.valid.shape) * shares**_STEEPNESS
+    peaks = enlarge(peaks, steps, surface.valid.shape)
+    return peaks * shares ** (_STEEPNESS * np.square(peaks).clip(1))
 
 
 def _cell_scores(
