@@ -11,10 +11,13 @@ import typer
 
 
 def best_times(jobs: Mapping[str, Callable[[], object]], runs: int = 5) -> dict[str, float]:
-    """Return each job's best time in milliseconds, over interleaved runs."""
+    """Return each job's best time in milliseconds, over interleaved runs.
+
+    The order turns about each time, or one job would always find the memory as another left it.
+    """
     best = dict.fromkeys(jobs, float("inf"))
-    for _ in range(runs):
-        for name, job in jobs.items():
+    for run in range(runs):
+        for name, job in list(jobs.items())[:: (-1) ** run]:
             start = time.perf_counter()
             job()
             best[name] = min(best[name], 1000 * (time.perf_counter() - start))
