@@ -124,7 +124,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.scorer_ = scorer = self._scorer(vectors, classes, len(vectors))
         folds = list(self._held_out(vectors, classes, sources))
         self.inverse_temperature_ = fit_inverse_temperature(scorer.prior_inverse_temperature, folds)
-        self.novelty_curve_ = fit_novelty_curve(scorer.prior_novelty_curve(), folds)
+        self.novelty_curve_ = fit_novelty_curve(scorer, folds)
         return self
 
     def assess(self, X: ArrayLike) -> Assessment:

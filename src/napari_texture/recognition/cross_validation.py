@@ -16,11 +16,10 @@ from numpy.typing import NDArray
 from scipy.special import log_expit, log_softmax
 
 from .metrics import Indices
-from .scoring import Comparison, NoveltyCurve
+from .scoring import Comparison, NearestNeighbourScorer, NoveltyCurve
 
 _NOVEL_SHARE = 1 / 3  # of the textures that a library will be shown, as far as one can know
-# The deviations of the parameters' logarithms under their priors.
-_TEMPERATURE_SPREAD, _MIDPOINT_SPREAD, _STEEPNESS_SPREAD = 0.6, 0.045, 0.4
+_TEMPERATURE_SPREAD, _STEEPNESS_SPREAD = 0.6, 0.4  # deviations of their logarithms, under the prior
 
 
 class HeldOut(NamedTuple):
@@ -61,8 +60,9 @@ def fit_inverse_temperature(prior: float, folds: Sequence[HeldOut]) -> float:
     return float(factors[loss.argmin()])
 
 
-def fit_novelty_curve(prior: NoveltyCurve, folds: Sequence[HeldOut]) -> NoveltyCurve:
+def fit_novelty_curve(scorer: NearestNeighbourScorer, folds: Sequence[HeldOut]) -> NoveltyCurve:
     """Return the curve with the least log loss, under log-normal priors on its parameters."""
+    prior = scorer.prior_novelty_curve()
     known: list[float] = []
     novel: list[float] = []
     for comparison, truth in folds:
@@ -76,7 +76,7 @@ def fit_novelty_curve(prior: NoveltyCurve, folds: Sequence[HeldOut]) -> NoveltyC
     if not np.isfinite(prior.midpoint):
         prior = prior._replace(midpoint=2 * float(np.median(known)))
     shifts, stretches = np.meshgrid(np.linspace(-1.5, 1.5, 151), np.linspace(-1.5, 1.5, 25))
-    loss = ((shifts / _MIDPOINT_SPREAD) ** 2 + (stretches / _STEEPNESS_SPREAD) ** 2) / 2
+    loss = ((shifts / scorer.midpoint_spread) ** 2 + (stretches / _STEEPNESS_SPREAD) ** 2) / 2
     midpoints, steepnesses = prior.midpoint * np.exp(shifts), prior.steepness * np.exp(stretches)
     for gaps, sign, share in (known, 1, 1 - _NOVEL_SHARE), (novel, -1, _NOVEL_SHARE):
         for gap in gaps:

@@ -5,10 +5,10 @@ kernel ridge regression. Each example enters five times, at no cost in describin
 half, an octave finer and an octave coarser.
 
 Discounting zoom and light loses what tells textures apart when neither changes. So there are
-regressions of both kinds, and they are mixed for each image anew. If it is as near to an example as
-the halves of each are to one another, the conditions are the same, and the specific embedding and
-the `learned_metric` decide. Otherwise the invariant embedding does. Above 400 examples, one
-regression in both embeddings takes their place.
+regressions of both kinds, and they are mixed for each image anew. If it is nearly as close to an
+example as the halves of each are to one another, the conditions are the same, and the specific
+embedding and the `learned_metric` decide. Otherwise the invariant embedding does. Above 400
+examples, one regression in both embeddings takes their place.
 """
 
 from dataclasses import dataclass
@@ -85,6 +85,8 @@ class NearestNeighbourScorer:
 
     prior_inverse_temperature = 9.0
     """The factor on the scores whose softmax is the probability, for want of held-out examples."""
+    midpoint_spread = 0.3
+    """How far the logarithm of the novelty curve's midpoint is likely to lie from the prior's."""
 
     def __init__(self, metric: Metric, vectors: Floats, classes: Indices) -> None:
         self.classes = classes
@@ -117,7 +119,7 @@ class RegressionScorer(NearestNeighbourScorer):
     more where the class's examples are close together.
     """
 
-    prior_inverse_temperature = 13.0
+    prior_inverse_temperature, midpoint_spread = 13.0, 0.045
     _metric: DefaultMetric
 
     def __init__(self, metric: DefaultMetric, vectors: Floats, classes: Indices) -> None:
