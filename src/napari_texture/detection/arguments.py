@@ -53,14 +53,10 @@ def crops_of(
 
     Each comes with the calibration that matches it to an image of this `target` and pixel `size`.
     """
-    ranges, usual = (
-        LibrarySampler.of(library, target, size).exposure.ranges,
-        library.spacing,
-    )
+    sampler = LibrarySampler.of(library, target, size)
+    ranges = sampler.exposure.ranges
     crops = [(each, crop) for each in ranges if each.name in names for crop in each.crops]
     for example, crop in (crops[i] for i in spread(len(crops), count)):
-        ratios = (
-            np.divide(size or usual, example.spacing or usual) if usual else np.ones(example.ndim)
-        )
+        ratios = sampler.ratios(example)
         region = np.ones(crop.image.shape, bool) if crop.mask is None else crop.mask
         yield crop.image, region, Augmentation().calibration(target, ratios, ranges[example])

@@ -8,11 +8,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.atomic import locked
-from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare, whole
+from .._core.inputs import UNSTATED, ChannelAxis, Image, Spacing, check_labels, prepare
 from .._core.progress import Progress, portion, silent
 from .._core.specimen import prepare_specimen
 from ..recognition.region import Region, labelled_regions
@@ -277,10 +276,8 @@ class Library:
             channel=channel,
             spacing=spacing,
         )
-        inside = prepare(prepared, mask=mask).valid
-        if mask is None or inside is None:
-            inside = np.ones(prepared.shape, bool)
-        return self._match(prepared, [Region(whole(inside.shape), inside)], unit, progress)[0]
+        inside = None if mask is None else prepare(prepared, mask=mask).valid
+        return self._match(prepared, [Region.marked(inside, prepared.shape)], unit, progress)[0]
 
     def classify_regions(
         self,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core.inputs import Image, check_labels, prepare, whole
+from .._core.inputs import Image, check_labels, prepare
 from .._core.intensity import IntensityRange
 from .._core.specimen import prepare_specimen
 from .._core.threads import cached_property
@@ -54,8 +54,7 @@ class Crop:
     @property
     def region(self) -> Region:
         """The pixels that show the texture."""
-        mask = np.ones(self.image.shape, bool) if self.mask is None else self.mask
-        return Region(whole(mask.shape), mask).tight()
+        return Region.marked(self.mask, self.image.shape).tight()
 
     def describe(self, magnification: float = 1.0) -> NDArray[np.float32]:
         """Return the default descriptor at a magnification. The last one is kept."""
@@ -172,15 +171,12 @@ def cut_example(
     """Return the example that `Library.add` would add to a library of `known` channels."""
     prepared = prepare_specimen(image, mask=True if mask is True else None, **reading)
     prepared = match_channels(known, prepared)
-    inside = prepare(prepared, mask=mask).valid
-    if inside is None:
-        inside = np.ones(prepared.shape, bool)
-    if not inside.any():
+    region = Region.marked(prepare(prepared, mask=mask).valid, prepared.shape)
+    if not region.mask.any():
         raise ValueError(
             "The example has no pixels: its mask is empty, or covers only NaN, a bar or a frame."
         )
-    region = Region(whole(prepared.shape), inside).tight()
-    return _cut(prepared, [(name, region)], unit, source)[0]
+    return _cut(prepared, [(name, region.tight())], unit, source)[0]
 
 
 def cut_labels(

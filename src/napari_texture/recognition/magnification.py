@@ -7,7 +7,7 @@ from math import log2
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.inputs import Image, whole
+from .._core.inputs import Image
 from .._core.progress import Progress, in_turn, silent
 from .descriptors import describe
 from .region import Region, crop_to_valid
@@ -37,14 +37,14 @@ def describe_magnified(
 ) -> NDArray[np.float32]:
     """Return the default descriptor of a masked image that is magnified by `factor`."""
     image = crop_to_valid(image)
-    valid = np.ones(image.shape, bool) if image.valid is None else image.valid
+    region = Region.marked(image.valid, image.shape)
     axes = sum(side > 1 for side in image.shape) or 1
-    factor = max(factor, min(1, (_FEWEST_PIXELS / np.count_nonzero(valid)) ** (1 / axes)))
+    factor = max(factor, min(1, (_FEWEST_PIXELS / np.count_nonzero(region.mask)) ** (1 / axes)))
     if factor == 1:
         return describe(image, mask=True, progress=progress)
-    parts = [Region(whole(image.shape), valid)]
+    parts = [region]
     if factor > 1:
-        parts = parts[0].split(_PART_PIXELS ** (1 / axes) / factor)
+        parts = region.split(_PART_PIXELS ** (1 / axes) / factor)
         fullest = max(np.count_nonzero(part.mask) for part in parts)
         parts = [part for part in parts if 2 * np.count_nonzero(part.mask) > fullest]
         parts = [run[len(run) // 2] for run in _runs(parts, _MOST_PARTS)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core.inputs import Image, Window, bounding_box, prepare
+from .._core.inputs import Image, Window, bounding_box, prepare, whole
 from .._core.intensity import IntensityRange
 
 # About as many as an 8-bit photograph uses, so that a deeper image has no more shapes than that.
@@ -21,6 +21,11 @@ class Region(NamedTuple):
 
     box: Window
     mask: NDArray[np.bool_]
+
+    @classmethod
+    def marked(cls, mask: NDArray[np.bool_] | None, shape: tuple[int, ...]) -> "Region":
+        """Return the pixels of a mask in the box of its whole image; all of them if it is None."""
+        return cls(whole(shape), np.ones(shape, bool) if mask is None else mask)
 
     def of(self, image: Image) -> Image:
         """Return the box of an image, with all but these pixels masked out."""

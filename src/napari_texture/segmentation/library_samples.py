@@ -122,19 +122,19 @@ class LibrarySampler:
                 first = count * turns.setdefault(piece.pixels_key, len(turns))
                 for turn in range(first, first + count):
                     change = augmentations[turn % len(augmentations)]
-                    ratios = self._ratios(piece.example)
+                    ratios = self.ratios(piece.example)
                     seen = change.calibration(self._target, ratios, ranges[piece.example])
                     jobs[piece.pixels_key, change, seen].append((k, piece))
         return jobs
 
-    def _ratios(self, example: Example) -> NDArray[np.float64]:
+    def ratios(self, example: Example) -> NDArray[np.float64]:
         """Return the example's pixels along each side of one of the image's."""
         if self._usual is None:
             return np.ones(example.ndim)
         return np.divide(self._size or self._usual, example.spacing or self._usual)
 
     def _steps(self, example: Example) -> NDArray[np.float64]:
-        return self._target.steps * self._ratios(example)
+        return self._target.steps * self.ratios(example)
 
     def _pieces(self, examples: list[Example]) -> list[Piece]:
         """Return a few pieces from all over a class's examples."""
